@@ -1,0 +1,58 @@
+"""Rota, a job scheduler for a business's batch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rota.errors import (
+    DatabaseError,
+    DefinitionError,
+    InvalidError,
+    NotFoundError,
+    RotaError,
+    StateError,
+)
+
+if TYPE_CHECKING:
+    from rota.client import Client, connect
+    from rota.definitions.python import chain, job
+    from rota.model.views import Run
+    from rota.node import Node
+    from rota.runners.context import Canceled, Context
+    from rota.timing.preview import next_times
+
+__all__ = [
+    "Canceled",
+    "Client",
+    "Context",
+    "DatabaseError",
+    "DefinitionError",
+    "InvalidError",
+    "Node",
+    "NotFoundError",
+    "RotaError",
+    "Run",
+    "StateError",
+    "chain",
+    "connect",
+    "job",
+    "next_times",
+]
+
+# Every worker and every command imports this package, so the rest loads on first use.
+_HOMES = {
+    "Canceled": "runners.context",
+    "Client": "client",
+    "Context": "runners.context",
+    "Node": "node",
+    "Run": "model.views",
+    "chain": "definitions.python",
+    "connect": "client",
+    "job": "definitions.python",
+    "next_times": "timing.preview",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rota' has no attribute {name!r}")
+    return getattr(import_module(f"rota.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""YAML and Python files, read into the model."""

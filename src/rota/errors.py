@@ -1,0 +1,55 @@
+"""Every error that Rota raises on purpose."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+
+class RotaError(Exception):
+    """The base of Rota's errors. Its text is fit to show to a user."""
+
+
+class InvalidError(RotaError, ValueError):
+    """The input is wrong."""
+
+
+class NotFoundError(RotaError, LookupError):
+    """There is no such job, run or schedule."""
+
+
+class StateError(InvalidError):
+    """The request does not fit the state that its subject is in."""
+
+
+class DatabaseError(RotaError):
+    """The database cannot be reached or used."""
+
+
+class Problem(NamedTuple):
+    """One fault in a file."""
+
+    file: str
+    line: int | None
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.text}" if self.line else f"{self.file}: {self.text}"
+
+
+class DefinitionError(InvalidError):
+    """Definitions were refused; `problems` lists every reason."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__(problems)
+        self.problems = list(problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, with its leading space; empty if nothing is close."""
+    from difflib import get_close_matches
+
+    folded = {name.lower(): name for name in known}
+    close = get_close_matches(word.lower(), folded, n=1)
+    return f' Did you mean "{folded[close[0]]}"?' if close else ""

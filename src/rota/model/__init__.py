@@ -1,0 +1,1 @@
+"""Pure: jobs, schedules, runs, expressions and the decisions made over them."""

@@ -1,0 +1,89 @@
+"""What passes between the engine and a runner. Workers import this, so it stays light."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, Protocol
+
+# Of an attempt's output, both streams together, this much of the start and of the end is kept.
+LOG_HEAD = 8 * 2**20
+LOG_TAIL = 2 * 2**20
+MAX_OUTPUTS_BYTES = 16 * 2**20
+
+Stream = Literal["out", "err"]
+Ending = Literal[
+    "exited",  # the command exited or the function returned; exit_codes judges the code
+    "failed",  # the function raised, its worker died, or the body could not be started
+    "canceled",  # it complied with a cancel: ended by that TERM, or raised Canceled
+    "killed",
+    "timeout",
+    "lost",  # its lease ran out or its guardian died; the work may have happened
+    "unstarted",  # taken back from a batch; its body never began and never will
+]
+
+
+class Body(NamedTuple):
+    """How to run a job. Attempts that need the same share one object."""
+
+    argv: tuple[str, ...] | None  # a command, with its shell in front if it has one
+    call: str | None  # or module:function
+    folder: str  # of the definition file; first on a function's import path
+    cwd: str
+    env: dict[str, str]
+    pass_env: tuple[str, ...]
+    secrets: dict[str, tuple[Literal["env", "file"], str]]
+    stdin: str | None
+    user: str | None
+    timeout: float | None
+    resilient: bool  # on_crash: retry, so it must die before the lease runs out
+    log_level: str
+    param_types: dict[str, str]
+    generation: int  # rises with each apply; a worker of an older one is replaced
+
+
+class Attempt(NamedTuple):
+    run: int
+    number: int
+    key: str
+    date: str
+    params: str  # a JSON object; dates and datetimes are ISO text
+    body: Body
+
+
+class Outcome(NamedTuple):
+    """The one last word on an attempt. Its log chunks are reported before it."""
+
+    run: int
+    attempt: int
+    ending: Ending
+    code: int | None = None
+    outputs: dict[str, Any] | None = None  # JSON values only
+    message: str | None = None
+    seconds: float = 0.0
+
+
+class LogChunk(NamedTuple):
+    run: int
+    attempt: int
+    offset: int  # bytes of both streams before this one; a jump marks what the cap left out
+    stream: Stream
+    data: bytes
+
+
+Report = Outcome | LogChunk
+
+
+class Runner(Protocol):
+    """Executes attempts. No method blocks on a job."""
+
+    def free_slots(self) -> int: ...
+
+    def start(self, batches: Sequence[Sequence[Attempt]]) -> None:
+        """Each batch takes one slot and runs in order. Only functions come several to a batch."""
+
+    def stop(self, run: int, attempt: int, *, force: bool) -> None:
+        """Cancel an attempt, or with `force` kill it. One that has ended is passed over."""
+
+    def renew(self, until: float) -> None:
+        """Resilient attempts may live until this reading of the monotonic clock."""
+
+    def collect(self) -> list[Report]:
+        """Whatever has been reported since the last call."""

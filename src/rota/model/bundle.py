@@ -1,0 +1,35 @@
+"""Definitions as they were read from files, ready to check or apply."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rota.errors import Problem
+from rota.model.jobs import Job
+from rota.model.schedules import Schedule
+from rota.model.spec import Spec
+
+KINDS: dict[str, type[Spec]] = {"job": Job, "schedule": Schedule}
+
+KeyPath = tuple[str | int, ...]
+
+
+class Entry(NamedTuple):
+    kind: str
+    name: str
+    spec: Spec
+    source: str  # the file's `source:`, or else its absolute path
+    file: str  # as the user named it
+    lines: dict[KeyPath, int]  # the line of each key within the entry; () is the entry itself
+
+    def problem(self, text: str, *path: str | int) -> Problem:
+        """A problem at the nearest known line to `path`."""
+        known = (self.lines.get(path[:n]) for n in range(len(path), -1, -1))
+        line = next(filter(None, known), None)
+        return Problem(self.file, line, f"{self.kind} {self.name}: {text}")
+
+
+@dataclass
+class Bundle:
+    entries: dict[tuple[str, str], Entry] = field(default_factory=dict)  # by kind and name
+    sources: set[str] = field(default_factory=set)  # every source read, also the empty ones
+    folders: set[str] = field(default_factory=set)  # read whole: a file missing here has left

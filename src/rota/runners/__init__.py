@@ -1,0 +1,1 @@
+"""Processes: commands, Python workers, their logs and their guardian."""

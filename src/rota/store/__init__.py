@@ -1,0 +1,1 @@
+"""SQL by concern, written once for SQLite and PostgreSQL."""

@@ -1,0 +1,1 @@
+"""Pure: rules, clock changes and durations."""
