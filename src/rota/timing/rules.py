@@ -1,0 +1,151 @@
+"""Rules: the texts that say when a schedule fires."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Protocol
+from zoneinfo import ZoneInfo
+
+from rota.errors import InvalidError, did_you_mean
+from rota.timing.clock_changes import LAST_INSTANT
+from rota.timing.cron import SHORTCUTS, Cron
+from rota.timing.durations import format_duration, parse_duration
+from rota.timing.moments import parse_moment
+from rota.timing.patterns import WallRule
+
+MAX_LENGTH = 2000
+SHORTEST_PERIOD = 0.1
+TICK = 1e-6  # instants are exact to this; `after - TICK` asks for "at or after"
+_MICROS = 1_000_000
+_EXAMPLES = 'Write a rule like "30 2 * * mon-fri", "every 15m" or "at 2027-01-04 09:00".'
+
+
+class Rule(Protocol):
+    def next_after(self, instant: float) -> float | None:
+        """The first firing that is strictly later, if one is left."""
+
+    def count_between(self, after: float, until: float) -> int:
+        """How many firings are later than `after` and no later than `until`."""
+
+    def describe(self) -> str: ...
+
+
+class Every:
+    """A fixed rate in elapsed time. Whole microseconds keep it from drifting."""
+
+    def __init__(self, period: float, start: float) -> None:
+        if period < SHORTEST_PERIOD:
+            raise InvalidError(f"the period must be {format_duration(SHORTEST_PERIOD)} or more")
+        self.period = period
+        self._period, self._start = round(period * _MICROS), round(start * _MICROS)
+
+    def _passed(self, instant: float) -> int:
+        return max(0, (round(instant * _MICROS) - self._start) // self._period + 1)
+
+    def next_after(self, instant: float) -> float | None:
+        found = (self._start + self._passed(instant) * self._period) / _MICROS
+        return found if found < LAST_INSTANT else None
+
+    def count_between(self, after: float, until: float) -> int:
+        return max(0, self._passed(until) - self._passed(after))
+
+    def describe(self) -> str:
+        return f"every {format_duration(self.period)} of elapsed time"
+
+
+class Once:
+    def __init__(self, moment: datetime) -> None:
+        self._moment = moment
+        self.instant = moment.timestamp()
+
+    def next_after(self, instant: float) -> float | None:
+        return self.instant if self.instant > instant else None
+
+    def count_between(self, after: float, until: float) -> int:
+        return int(after < self.instant <= until)
+
+    def describe(self) -> str:
+        return f"once, at {self._moment.isoformat(' ')}"
+
+
+class AnyOf:
+    """Several rules as one. An instant that two of them share fires once."""
+
+    _EXACT = 20_000
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = rules
+
+    def next_after(self, instant: float) -> float | None:
+        found = (rule.next_after(instant) for rule in self.rules)
+        return min((each for each in found if each is not None), default=None)
+
+    def count_between(self, after: float, until: float) -> int:
+        """Past 20,000 firings a shared instant counts once for each rule, to keep this quick."""
+        total = sum(rule.count_between(after, until) for rule in self.rules)
+        if total > self._EXACT:
+            return total
+        instants = set()
+        for rule in self.rules:
+            instant = rule.next_after(after)
+            while instant is not None and instant <= until:
+                instants.add(instant)
+                instant = rule.next_after(instant)
+        return len(instants)
+
+    def describe(self) -> str:
+        return "; and ".join(rule.describe() for rule in self.rules)
+
+
+def parse_rules(texts: Sequence[str], zone: ZoneInfo, start: float) -> Rule:
+    """One rule for all the texts. `start` is the instant that `every` counts from."""
+    rules = [_parse(text, zone, start) for text in texts]
+    return rules[0] if len(rules) == 1 else AnyOf(rules)
+
+
+def check_rule(text: str, zone: ZoneInfo, start: float) -> None:
+    """Refuse a rule that cannot be read, or that has no firing at any time."""
+    rule = _parse(text, zone, start)
+    if rule.next_after(start - TICK) is None and rule.next_after(0) is None:
+        raise InvalidError(f"the rule {text.strip()!r} can never fire")
+
+
+def last_until(rule: Rule, after: float, until: float) -> float | None:
+    """The last firing later than `after` and no later than `until`, found by halving."""
+    last, high = None, until
+    probe = after
+    while True:
+        found = rule.next_after(probe)
+        if found is not None and found <= until:
+            last = after = found
+        elif probe == after:
+            return last
+        else:
+            high = probe
+        probe = after if high - after <= 1 else math.floor((after + high) / 2 + 0.5)
+
+
+def _parse(written: str, zone: ZoneInfo, start: float) -> Rule:
+    if not isinstance(written, str) or len(written) > MAX_LENGTH:
+        raise InvalidError(f"a rule is a text of at most {MAX_LENGTH} characters. {_EXAMPLES}")
+    text = " ".join(written.lower().split())
+    try:
+        return _parse_text(text, zone, start)
+    except InvalidError as error:
+        raise InvalidError(f"cannot read the rule {written.strip()!r:.120}: {error}") from None
+
+
+def _parse_text(text: str, zone: ZoneInfo, start: float) -> Rule:
+    if text.startswith("@"):
+        if text not in SHORTCUTS:
+            known = did_you_mean(text, SHORTCUTS) or f" Use one of {', '.join(SHORTCUTS)}."
+            raise InvalidError(f"there is no such shortcut.{known}")
+        text = SHORTCUTS[text]
+    if match := re.fullmatch(r"every (second|minute|hour|day|week|[-0-9.].*)", text):
+        return Every(parse_duration(f"1 {match[1]}" if match[1].isalpha() else match[1]), start)
+    if text.startswith("at "):
+        return Once(parse_moment(text[3:], zone))
+    if re.match(r"[0-9*?/]", text):
+        return WallRule(Cron(text), zone)
+    raise InvalidError(f"it is no kind of rule that Rota knows. {_EXAMPLES}")
