@@ -14,7 +14,7 @@ from rota.errors import (
 
 if TYPE_CHECKING:
     from rota.client import Client, connect
-    from rota.definitions.python import chain, job
+    from rota.definitions.python import chain, define, job
     from rota.model.views import Run
     from rota.node import Node
     from rota.runners.context import Canceled, Context
@@ -34,6 +34,7 @@ __all__ = [
     "StateError",
     "chain",
     "connect",
+    "define",
     "job",
     "next_times",
 ]
@@ -47,6 +48,7 @@ _HOMES = {
     "Run": "model.views",
     "chain": "definitions.python",
     "connect": "client",
+    "define": "definitions.python",
     "job": "definitions.python",
     "next_times": "timing.preview",
 }

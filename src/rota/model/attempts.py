@@ -1,12 +1,17 @@
 """What passes between the engine and a runner. Workers import this, so it stays light."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, Protocol
+from uuid import UUID
 
 # Of an attempt's output, both streams together, this much of the start and of the end is kept.
 LOG_HEAD = 8 * 2**20
 LOG_TAIL = 2 * 2**20
-MAX_OUTPUTS_BYTES = 16 * 2**20
+MAX_VALUES_BYTES = 16 * 2**20  # a run's parameters, or its outputs, as JSON
 
 Stream = Literal["out", "err"]
 Ending = Literal[
@@ -87,3 +92,26 @@ class Runner(Protocol):
 
     def collect(self) -> list[Report]:
         """Whatever has been reported since the last call."""
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Decimal | PurePath | UUID):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"a value of type {type(value).__name__} cannot be written as JSON")
+
+
+to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plain).encode
+_REVIVERS = {"date": date.fromisoformat, "datetime": datetime.fromisoformat}
+
+
+def revived(types: Mapping[str, str], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The values with their dates and datetimes as objects again."""
+    values = dict(stored)
+    for name, kind in types.items():
+        if kind in _REVIVERS and isinstance(values.get(name), str):
+            values[name] = _REVIVERS[kind](values[name])
+    return values

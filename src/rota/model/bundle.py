@@ -1,5 +1,6 @@
 """Definitions as they were read from files, ready to check or apply."""
 
+import os
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -33,3 +34,12 @@ class Bundle:
     entries: dict[tuple[str, str], Entry] = field(default_factory=dict)  # by kind and name
     sources: set[str] = field(default_factory=set)  # every source read, also the empty ones
     folders: set[str] = field(default_factory=set)  # read whole: a file missing here has left
+    problems: list[Problem] = field(default_factory=list)
+    # These two keep one mistake from being reported again wherever its subject is named.
+    broken: set[tuple[str, str]] = field(default_factory=set)
+    partial: bool = False  # some file could not be read at all
+
+    def covers(self, source: str) -> bool:
+        """Whether the bundle holds all that the source now defines."""
+        inside = (source.startswith(folder.rstrip("/") + "/") for folder in self.folders)
+        return source in self.sources or (any(inside) and not os.path.exists(source))

@@ -1,12 +1,28 @@
 """Jobs, and the steps and calls that chains are made of."""
 
+import re
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from rota.model.spec import Duration, Keep, LogLevel, Name, Spec, Zone
-from rota.model.values import Param
+from rota.errors import InvalidError
+from rota.model.expressions import is_template
+from rota.model.spec import (
+    AnyCase,
+    Count,
+    Duration,
+    Keep,
+    LogLevel,
+    Name,
+    OneOrMore,
+    Spec,
+    Text,
+    Value,
+    Variable,
+    Zone,
+)
+from rota.model.values import Param, ParamName, as_text
 
 DEFAULT_KEEP = 30 * 86400.0
 
@@ -18,50 +34,93 @@ _INHERITED = {
 
 
 class Secret(Spec):
-    env: str | None = None
-    file: str | None = None
+    env: Variable | None = None
+    file: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_source(cls, value: Any) -> Any:
+        # The message leaves the value out: it may be the secret itself.
+        if not isinstance(value, dict) or len(value) != 1 or None in value.values():
+            raise InvalidError("say where the node finds it: {env: NAME} or {file: PATH}")
+        return value
+
+
+def _codes(value: Any) -> list[int]:
+    codes: list[int] = []
+    for each in value if isinstance(value, list | tuple) else [value]:
+        match = re.fullmatch(r"([0-9]{1,4})(?: *(?:-|\.\.) *([0-9]{1,4}))?", str(each).strip())
+        if not match or int(match[2] or match[1]) < int(match[1]):
+            raise InvalidError(f"{each!r:.60} is neither a code nor a range, such as 4 or 1-3")
+        codes += range(int(match[1]), int(match[2] or match[1]) + 1)
+    return sorted(set(codes))
+
+
+Codes = Annotated[tuple[int, ...], BeforeValidator(_codes, json_schema_input_type=list[int | str])]
 
 
 class ExitCodes(Spec):
-    ok: tuple[int, ...] = (0,)
-    warning: tuple[int, ...] = ()
+    ok: Codes = (0,)
+    warning: Codes = ()
 
     def judge(self, code: int) -> Literal["ok", "warning", "failed"]:
         return "warning" if code in self.warning else "ok" if code in self.ok else "failed"
 
 
+def _command(value: Any) -> str | tuple[str, ...]:
+    parts = value if isinstance(value, list | tuple) else [value]
+    if not parts or any(part is None or isinstance(part, dict | list) for part in parts):
+        raise InvalidError(
+            'expected a command line or a list of arguments; quote a line that has ": " in it'
+        )
+    texts = tuple(str(as_text(part)) for part in parts)
+    if not texts[0].strip() or any("\0" in text for text in texts):
+        raise InvalidError("a command cannot be empty, or hold a NUL character")
+    return texts if parts is value else texts[0]
+
+
+Command = Annotated[Any, PlainValidator(_command, json_schema_input_type=str | list[str])]
+
+
 class Work(Spec):
     """The keys that a job and a call written in place have in common."""
 
-    description: str = ""
-    params: dict[str, Param] = {}
-    outputs: dict[str, Param] = {}
-    run: str | tuple[str, ...] | None = None
-    call: str | None = None
+    description: Text = ""
+    params: dict[ParamName, Param] = {}
+    outputs: dict[ParamName, Param] = {}
+    run: Command = None
+    call: Text | None = None
     steps: tuple["Step", ...] = ()
-    env: dict[str, str] = {}
-    pass_env: tuple[str, ...] = ()
-    cwd: str = "."
-    shell: str = "sh -e"
-    stdin: str | None = None
-    user: str | None = None
-    secrets: dict[str, Secret] = {}
+    env: dict[Variable, Text] = {}
+    pass_env: OneOrMore[Text] = ()
+    cwd: Text = "."
+    shell: Text = "sh -e"
+    stdin: Text | None = None
+    user: Text | None = None
+    secrets: dict[Variable, Secret] = {}
     exit_codes: ExitCodes = ExitCodes()
     timeout: Duration | None = None
-    retries: int = 0
+    retries: Count = 0
     retry_delay: Duration = 0.0
-    backoff: float = 1.0
-    on_crash: Literal["unknown", "retry"] = "unknown"
+    backoff: Annotated[float, Field(ge=1, le=100)] = 1.0
+    on_crash: AnyCase[Literal["unknown", "retry"]] = "unknown"
     queue: Name = "default"
-    priority: int = 0
+    priority: Annotated[int, Field(ge=-1_000_000, le=1_000_000)] = 0
     keep: Keep = DEFAULT_KEEP
     log_level: LogLevel = "info"
+
+    @cached_property
+    def templates(self) -> dict[str, Any]:
+        """The keys that hold an expression to fill in for each run."""
+        argv = None if isinstance(self.run, str) else self.run
+        keys = {"run": argv, "env": self.env, "cwd": self.cwd, "stdin": self.stdin}
+        return {key: value for key, value in keys.items() if is_template(value)}
 
 
 class Call(Work):
     name: Name
     job: Name | None = None
-    with_: dict[str, Any] = Field(default={}, alias="with")
+    with_: dict[str, Value] = Field(default={}, alias="with")
 
 
 class Step(Call):

@@ -1,10 +1,25 @@
 """The base of every definition, and the scalar types that definitions share."""
 
-from typing import Annotated, Any, Literal
+import re
+from datetime import date
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+)
 
+from rota.errors import InvalidError
 from rota.timing.durations import format_duration, parse_duration
+from rota.timing.zones import zone
+
+MAX_NAME = 200
+_T = TypeVar("_T")
 
 
 class Spec(BaseModel):
@@ -14,18 +29,79 @@ class Spec(BaseModel):
     stored must load on any node, for ever.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
     def stored(self) -> str:
         return self.model_dump_json(by_alias=True, exclude_unset=True)
 
 
-def _lower(value: Any) -> Any:
+class Typed(str):
+    """Unquoted YAML that reads as a number or a truth value, and is written back just the same."""
+
+    value: bool | int | float
+
+
+def check_name(name: str) -> str:
+    # Without / : and @ a name cannot be mistaken for a call, a job's signal or JOB@DATE.
+    if not re.fullmatch(rf"\w[\w.#-]{{0,{MAX_NAME - 1}}}", name):
+        raise InvalidError(
+            f"{name!r:.60} cannot be a name: use up to {MAX_NAME} letters, digits and _ . # -, "
+            "and begin with a letter or a digit"
+        )
+    return name
+
+
+def _check_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise InvalidError(f"{name!r:.60} cannot be an environment variable: use A-Z, 0-9 and _")
+    return name
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, str) and "\0" in value:
+        raise InvalidError("a text cannot hold a NUL character")
+    return str(value) if type(value) in (int, float) else value
+
+
+def _value(value: Any, nested: bool = False) -> Any:
+    """A lone scalar stays text until its declared type is known; inside a list there is none."""
+    if isinstance(value, dict):
+        return {str(key): _value(each, True) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_value(each, True) for each in value]
+    if isinstance(value, str):
+        return value.value if nested and isinstance(value, Typed) else str(value)
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def _keep(value: Any) -> float | str:
+    return "forever" if lower(value) == "forever" else parse_duration(value)
+
+
+def lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
-Name = str
-Zone = str
-Duration = Annotated[float, BeforeValidator(parse_duration), PlainSerializer(format_duration)]
-Keep = Literal["forever"] | Duration
-LogLevel = Annotated[Literal["debug", "info", "warning", "error", "off"], BeforeValidator(_lower)]
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Name = Annotated[str, AfterValidator(check_name)]
+Variable = Annotated[str, AfterValidator(_check_variable)]
+Zone = Annotated[str, AfterValidator(lambda name: zone(name).key)]
+Value = Annotated[Any, BeforeValidator(_value, json_schema_input_type=Any)]
+Count = Annotated[int, Field(ge=0, le=1_000_000)]
+AnyCase = Annotated[_T, BeforeValidator(lower)]
+OneOrMore = Annotated[tuple[_T, ...], BeforeValidator(_listed)]
+Duration = Annotated[
+    float,
+    PlainValidator(parse_duration, json_schema_input_type=str),
+    PlainSerializer(format_duration),
+]
+Keep = Annotated[
+    float | Literal["forever"],
+    PlainValidator(_keep, json_schema_input_type=str),
+    PlainSerializer(lambda keep: keep if keep == "forever" else format_duration(keep)),
+]
+LogLevel = AnyCase[Literal["debug", "info", "warning", "error", "off"]]

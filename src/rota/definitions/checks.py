@@ -1,0 +1,67 @@
+"""Checks definitions against each other."""
+
+import time
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from rota.definitions.job_checks import job_faults
+from rota.definitions.known import Known
+from rota.definitions.schedule_checks import schedule_faults
+from rota.definitions.validation import Fault
+from rota.errors import Problem
+from rota.model.bundle import Bundle
+from rota.model.jobs import Job
+from rota.model.schedules import Schedule
+from rota.model.spec import Spec
+
+Standing = Mapping[tuple[str, str], Spec]
+
+
+def check(bundle: Bundle, standing: Standing, now: float | None = None) -> list[Problem]:
+    """Every problem of the bundle, given the definitions that would stand beside it."""
+    now = time.time() if now is None else now
+    specs = dict(standing) | {key: entry.spec for key, entry in bundle.entries.items()}
+    known = Known(
+        lambda kind, name: specs.get((kind, name)),
+        lambda kind: (name for each, name in specs if each == kind),
+        lambda kind, name: bundle.partial or (kind, name) in bundle.broken,
+    )
+    problems = list(bundle.problems)
+    for entry in bundle.entries.values():
+        problems += [entry.problem(f.text, *f.path) for f in faults(entry.spec, known, now)]
+    for key in standing.keys() - bundle.entries.keys():
+        place = f"{key[0]} {key[1]}, which is applied already, would break"
+        problems += [Problem(place, None, f.text) for f in faults(standing[key], known, now)]
+    problems += _endless_chains(bundle, specs)
+    return sorted(set(problems), key=lambda p: (p.file, p.line or 0, p.text))
+
+
+def faults(spec: Spec, known: Known, now: float) -> Iterator[Fault]:
+    if isinstance(spec, Job):
+        yield from job_faults(spec, known)
+    elif isinstance(spec, Schedule):
+        yield from schedule_faults(spec, known, now)
+
+
+def _endless_chains(bundle: Bundle, specs: Standing) -> list[Problem]:
+    graph = {
+        name: _always_called(spec)
+        for (_, name), spec in specs.items()
+        if isinstance(spec, Job) and spec.steps
+    }
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        circle = error.args[1][::-1]
+        entries = [bundle.entries[key] for name in circle if (key := ("job", name)) in bundle.entries]
+        text = f"it calls itself without end: {' -> '.join(circle)}"
+        return [entry.problem(text, "steps") for entry in entries[:1]]
+    return []
+
+
+def _always_called(chain: Job) -> set[str]:
+    called = set()
+    for step in chain.steps:
+        for call in step.all_calls:
+            called |= {call.job} if call.job else _always_called(chain.in_place[step.path(call)])
+    return called

@@ -1,0 +1,26 @@
+"""The definitions that a name in another definition can refer to."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from rota.definitions.validation import Fault
+from rota.errors import did_you_mean
+from rota.model.bundle import KeyPath
+from rota.model.jobs import Job
+from rota.model.spec import Spec
+
+
+@dataclass(frozen=True)
+class Known:
+    get: Callable[[str, str], Spec | None]
+    names: Callable[[str], Iterable[str]]
+    # Whether the name may belong to a definition that could not be read.
+    excused: Callable[[str, str], bool] = lambda kind, name: False
+
+    def job(self, name: str) -> Job | None:
+        found = self.get("job", name)
+        return found if isinstance(found, Job) else None
+
+    def require(self, kind: str, name: str, path: KeyPath) -> Iterator[Fault]:
+        if self.get(kind, name) is None and not self.excused(kind, name):
+            yield Fault(path, f'no {kind} named "{name}".{did_you_mean(name, self.names(kind))}')

@@ -1,0 +1,123 @@
+"""Builds a definition from plain values, and words what is wrong with them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar, get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from rota.errors import InvalidError, did_you_mean
+from rota.model.bundle import KeyPath
+from rota.model.spec import Spec
+
+_S = TypeVar("_S", bound=Spec)
+_EXPECTED = {
+    "string_type": "a text",
+    "int_type": "a whole number",
+    "int_parsing": "a whole number",
+    "int_from_float": "a whole number",
+    "float_type": "a number",
+    "float_parsing": "a number",
+    "finite_number": "a number",
+    "bool_type": "true or false",
+    "bool_parsing": "true or false",
+    "dict_type": "a mapping of names to values",
+    "model_type": "a mapping of keys to values",
+    "tuple_type": "a list",
+}
+# Words that other schedulers use, which no spelling check would lead to ours.
+_SYNONYMS = {
+    **dict.fromkeys(("command", "cmd", "script"), "run"),
+    **dict.fromkeys(("cron", "rule"), "when"),
+    **dict.fromkeys(("depends", "depends_on", "after"), "needs"),
+    "function": "call",
+    "tz": "timezone",
+    "environment": "env",
+    "parameters": "params",
+    "tasks": "steps",
+    "str": "string",
+    "integer": "int",
+    "number": "float",
+    "boolean": "bool",
+}
+
+
+class Fault(NamedTuple):
+    """What is wrong within one definition, and under which key."""
+
+    path: KeyPath
+    text: str
+
+
+def validate(model: type[_S], keys: Any) -> _S | list[Fault]:
+    try:
+        return model.model_validate(keys)
+    except ValidationError as error:
+        return [_fault(model, details) for details in error.errors(include_url=False)]
+
+
+def build(model: type[_S], keys: Mapping[str, Any], subject: str) -> _S:
+    """A definition made by a program, which has no file or line to blame."""
+    built = validate(model, {key.removesuffix("_"): value for key, value in keys.items()})
+    if isinstance(built, list):
+        raise InvalidError(f"{subject}: {'; '.join(fault.text for fault in built)}")
+    return built
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    synonym = _SYNONYMS.get(word.lower(), "")
+    return did_you_mean(synonym if synonym in known else word, known)
+
+
+def _fault(model: type[Spec], details: ErrorDetails) -> Fault:
+    path = tuple(part for part in details["loc"] if part != "[key]")
+    kind, context, value = details["type"], details.get("ctx", {}), details["input"]
+    if kind == "extra_forbidden":
+        known = _keys_at(model, path[:-1])
+        hint = suggestion(str(path[-1]), known) or f" The keys are {', '.join(known)}."
+        return Fault(path, f'{_place(path[:-1])}unknown key "{path[-1]}".{hint}')
+    if kind == "missing":
+        return Fault(path, f'{_place(path[:-1])}the key "{path[-1]}" is missing')
+    if kind == "value_error":
+        text = str(context["error"])
+    elif kind == "literal_error":
+        choices = context["expected"].replace("'", "")
+        hint = suggestion(str(value), choices.replace(" or ", ", ").split(", "))
+        text = f"expected {choices}, not {_shown(value)}.{hint}"
+    elif kind in _EXPECTED:
+        text = f"expected {_EXPECTED[kind]}, not {_shown(value)}"
+    else:
+        text = details["msg"].replace("Input should", "it must")
+    return Fault(path, _place(path) + text)
+
+
+def _place(path: KeyPath) -> str:
+    text = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in path)
+    return f"{text.lstrip('.')}: " if text else ""
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    return "nothing" if value is None else f"{str(value)!r:.60}"
+
+
+def _keys_at(model: type[Spec], path: KeyPath) -> list[str]:
+    nested = False  # whether the next part names an item of a list or mapping, not a key
+    for part in path:
+        fields = {field.alias or name: field for name, field in model.model_fields.items()}
+        if not nested and isinstance(part, str) and part in fields:
+            annotation = fields[part].annotation
+            model = next(_specs_in(annotation), model)
+            nested = getattr(annotation, "__origin__", None) is dict
+        else:
+            nested = False
+    names = [field.alias or name for name, field in model.model_fields.items()]
+    return [name for name in names if name != "folder"] + ["schedule"] * ("folder" in names)
+
+
+def _specs_in(annotation: Any) -> Iterator[type[Spec]]:
+    if isinstance(annotation, type) and issubclass(annotation, Spec):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _specs_in(argument)

@@ -1,0 +1,76 @@
+"""What the two dialects provide. SQL elsewhere is written once, against this.
+
+A `?` is a parameter, and `IN (?*)` takes a list.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+Row = tuple[Any, ...]
+
+
+class Connection(ABC):
+    @abstractmethod
+    def begin_write(self, patience: float) -> float | None:
+        """Take the site's one write lock. Returns the database's time, if it keeps its own."""
+
+    @abstractmethod
+    def begin_read(self) -> None: ...
+
+    @abstractmethod
+    def commit(self, wake_but: int | None = None) -> None:
+        """Commit; with `wake_but`, also wake every node but that one."""
+
+    @abstractmethod
+    def rollback(self) -> None: ...
+
+    @abstractmethod
+    def rows(self, sql: str, args: Sequence[Any] = ()) -> list[Row]: ...
+
+    @abstractmethod
+    def insert(
+        self, table: str, columns: Sequence[str], rows: Sequence[Row], conflict: str = ""
+    ) -> None: ...
+
+    @abstractmethod
+    def update(
+        self, table: str, columns: Sequence[str], keys: Sequence[str], rows: Sequence[Row]
+    ) -> None:
+        """Each row holds the values of `columns`, then those of `keys`."""
+
+    @abstractmethod
+    def tables(self) -> set[str]: ...
+
+    @abstractmethod
+    def create(self, script: str) -> None:
+        """Run a migration."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Presence(Protocol):
+    """A running node's line to the others."""
+
+    held_files: tuple[int, ...]  # open for as long as anything of the node's may run
+
+    def fileno(self) -> int | None:
+        """Readable when there may be work. Only a hint: nodes poll as well."""
+
+    def woken(self) -> bool:
+        """Take in what has arrived, and say whether any of it was for this node."""
+
+    def close(self) -> None: ...
+
+
+class Dialect(Protocol):
+    name: str  # for messages, so without a password
+    errors: tuple[type[Exception], ...]
+
+    def connect(self, *, create: bool) -> Connection: ...
+
+    def attend(self, node: int) -> Presence: ...
+
+    def proved_dead(self, node: int) -> bool:
+        """True only if the node and all its processes are surely gone."""

@@ -1,0 +1,74 @@
+"""Versions of definitions. A row's spec never changes, so it can be cached by id for ever."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from rota.store.database import Transaction
+
+LIVE = 0  # the scope of what `apply` stores
+
+
+class Version(NamedTuple):
+    id: int
+    kind: str
+    name: str
+    number: int
+    scope: int
+    source: str  # empty for one that was made at run time
+    digest: str  # of the definition as its file has it, so an edit at run time leaves it alone
+    spec: str
+    created: float
+    retired: float | None = None
+
+
+def _select(tx: Transaction, where: str, *args: Any) -> list[Version]:
+    sql = f"SELECT {', '.join(Version._fields)} FROM definitions WHERE {where}"
+    return [Version(*row) for row in tx.rows(sql, *args)]
+
+
+def by_id(tx: Transaction, ids: list[int]) -> list[Version]:
+    return _select(tx, "id IN (?*)", ids)
+
+
+def named(tx: Transaction, kind: str, name: str, scope: int = LIVE) -> Version | None:
+    where = "scope = ? AND kind = ? AND name = ? AND retired IS NULL"
+    return next(iter(_select(tx, where, scope, kind, name)), None)
+
+
+def current(tx: Transaction, kind: str | None = None, scope: int = LIVE) -> list[Version]:
+    if kind is None:
+        return _select(tx, "scope = ? AND retired IS NULL", scope)
+    return _select(tx, "scope = ? AND kind = ? AND retired IS NULL ORDER BY name", scope, kind)
+
+
+def names(tx: Transaction, kind: str, scope: int = LIVE) -> list[str]:
+    sql = "SELECT name FROM definitions WHERE scope = ? AND kind = ? AND retired IS NULL"
+    return tx.column(sql, scope, kind)
+
+
+def versions(tx: Transaction, kind: str, name: str) -> list[Version]:
+    return _select(tx, "kind = ? AND name = ? AND scope = 0 ORDER BY id", kind, name)
+
+
+def numbers(tx: Transaction, ids: list[int]) -> dict[int, int]:
+    return dict(tx.rows("SELECT id, number FROM definitions WHERE id IN (?*)", ids))
+
+
+def last_numbers(tx: Transaction, kind: str, wanted: list[str]) -> dict[str, int]:
+    sql = "SELECT name, max(number) FROM definitions WHERE kind = ? AND name IN (?*) GROUP BY name"
+    return dict(tx.rows(sql, kind, wanted))
+
+
+def insert(tx: Transaction, rows: Sequence[Version]) -> None:
+    if rows:
+        tx.insert("definitions", Version._fields, rows)
+
+
+def retire(tx: Transaction, ids: list[int]) -> None:
+    if ids:
+        tx.execute("UPDATE definitions SET retired = ? WHERE id IN (?*)", tx.now, ids)
+
+
+def move(tx: Transaction, sources: dict[int, str]) -> None:
+    if sources:
+        tx.update("definitions", ["source"], ["id"], [(to, each) for each, to in sources.items()])

@@ -1,0 +1,39 @@
+"""Logs: chunks of bytes in the database, so that any node can serve them."""
+
+from collections.abc import Sequence
+
+from rota.model.attempts import LOG_HEAD, LOG_TAIL, LogChunk
+from rota.store.database import Transaction
+
+_COLUMNS = ("run", "attempt", "position", "stream", "data")
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM logs WHERE run = ?"
+_PAGE = 32  # chunks are at most 64 KB
+
+
+def append(tx: Transaction, chunks: Sequence[LogChunk]) -> None:
+    """Safe to repeat, for a commit whose answer was lost."""
+    if not chunks:
+        return
+    tx.insert("logs", _COLUMNS, chunks, "ON CONFLICT DO NOTHING")
+    ends = {(each.run, each.attempt): each.offset + len(each.data) for each in chunks}
+    for (run, attempt), end in ends.items():
+        if end > LOG_HEAD + LOG_TAIL:
+            tx.execute(
+                "DELETE FROM logs WHERE run = ? AND attempt = ? AND position >= ?"
+                " AND position + length(data) <= ?",
+                *(run, attempt, LOG_HEAD, end - LOG_TAIL),
+            )
+
+
+def since(tx: Transaction, run: int, attempt: int, offset: int) -> list[LogChunk]:
+    """The next few chunks from this place on, into later attempts too."""
+    where = "AND (attempt, position) >= (?, ?) ORDER BY attempt, position"
+    rows = tx.rows(f"{_SELECT} {where} LIMIT {_PAGE}", run, attempt, offset)
+    return [LogChunk(*row) for row in rows]
+
+
+def before(tx: Transaction, run: int, attempt: int, offset: int) -> list[LogChunk]:
+    """The few chunks that begin before this place, the last one first."""
+    where = "AND (attempt, position) < (?, ?) ORDER BY attempt DESC, position DESC"
+    rows = tx.rows(f"{_SELECT} {where} LIMIT {_PAGE}", run, attempt, offset)
+    return [LogChunk(*row) for row in rows]

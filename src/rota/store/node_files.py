@@ -1,0 +1,73 @@
+"""Beside a SQLite file, each node keeps a pipe to be woken by and a lock to prove it lives."""
+
+import fcntl
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from rota.errors import DatabaseError
+
+
+class NodeFiles:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def attend(self, node: int) -> "_Presence":
+        try:
+            self._folder.mkdir(exist_ok=True)
+            return _Presence(self._folder / f"{node}.lock", self._folder / f"{node}.wake")
+        except OSError as error:
+            raise DatabaseError(f"cannot keep a node's files in {self._folder}: {error}") from None
+
+    def wake(self, but: int) -> None:
+        with suppress(OSError):
+            for name in os.listdir(self._folder):
+                if name.endswith(".wake") and name != f"{but}.wake":
+                    self._poke(f"{self._folder}/{name}")
+
+    def _poke(self, path: str) -> None:
+        # Opened to read as well, so that a node which has just died raises no SIGPIPE.
+        with suppress(OSError):
+            pipe = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+            try:
+                os.write(pipe, b".")
+            finally:
+                os.close(pipe)
+
+    def proved_dead(self, node: int) -> bool:
+        lock = self._folder / f"{node}.lock"
+        try:
+            with lock.open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError:
+            return False
+        with suppress(OSError):
+            lock.with_suffix(".wake").unlink()
+            lock.unlink()
+        return True
+
+
+class _Presence:
+    def __init__(self, lock: Path, pipe: Path) -> None:
+        self._paths = lock, pipe
+        for path in self._paths:  # left by a node whose registration was rolled back
+            path.unlink(missing_ok=True)
+        self.held_files: tuple[int, ...] = (os.open(lock, os.O_CREAT | os.O_RDWR, 0o666),)
+        fcntl.flock(self.held_files[0], fcntl.LOCK_EX)
+        os.mkfifo(pipe)
+        self._pipe = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
+
+    def fileno(self) -> int:
+        return self._pipe
+
+    def woken(self) -> bool:
+        try:
+            return bool(os.read(self._pipe, 65536))
+        except BlockingIOError:
+            return False
+
+    def close(self) -> None:
+        for path in self._paths:
+            path.unlink(missing_ok=True)
+        for descriptor in (self._pipe, *self.held_files):
+            os.close(descriptor)

@@ -1,0 +1,36 @@
+"""Nodes and their heartbeats. A node that starts again has a new id."""
+
+from typing import NamedTuple
+
+from rota.store.database import Transaction
+
+
+class NodeRow(NamedTuple):
+    id: int
+    host: str
+    pid: int
+    slots: int
+    queues: str  # joined by commas; empty for all
+    private: int  # it takes only the runs that are pinned to it
+    lease: float
+    state: str  # active, draining, stopped or lost
+    started: float
+    seen: float
+    beat: int  # liveness is judged by this counter, so no two clocks are ever compared
+
+
+def insert(tx: Transaction, node: NodeRow) -> None:
+    tx.insert("nodes", NodeRow._fields, [node])
+
+
+def beat(tx: Transaction, node: int) -> None:
+    tx.execute("UPDATE nodes SET beat = beat + 1, seen = ? WHERE id = ?", tx.now, node)
+
+
+def set_state(tx: Transaction, node: int, state: str) -> None:
+    tx.execute("UPDATE nodes SET state = ? WHERE id = ?", state, node)
+
+
+def live(tx: Transaction) -> list[NodeRow]:
+    sql = f"SELECT {', '.join(NodeRow._fields)} FROM nodes WHERE state IN ('active', 'draining')"
+    return [NodeRow(*row) for row in tx.rows(f"{sql} ORDER BY id")]

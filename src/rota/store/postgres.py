@@ -1,0 +1,192 @@
+"""The PostgreSQL dialect. It keeps no session state, so it works through a transaction pooler."""
+
+import json
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from rota.errors import DatabaseError
+from rota.store.connection import Connection, Presence, Row
+
+_LOCK = int.from_bytes(b"Rota")
+_SILENCE = 120.0  # a server that says nothing for this long is taken to be gone
+_DEFAULTS = {"connect_timeout": 10, "application_name": "rota", "client_encoding": "utf8"}
+# The hot tables are small and their statistics always stale, so the planner is told how to go.
+_SETTINGS = "SET LOCAL search_path = rota; SET LOCAL jit = off; SET LOCAL enable_seqscan = off"
+
+
+class _Bounded(psycopg.Connection[Row]):
+    """Gives up on a half-open socket, on which the driver would wait for ever."""
+
+    silence = _SILENCE
+
+    def wait(self, gen: Any, *args: Any, **kwargs: Any) -> Any:
+        return super().wait(self._bounded(gen), *args, **kwargs)
+
+    def _bounded(self, gen: Any) -> Any:
+        silent = 0.0
+        try:
+            state = next(gen)
+            while True:
+                began = time.monotonic()
+                ready = yield state
+                silent = 0.0 if ready else silent + time.monotonic() - began
+                if silent > self.silence:
+                    self.close()
+                    raise psycopg.OperationalError(f"no answer for {self.silence:g} s")
+                state = gen.send(ready)
+        except StopIteration as done:
+            return done.value
+
+
+class Postgres:
+    errors: tuple[type[Exception], ...] = (psycopg.Error,)
+
+    def __init__(self, url: str) -> None:
+        try:
+            self._options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+        except psycopg.Error:
+            # The driver's message quotes the URL, password and all.
+            raise DatabaseError(
+                "cannot read the database URL. Write it like postgresql://USER@HOST/NAME, "
+                "with special characters percent-encoded."
+            ) from None
+        host, port, name = (self._options.get(key, "") for key in ("host", "port", "dbname"))
+        self.name = f"postgresql://{host}{':' * bool(port)}{port}/{name}"
+
+    def _open(self) -> _Bounded:
+        return _Bounded.connect(autocommit=True, prepare_threshold=None, **self._options)
+
+    def connect(self, *, create: bool) -> Connection:
+        return _PostgresConnection(self._open())
+
+    def attend(self, node: int) -> Presence:
+        return _Listener(self, node)
+
+    def proved_dead(self, node: int) -> bool:
+        return False
+
+
+@lru_cache(maxsize=512)
+def _translate(sql: str) -> str:
+    return sql.replace("%", "%%").replace("IN (?*)", "= ANY(?)").replace("?", "%s")
+
+
+class _PostgresConnection(Connection):
+    def __init__(self, raw: _Bounded) -> None:
+        self._raw = raw
+        self._cursor = raw.cursor()
+
+    def begin_write(self, patience: float) -> float:
+        # A client that freezes with the lock loses its session before others lose patience.
+        self._raw.silence = 2 * patience
+        self._cursor.execute(
+            f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS};"
+            f"SET LOCAL lock_timeout = {int(patience * 1000)};"
+            f"SET LOCAL idle_in_transaction_session_timeout = {int(patience * 500)};"
+            f"SELECT date_part('epoch', clock_timestamp()) FROM pg_advisory_xact_lock({_LOCK})"
+        )
+        while self._cursor.nextset():
+            pass
+        return float(self._cursor.fetchall()[0][0])
+
+    def begin_read(self) -> None:
+        self._raw.silence = _SILENCE
+        self._cursor.execute(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_SETTINGS}")
+
+    def commit(self, wake_but: int | None = None) -> None:
+        self._cursor.execute("COMMIT" if wake_but is None else f"NOTIFY rota, '{wake_but}'; COMMIT")
+
+    def rollback(self) -> None:
+        self._cursor.execute("ROLLBACK")
+
+    def rows(self, sql: str, args: Sequence[Any] = ()) -> list[Row]:
+        self._cursor.execute(_translate(sql), args)
+        return self._cursor.fetchall() if self._cursor.rownumber is not None else []
+
+    def insert(
+        self, table: str, columns: Sequence[str], rows: Sequence[Row], conflict: str = ""
+    ) -> None:
+        names = ",".join(columns)
+        self._with_rows(
+            f"INSERT INTO {table} ({names}) SELECT {names} FROM {_given(table)} {conflict}",
+            columns,
+            rows,
+        )
+
+    def update(
+        self, table: str, columns: Sequence[str], keys: Sequence[str], rows: Sequence[Row]
+    ) -> None:
+        changes = ",".join(f"{column}=given.{column}" for column in columns)
+        match = " AND ".join(f"{table}.{key}=given.{key}" for key in keys)
+        # The last test keeps the planner from reading a whole table to change a few rows.
+        firsts = list({row[len(columns)] for row in rows})
+        sql = f"UPDATE {table} SET {changes} FROM {_given(table)} WHERE {match}"
+        self._with_rows(f"{sql} AND {table}.{keys[0]} = ANY(%s)", [*columns, *keys], rows, firsts)
+
+    def _with_rows(self, sql: str, columns: Sequence[str], rows: Sequence[Row], *more: Any) -> None:
+        """Any number of rows travel as one JSON parameter, so in one statement."""
+        objects = [
+            {column: value for column, value in zip(columns, row, strict=True) if value is not None}
+            for row in rows
+        ]
+        text = json.dumps(objects, default=lambda data: "\\x" + data.hex(), separators=(",", ":"))
+        self._cursor.execute(sql, [text, *more])
+
+    def tables(self) -> set[str]:
+        return {name for (name,) in self.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'rota'")}
+
+    def create(self, script: str) -> None:
+        if not self.rows("SELECT 1 FROM pg_namespace WHERE nspname = 'rota'"):
+            self._cursor.execute("CREATE SCHEMA rota")
+        # Byte order, as SQLite has it, whatever the database's locale.
+        self._cursor.execute(script.replace(" TEXT", ' TEXT COLLATE "C"'))
+
+    def close(self) -> None:
+        self._raw.close()
+
+
+def _given(table: str) -> str:
+    return f"json_populate_recordset(NULL::{table}, %s) AS given"
+
+
+class _Listener:
+    held_files: tuple[int, ...] = ()
+
+    def __init__(self, dialect: Postgres, node: int) -> None:
+        self._dialect, self._own = dialect, str(node).encode()
+        self._raw: _Bounded | None = None
+        self._retry_at = 0.0
+
+    def fileno(self) -> int | None:
+        if self._raw is None and time.monotonic() >= self._retry_at:
+            self._retry_at = time.monotonic() + 1
+            try:
+                self._raw = self._dialect._open()
+                self._raw.silence = 5
+                self._raw.execute("LISTEN rota")
+            except psycopg.Error:
+                self.close()
+        return self._raw.fileno() if self._raw else None
+
+    def woken(self) -> bool:
+        if self._raw is None:
+            return False
+        line = self._raw.pgconn
+        try:
+            line.consume_input()
+        except psycopg.Error:
+            self.close()
+            return True
+        return any([notice.extra != self._own for notice in iter(line.notifies, None)])
+
+    def close(self) -> None:
+        if self._raw is not None:
+            with suppress(psycopg.Error):
+                self._raw.close()
+        self._raw = None

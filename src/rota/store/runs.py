@@ -1,0 +1,126 @@
+"""Runs, as the engine reads and writes them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import fields
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from rota.model.attempts import to_json
+from rota.model.runs import Record
+from rota.store.connection import Row
+from rota.store.database import Transaction
+
+_NAMES = [field.name for field in fields(Record)]
+_CHANGING = _NAMES[_NAMES.index("status") :]
+_all_but_state = attrgetter(*_NAMES[:-1])
+_changing_but_state = attrgetter(*_CHANGING[:-1])
+COLUMNS = ", ".join(_NAMES)
+
+
+class Agenda(NamedTuple):
+    node_state: str | None
+    next_wake: float | None
+    next_firing: float | None
+    stops: bool
+
+
+def record(row: Row) -> Record:
+    values: list[Any] = list(row)
+    values[-1] = json.loads(row[-1]) if row[-1] else {}
+    return Record(*values)
+
+
+def select(tx: Transaction, table: str, where: str, *args: Any) -> list[Record]:
+    return [record(row) for row in tx.rows(f"SELECT {COLUMNS} FROM {table} WHERE {where}", *args)]
+
+
+def by_id(tx: Transaction, ids: Sequence[int]) -> list[Record]:
+    """Those that exist, finished or not."""
+    found = select(tx, "live", "id IN (?*)", list(ids))
+    if rest := set(ids) - {run.id for run in found}:
+        found += select(tx, "runs", "id IN (?*)", list(rest))
+    return found
+
+
+def insert(tx: Transaction, table: str, runs: Sequence[Record]) -> None:
+    if runs:
+        tx.insert(table, _NAMES, [(*_all_but_state(run), _state(run)) for run in runs])
+
+
+def update_live(tx: Transaction, runs: Sequence[Record]) -> None:
+    if runs:
+        rows = [(*_changing_but_state(run), _state(run), run.id) for run in runs]
+        tx.update("live", _CHANGING, ["id"], rows)
+
+
+def delete(tx: Transaction, table: str, ids: list[int]) -> None:
+    if ids:
+        tx.execute(f"DELETE FROM {table} WHERE id IN (?*)", ids)
+
+
+def _state(run: Record) -> str | None:
+    return to_json(run.state) if run.state else None
+
+
+def woken(tx: Transaction, limit: int) -> list[Record]:
+    return select(tx, "live", f"wake <= ? ORDER BY wake LIMIT {limit}", tx.now)
+
+
+def ready(tx: Transaction, lane: str, limit: int) -> list[Record]:
+    where = "status = 'queued' AND lane = ? ORDER BY priority DESC, id LIMIT ?"
+    return select(tx, "live", where, lane, limit)
+
+
+def on_node(tx: Transaction, node: int) -> list[Record]:
+    return select(tx, "live", "node = ? ORDER BY id", node)
+
+
+def pinned_to(tx: Transaction, node: int) -> list[Record]:
+    return select(tx, "live", "pin = ? ORDER BY id", node)
+
+
+def unfinished_children(tx: Transaction, parent: int) -> list[Record]:
+    return select(tx, "live", "parent = ? ORDER BY id", parent)
+
+
+def first_of_schedules(tx: Transaction, names: list[str]) -> dict[str, int]:
+    """The id of each schedule's oldest unfinished run, where it has one."""
+    sql = "SELECT name, (SELECT min(id) FROM live WHERE schedule = name) FROM schedules"
+    rows = tx.rows(f"{sql} WHERE name IN (?*)", names)
+    return {name: first for name, first in rows if first is not None}
+
+
+def lanes(tx: Transaction) -> list[str]:
+    """The lanes that have a run ready, found by hopping along the index."""
+    return tx.column(
+        """WITH RECURSIVE hop(lane) AS (
+            SELECT min(lane) FROM live WHERE status = 'queued'
+            UNION ALL
+            SELECT (SELECT min(lane) FROM live WHERE status = 'queued' AND lane > hop.lane)
+            FROM hop WHERE hop.lane IS NOT NULL
+        ) SELECT lane FROM hop WHERE lane IS NOT NULL"""
+    )
+
+
+def stops_for(tx: Transaction, node: int) -> list[Row]:
+    return tx.rows("SELECT id, attempt, stop FROM live WHERE stop IS NOT NULL AND node = ?", node)
+
+
+def agenda(tx: Transaction, node: int) -> Agenda:
+    """In one query, which duties have anything to do."""
+    sql = """SELECT
+        (SELECT state FROM nodes WHERE id = ?),
+        (SELECT min(wake) FROM live WHERE wake IS NOT NULL),
+        (SELECT min(next_at) FROM schedules WHERE next_at IS NOT NULL),
+        EXISTS (SELECT 1 FROM live WHERE stop IS NOT NULL AND node = ?)"""
+    return Agenda(*tx.rows(sql, node, node)[0])
+
+
+def keyed(tx: Transaction, owner: str, job: str, key: str) -> int | None:
+    sql = "SELECT run FROM submission_keys WHERE owner = ? AND job = ? AND key = ?"
+    return tx.value(sql, owner, job, key)  # type: ignore[no-any-return]
+
+
+def remember_key(tx: Transaction, key: str, run: Record) -> None:
+    tx.execute("INSERT INTO submission_keys VALUES (?, ?, ?, ?)", run.owner, run.job, key, run.id)

@@ -1,0 +1,62 @@
+"""Where each schedule has got to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import Any, Literal
+
+from rota.store.database import Transaction
+
+
+@dataclass(slots=True)
+class Cursor:
+    name: str
+    definition: int
+    job: str
+    owner: str
+    state: Literal["active", "paused", "finished"]
+    anchor: float  # what `every` counts from
+    fired_until: float
+    next_at: float | None = None
+    error: str | None = None  # why its next firing could not be worked out
+
+
+_NAMES = [field.name for field in fields(Cursor)]
+_values = attrgetter(*_NAMES)
+
+
+def _select(tx: Transaction, where: str, *args: Any) -> list[Cursor]:
+    rows = tx.rows(f"SELECT {', '.join(_NAMES)} FROM schedules WHERE {where}", *args)
+    return [Cursor(*row) for row in rows]
+
+
+def due(tx: Transaction, limit: int) -> list[Cursor]:
+    return _select(tx, f"next_at <= ? ORDER BY next_at LIMIT {limit}", tx.now)
+
+
+def named(tx: Transaction, names: list[str]) -> list[Cursor]:
+    return _select(tx, "name IN (?*) ORDER BY name", names)
+
+
+def every(tx: Transaction) -> list[Cursor]:
+    return _select(tx, "1 = 1 ORDER BY name")
+
+
+def soonest(tx: Transaction, limit: int) -> list[Cursor]:
+    return _select(tx, f"next_at IS NOT NULL AND state = 'active' ORDER BY next_at LIMIT {limit}")
+
+
+def insert(tx: Transaction, cursors: Sequence[Cursor]) -> None:
+    if cursors:
+        tx.insert("schedules", _NAMES, [_values(each) for each in cursors])
+
+
+def update(tx: Transaction, cursors: Sequence[Cursor]) -> None:
+    if cursors:
+        rows = [(*_values(each)[1:], each.name) for each in cursors]
+        tx.update("schedules", _NAMES[1:], ["name"], rows)
+
+
+def delete(tx: Transaction, names: list[str]) -> None:
+    if names:
+        tx.execute("DELETE FROM schedules WHERE name IN (?*)", names)

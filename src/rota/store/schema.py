@@ -1,0 +1,100 @@
+"""The schema, as numbered migrations in SQL that both databases read.
+
+A released migration is never edited: a change is a new entry at the end.
+"""
+
+# Unfinished runs have a table of their own, so history never slows the engine.
+_RUN_COLUMNS = """
+    id BIGINT PRIMARY KEY, job TEXT NOT NULL, version BIGINT NOT NULL, zone TEXT NOT NULL,
+    date TEXT NOT NULL, due DOUBLE PRECISION NOT NULL, params TEXT NOT NULL, cause TEXT NOT NULL,
+    owner TEXT NOT NULL, key TEXT NOT NULL, queue TEXT NOT NULL, priority BIGINT NOT NULL,
+    schedule TEXT, parent BIGINT, root BIGINT,
+    status TEXT NOT NULL, reason TEXT, message TEXT, outputs TEXT, return_code BIGINT,
+    attempt BIGINT NOT NULL, started DOUBLE PRECISION, finished DOUBLE PRECISION,
+    node BIGINT, pin BIGINT, lane TEXT, wake DOUBLE PRECISION, expires DOUBLE PRECISION, stop TEXT,
+    ahead BIGINT NOT NULL, warning BIGINT NOT NULL, forced BIGINT NOT NULL, count BIGINT NOT NULL,
+    state TEXT
+"""
+
+_FORMAT_1 = f"""
+-- One row. Ids come from its counters under the write lock, so they rise in commit order.
+CREATE TABLE site (
+    format BIGINT NOT NULL, identity TEXT NOT NULL, revision BIGINT NOT NULL,
+    last_run BIGINT NOT NULL, last_event BIGINT NOT NULL, last_other BIGINT NOT NULL
+);
+
+-- Every version of every definition. A scope other than 0 is private to one `rota run`.
+CREATE TABLE definitions (
+    id BIGINT PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, number BIGINT NOT NULL,
+    scope BIGINT NOT NULL, source TEXT NOT NULL, digest TEXT NOT NULL, spec TEXT NOT NULL,
+    created DOUBLE PRECISION NOT NULL, retired DOUBLE PRECISION
+);
+CREATE UNIQUE INDEX definitions_current ON definitions (scope, kind, name) WHERE retired IS NULL;
+CREATE INDEX definitions_versions ON definitions (kind, name, id);
+
+-- Where each schedule has got to. No firing up to `fired_until` is ever made again.
+CREATE TABLE schedules (
+    name TEXT PRIMARY KEY, definition BIGINT NOT NULL, job TEXT NOT NULL, owner TEXT NOT NULL,
+    state TEXT NOT NULL, anchor DOUBLE PRECISION NOT NULL, fired_until DOUBLE PRECISION NOT NULL,
+    next_at DOUBLE PRECISION, error TEXT
+);
+CREATE INDEX schedules_due ON schedules (next_at) WHERE next_at IS NOT NULL;
+
+CREATE TABLE live ({_RUN_COLUMNS});
+CREATE INDEX live_ready ON live (lane, priority DESC, id) WHERE status = 'queued';
+CREATE INDEX live_wake ON live (wake) WHERE wake IS NOT NULL;
+CREATE INDEX live_node ON live (node) WHERE node IS NOT NULL;
+CREATE INDEX live_stop ON live (node) WHERE stop IS NOT NULL;
+CREATE INDEX live_schedule ON live (schedule, id) WHERE schedule IS NOT NULL;
+CREATE INDEX live_parent ON live (parent, id) WHERE parent IS NOT NULL;
+CREATE INDEX live_root ON live (root, id) WHERE root IS NOT NULL;
+
+CREATE TABLE runs ({_RUN_COLUMNS});
+CREATE INDEX runs_job ON runs (job, id, status);
+CREATE INDEX runs_date ON runs (date, job, id);
+CREATE INDEX runs_trouble ON runs (status, id) WHERE status <> 'succeeded';
+CREATE INDEX runs_schedule ON runs (schedule, id) WHERE schedule IS NOT NULL;
+CREATE INDEX runs_parent ON runs (parent, id) WHERE parent IS NOT NULL;
+CREATE INDEX runs_root ON runs (root, id) WHERE root IS NOT NULL;
+CREATE INDEX runs_expiry ON runs (expires) WHERE expires IS NOT NULL;
+
+CREATE TABLE submission_keys (
+    owner TEXT NOT NULL, job TEXT NOT NULL, key TEXT NOT NULL, run BIGINT NOT NULL,
+    PRIMARY KEY (owner, job, key)
+);
+CREATE INDEX submission_keys_run ON submission_keys (run);
+
+-- A chain's progress: one pass for each time that it came to a step, and the calls of that pass.
+CREATE TABLE passes (
+    run BIGINT NOT NULL, number BIGINT NOT NULL, step TEXT NOT NULL, status TEXT NOT NULL,
+    started DOUBLE PRECISION, finished DOUBLE PRECISION, message TEXT, handler TEXT,
+    PRIMARY KEY (run, number)
+);
+CREATE TABLE calls (
+    run BIGINT NOT NULL, pass BIGINT NOT NULL, position BIGINT NOT NULL, name TEXT NOT NULL,
+    status TEXT NOT NULL, child BIGINT, return_code BIGINT, outputs TEXT, data TEXT,
+    unmet BIGINT NOT NULL, PRIMARY KEY (run, pass, position)
+);
+
+CREATE TABLE events (
+    id BIGINT PRIMARY KEY, at DOUBLE PRECISION NOT NULL, type TEXT NOT NULL, run BIGINT, job TEXT,
+    schedule TEXT, actor TEXT, note TEXT, data TEXT
+);
+CREATE INDEX events_run ON events (run) WHERE run IS NOT NULL;
+
+CREATE TABLE logs (
+    run BIGINT NOT NULL, attempt BIGINT NOT NULL, position BIGINT NOT NULL, stream TEXT NOT NULL,
+    data BYTEA NOT NULL, PRIMARY KEY (run, attempt, position)
+);
+
+CREATE TABLE nodes (
+    id BIGINT PRIMARY KEY, host TEXT NOT NULL, pid BIGINT NOT NULL, slots BIGINT NOT NULL,
+    queues TEXT NOT NULL, private BIGINT NOT NULL, lease DOUBLE PRECISION NOT NULL,
+    state TEXT NOT NULL, started DOUBLE PRECISION NOT NULL, seen DOUBLE PRECISION NOT NULL,
+    beat BIGINT NOT NULL
+);
+CREATE INDEX nodes_live ON nodes (id) WHERE state IN ('active', 'draining')
+"""
+
+MIGRATIONS = [_FORMAT_1]
+FORMAT = len(MIGRATIONS)
