@@ -17,7 +17,9 @@ from rota.model.spec import Spec
 Standing = Mapping[tuple[str, str], Spec]
 
 
-def check(bundle: Bundle, standing: Standing, now: float | None = None) -> list[Problem]:
+def check(
+    bundle: Bundle, standing: Standing, now: float | None = None, *, check_standing: bool = True
+) -> list[Problem]:
     """Every problem of the bundle, given the definitions that would stand beside it."""
     now = time.time() if now is None else now
     specs = dict(standing) | {key: entry.spec for key, entry in bundle.entries.items()}
@@ -29,7 +31,7 @@ def check(bundle: Bundle, standing: Standing, now: float | None = None) -> list[
     problems = list(bundle.problems)
     for entry in bundle.entries.values():
         problems += [entry.problem(f.text, *f.path) for f in faults(entry.spec, known, now)]
-    for key in standing.keys() - bundle.entries.keys():
+    for key in standing if check_standing and not bundle.partial else ():
         place = f"{key[0]} {key[1]}, which is applied already, would break"
         problems += [Problem(place, None, f.text) for f in faults(standing[key], known, now)]
     problems += _endless_chains(bundle, specs)
@@ -53,7 +55,9 @@ def _endless_chains(bundle: Bundle, specs: Standing) -> list[Problem]:
         TopologicalSorter(graph).prepare()
     except CycleError as error:
         circle = error.args[1][::-1]
-        entries = [bundle.entries[key] for name in circle if (key := ("job", name)) in bundle.entries]
+        entries = [
+            bundle.entries[key] for name in circle if (key := ("job", name)) in bundle.entries
+        ]
         text = f"it calls itself without end: {' -> '.join(circle)}"
         return [entry.problem(text, "steps") for entry in entries[:1]]
     return []

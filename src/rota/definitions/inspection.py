@@ -16,10 +16,8 @@ from typing import Any
 from rota.definitions import python
 from rota.errors import InvalidError
 
-_TYPES: dict[Any, str] = {
-    **{str: "string", int: "int", float: "float", bool: "bool"},
-    **{date: "date", datetime: "datetime", dict: "json", list: "json", Any: "json"},
-}
+_TYPES: dict[Any, str] = {str: "string", int: "int", float: "float", bool: "bool", date: "date"}
+_TYPES |= {datetime: "datetime", dict: "json", list: "json", Any: "json"}
 
 
 def main() -> None:
@@ -29,7 +27,9 @@ def main() -> None:
     try:
         _import(file)
     except BaseException as error:
-        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)]
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)
+        ]
         line = lines[-1] if lines else getattr(error, "lineno", None)
         found["problems"].append((line, f"cannot import it: {type(error).__name__}: {error}"))
     for each in python.declared:
@@ -103,7 +103,9 @@ def _plain(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     hint = " Put @rota.job above it." if callable(value) else ""
-    raise InvalidError(f"{getattr(value, '__name__', value)!r:.60} cannot be in a definition.{hint}")
+    raise InvalidError(
+        f"{getattr(value, '__name__', value)!r:.60} cannot be in a definition.{hint}"
+    )
 
 
 def _function_keys(function: Callable[..., Any], module: str, keys: dict[str, Any]) -> Any:

@@ -40,7 +40,9 @@ def argument_faults(
             yield from _value_faults(job.params[key], value, job.timezone, (*path, key))
     for key, param in job.params.items():
         if param.required and key not in given:
-            yield Fault(path, f"the job {name} needs the parameter {key}; give it under {path[-1]}:")
+            yield Fault(
+                path, f"the job {name} needs the parameter {key}; give it under {path[-1]}:"
+            )
 
 
 def _value_faults(param: Param, value: Any, timezone: str, path: KeyPath) -> Iterator[Fault]:
@@ -113,7 +115,7 @@ def _call_faults(
     yield from template_faults(call.with_, names, (*path, "with"))
     if call.job is None:
         job = chain.in_place[step.path(call)]
-        given = {name: "${{ params }}" for name in chain.params} | call.with_
+        given = dict.fromkeys(chain.params, "${{ params }}") | call.with_
         yield from argument_faults(call.name, job, given, (*path, "with"))
         yield from _work_faults(call, job, names._replace(params=list(job.params)), known, path)
         return

@@ -63,7 +63,7 @@ class _Reader:
         return trees
 
     def _refusal(self, event: Any, text: str) -> DefinitionError:
-        problem = Problem(self._file, event.start_mark.line + 1, text)
+        problem = Problem(self._file, _line(event), text)
         return DefinitionError([*self._problems, problem])
 
     def _grow(self, event: Any, size: int, depth: int) -> None:
@@ -94,7 +94,7 @@ class _Reader:
         else:
             value = []
             while not isinstance(item := self._next(), yaml.SequenceEndEvent):
-                self._lines[(*path, len(value))] = item.start_mark.line + 1
+                self._lines[(*path, len(value))] = _line(item)
                 value.append(self._node(item, (*path, len(value))))
         if event.anchor:
             self._anchors[event.anchor] = _Anchored(
@@ -109,9 +109,11 @@ class _Reader:
         while not isinstance(event := self._next(), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._refusal(event, "a key must be a text. Put {{ }} values in quotes.")
-            key, line = event.value, event.start_mark.line + 1
+            key, line = event.value, _line(event)
             if key in own:
-                text = f"the key {key!r} is a duplicate; it is also on line {self._lines[*path, key]}"
+                text = (
+                    f"the key {key!r} is a duplicate; it is also on line {self._lines[*path, key]}"
+                )
                 self._problems.append(Problem(self._file, line, text))
             self._lines[*path, key] = line
             value = self._node(self._next(), (*path, key))
@@ -123,6 +125,10 @@ class _Reader:
                     raise self._refusal(event, "<< takes a mapping, or a list of mappings")
                 merged = each | merged
         return merged | own if merged else own
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
 
 
 def _scalar(event: Any) -> Any:

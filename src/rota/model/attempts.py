@@ -88,7 +88,10 @@ class Runner(Protocol):
         """Cancel an attempt, or with `force` kill it. One that has ended is passed over."""
 
     def renew(self, until: float) -> None:
-        """Resilient attempts may live until this reading of the monotonic clock."""
+        """Resilient attempts may live until this reading of the monotonic clock.
+
+        One that is under way when that time has passed is lost, whatever is renewed later.
+        """
 
     def collect(self) -> list[Report]:
         """Whatever has been reported since the last call."""

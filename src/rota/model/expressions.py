@@ -79,7 +79,9 @@ def parse(source: str) -> ast.expr:
     except (SyntaxError, ValueError, MemoryError, RecursionError) as error:
         hint = " Write and, or, not in words." if re.search(r"&&|\|\||!(?!=)", source) else ""
         cause = getattr(error, "msg", "it is too involved")
-        raise InvalidError(f"cannot read the expression `{source.strip()}`: {cause}.{hint}") from None
+        raise InvalidError(
+            f"cannot read the expression `{source.strip()}`: {cause}.{hint}"
+        ) from None
     if not source.strip():
         raise InvalidError("the expression is empty")
     _check_syntax(tree, source.strip(), MAX_DEPTH)
@@ -100,7 +102,9 @@ def references(source: str) -> list[tuple[str, ...]]:
             case ast.Subscript(value=inner, slice=ast.Constant(value=str(key))):
                 visit(inner, (key, *keys))
             case _:
-                for child in node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node):
+                for child in (
+                    node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+                ):
                     visit(child, ())
 
     visit(parse(source), ())
@@ -141,7 +145,7 @@ def _split(text: str) -> tuple[str, ...]:
         match = body.match(text, begin, begin + MAX_LENGTH + 3)
         if not match:
             raise InvalidError(
-                f"{text[opening : opening + 40]!r} has no closing }}}} within {MAX_LENGTH} characters"
+                f"{text[opening : opening + 40]!r} has no }}}} within {MAX_LENGTH} characters"
             )
         parts += [text[at:opening], match[1]]
         at = match.end()

@@ -27,7 +27,9 @@ def _check_param_name(name: str) -> str:
     # In lower case a parameter cannot take the place of PATH or LD_PRELOAD.
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,99}", name):
         mended = re.sub(r"\W", "_", name.lower())
-        raise InvalidError(f"{name!r:.60} must be in lower-case letters, digits and _: {mended:.60}")
+        raise InvalidError(
+            f"{name!r:.60} must be in lower-case letters, digits and _: {mended:.60}"
+        )
     return name
 
 
@@ -73,8 +75,16 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else "" if value is None else to_json(value)
 
 
-def bind(declared: Mapping[str, Param], given: Mapping[str, Any], timezone: str) -> dict[str, Any]:
-    """The value of every parameter. Raises for one that is unknown, missing or of a wrong type."""
+def bind(
+    declared: Mapping[str, Param],
+    given: Mapping[str, Any],
+    timezone: str,
+    inherited: Mapping[str, Any] = {},
+) -> dict[str, Any]:
+    """The value of every parameter. Raises for one that is unknown, missing or of a wrong type.
+
+    `inherited` holds values that were bound before, and stand in for those not given.
+    """
     for name in given:
         if name not in declared:
             known = f" It takes {', '.join(declared)}." if declared else " It takes none."
@@ -83,17 +93,24 @@ def bind(declared: Mapping[str, Param], given: Mapping[str, Any], timezone: str)
             )
     bound = {}
     for name, param in declared.items():
-        if name not in given and param.required:
+        if name not in given and name in inherited and param.type == "json":
+            bound[name] = inherited[name]  # a JSON text must not be parsed a second time
+            continue
+        if name not in given and name not in inherited and param.required:
             raise InvalidError(f"the parameter {name} ({param.type}) is required")
         try:
-            bound[name] = param.convert(given.get(name, param.default), timezone)
+            value = given.get(name, inherited.get(name, param.default))
+            bound[name] = param.convert(value, timezone)
         except InvalidError as error:
             raise InvalidError(f"parameter {name}: {error}") from None
     return bound
 
 
 def typed_outputs(
-    declared: Mapping[str, Param], given: Mapping[str, Any], params: Mapping[str, Any], timezone: str
+    declared: Mapping[str, Param],
+    given: Mapping[str, Any],
+    params: Mapping[str, Any],
+    timezone: str,
 ) -> dict[str, Any]:
     """The outputs of a run that succeeded. One that is also a parameter starts with its value."""
     outputs = dict(given)

@@ -43,7 +43,9 @@ class Writing(Transaction):
 
     def __init__(self, connection: Connection, now: float) -> None:
         super().__init__(connection, now)
-        site = self.rows("SELECT format, identity, revision, last_run, last_event, last_other FROM site")
+        site = self.rows(
+            "SELECT format, identity, revision, last_run, last_event, last_other FROM site"
+        )
         self.format, self.identity, *self._counters = site[0]
         self._stored = list(self._counters)
         self.wakes = False  # whether nodes should hear of it at once
@@ -202,6 +204,10 @@ class Database:
                 connection.close()
         else:
             self._idle.append(connection)
+
+
+def default_url(url: str | os.PathLike[str] | None) -> str:
+    return os.fspath(url or os.environ.get("ROTA_DB") or "rota.db")
 
 
 def _dialect(url: str) -> Dialect:

@@ -41,6 +41,10 @@ def current(tx: Transaction, kind: str | None = None, scope: int = LIVE) -> list
     return _select(tx, "scope = ? AND kind = ? AND retired IS NULL ORDER BY name", scope, kind)
 
 
+def current_ids(tx: Transaction) -> set[int]:
+    return set(tx.column("SELECT id FROM definitions WHERE scope = 0 AND retired IS NULL"))
+
+
 def names(tx: Transaction, kind: str, scope: int = LIVE) -> list[str]:
     sql = "SELECT name FROM definitions WHERE scope = ? AND kind = ? AND retired IS NULL"
     return tx.column(sql, scope, kind)

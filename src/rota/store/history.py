@@ -60,6 +60,10 @@ def unfinished_counts(tx: Transaction) -> dict[str, int]:
     return dict(tx.rows("SELECT status, count(*) FROM live GROUP BY status"))
 
 
+def oldest_unfinished(tx: Transaction, limit: int) -> list[Record]:
+    return runs.select(tx, "live", "parent IS NULL ORDER BY id LIMIT ?", limit)
+
+
 def recent_trouble(tx: Transaction, since: float, limit: int) -> list[Record]:
     wanted = Filter(statuses=("failed", "killed", "unknown"))
     found = (run for run in page(tx, wanted, None, 10 * limit) if run.parent is None)
@@ -83,6 +87,8 @@ def erase_trees(tx: Transaction, roots: list[int]) -> int:
     ids = roots + tx.column("SELECT id FROM runs WHERE root IN (?*)", roots)
     for table in ("logs", "passes", "calls", "submission_keys"):
         tx.execute(f"DELETE FROM {table} WHERE run IN (?*)", ids)
-    tx.execute("DELETE FROM events WHERE run IN (?*) AND actor IS NULL", ids)
+    tx.execute(
+        "DELETE FROM events WHERE run IN (?*) AND (actor IS NULL OR type = 'run.created')", ids
+    )
     runs.delete(tx, "runs", ids)
     return len(ids)

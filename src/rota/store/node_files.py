@@ -50,10 +50,12 @@ class NodeFiles:
 class _Presence:
     def __init__(self, lock: Path, pipe: Path) -> None:
         self._paths = lock, pipe
-        for path in self._paths:  # left by a node whose registration was rolled back
-            path.unlink(missing_ok=True)
-        self.held_files: tuple[int, ...] = (os.open(lock, os.O_CREAT | os.O_RDWR, 0o666),)
+        pipe.unlink(missing_ok=True)  # left from an earlier database of the same name
+        # Locked before it has its name, or another node could take it for a dead one's.
+        new = lock.with_suffix(".new")
+        self.held_files: tuple[int, ...] = (os.open(new, os.O_CREAT | os.O_RDWR, 0o666),)
         fcntl.flock(self.held_files[0], fcntl.LOCK_EX)
+        new.rename(lock)
         os.mkfifo(pipe)
         self._pipe = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
 

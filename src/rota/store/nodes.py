@@ -34,3 +34,7 @@ def set_state(tx: Transaction, node: int, state: str) -> None:
 def live(tx: Transaction) -> list[NodeRow]:
     sql = f"SELECT {', '.join(NodeRow._fields)} FROM nodes WHERE state IN ('active', 'draining')"
     return [NodeRow(*row) for row in tx.rows(f"{sql} ORDER BY id")]
+
+
+def loads(tx: Transaction) -> dict[int, int]:
+    return dict(tx.rows("SELECT node, count(*) FROM live WHERE node IS NOT NULL GROUP BY node"))

@@ -139,7 +139,10 @@ class _PostgresConnection(Connection):
         self._cursor.execute(sql, [text, *more])
 
     def tables(self) -> set[str]:
-        return {name for (name,) in self.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'rota'")}
+        return {
+            name
+            for (name,) in self.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'rota'")
+        }
 
     def create(self, script: str) -> None:
         if not self.rows("SELECT 1 FROM pg_namespace WHERE nspname = 'rota'"):
@@ -183,7 +186,7 @@ class _Listener:
         except psycopg.Error:
             self.close()
             return True
-        return any([notice.extra != self._own for notice in iter(line.notifies, None)])
+        return bool({notice.extra for notice in iter(line.notifies, None)} - {self._own})
 
     def close(self) -> None:
         if self._raw is not None:

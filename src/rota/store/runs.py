@@ -84,6 +84,10 @@ def unfinished_children(tx: Transaction, parent: int) -> list[Record]:
     return select(tx, "live", "parent = ? ORDER BY id", parent)
 
 
+def unfinished_tree(tx: Transaction, root: int) -> list[Record]:
+    return select(tx, "live", "id = ? OR root = ? ORDER BY id", root, root)
+
+
 def first_of_schedules(tx: Transaction, names: list[str]) -> dict[str, int]:
     """The id of each schedule's oldest unfinished run, where it has one."""
     sql = "SELECT name, (SELECT min(id) FROM live WHERE schedule = name) FROM schedules"

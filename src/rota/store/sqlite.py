@@ -43,7 +43,9 @@ class Sqlite:
         return _SqliteConnection(raw, self._files)
 
     def _refuse_foreign(self, raw: sqlite3.Connection) -> None:
-        query = "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
+        query = (
+            "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
+        )
         try:
             owner, objects = raw.execute(query).fetchone()
         except sqlite3.DatabaseError as error:
@@ -122,7 +124,9 @@ class _SqliteConnection(Connection):
         self._raw.executemany(sql, rows)
 
     def tables(self) -> set[str]:
-        return {name for (name,) in self.rows("SELECT name FROM sqlite_master WHERE type = 'table'")}
+        return {
+            name for (name,) in self.rows("SELECT name FROM sqlite_master WHERE type = 'table'")
+        }
 
     def create(self, script: str) -> None:
         # Only a key spelt INTEGER is the row's own id, and executescript would commit.

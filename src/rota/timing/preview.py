@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rota.errors import InvalidError
 from rota.timing.moments import parse_moment
@@ -43,7 +43,7 @@ def preview(
     local = zone(timezone)
     first = parse_moment(since or datetime.now(UTC).replace(microsecond=0), local).timestamp()
     anchor = parse_moment(start, local).timestamp() if start else first
-    texts = list(rule) if isinstance(rule, list | tuple) else [rule]
+    texts: list[Any] = list(rule) if isinstance(rule, list | tuple) else [rule]
     for text in texts:
         check_rule(text, local, anchor)
     parsed = parse_rules(texts, local, anchor)

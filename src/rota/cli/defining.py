@@ -1,0 +1,79 @@
+"""Commands for definition files."""
+
+import json
+
+import click
+
+from rota.cli import text
+from rota.cli.options import client, report, reporting
+from rota.model.views import Applied
+
+_paths = click.argument("paths", nargs=-1, required=True, type=click.Path(), metavar="PATH...")
+_MAX_LISTED = 40
+
+
+@click.command()
+@_paths
+@reporting
+def check(paths: tuple[str, ...]) -> None:
+    """Check YAML files, Python files and folders, and change nothing.
+
+    They may name what is applied already, if there is a database.
+    """
+    found = client().check(*paths)
+    total = len(found.added) + len(found.changed) + found.unchanged
+    warn(found)
+    report(found, lambda: f"No problems in {text.counted(total, 'definition')}.")
+
+
+@click.command()
+@_paths
+@click.option("--take-over", is_flag=True, help="Take names that another source holds.")
+@reporting
+def apply(paths: tuple[str, ...], take_over: bool) -> None:
+    """Make the site match these files: all of it, or nothing.
+
+    A changed job gets a new version. What has left its file is retired, and keeps its history.
+    """
+    done = client().apply(*paths, take_over=take_over)
+    warn(done)
+    report(done, lambda: summary(done))
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of a definitions file, for editors."""
+    from rota.definitions.schema import json_schema
+
+    click.echo(json.dumps(json_schema(), indent=2))
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print the script that completes commands and names in a shell.
+
+    \b
+    eval "$(rota completion bash)"
+    """
+    from click.shell_completion import get_completion_class
+
+    kind = get_completion_class(shell)
+    assert kind is not None
+    click.echo(kind(ctx.find_root().command, {}, "rota", "_ROTA_COMPLETE").source())
+
+
+def warn(applied: Applied) -> None:
+    for warning in applied.warnings:
+        click.echo(f"warning: {text.safe(warning)}", err=True)
+
+
+def summary(applied: Applied) -> str:
+    groups = {"added": applied.added, "changed": applied.changed, "retired": applied.retired}
+    lines = [f"{verb:<8}{name}" for verb, names in groups.items() for name in names[:_MAX_LISTED]]
+    counts = [f"{len(names):,} {verb}" for verb, names in groups.items() if names]
+    return "\n".join([*lines, ", ".join([*counts, f"{applied.unchanged:,} unchanged"]) + "."])
+
+
+COMMANDS = [check, apply, schema, completion]

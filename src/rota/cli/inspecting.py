@@ -1,0 +1,176 @@
+"""Commands that only read."""
+
+from typing import Any
+
+import click
+
+from rota.cli import run_text, text
+from rota.cli.log_text import LogWriter
+from rota.cli.options import ID, client, complete_job, report, reporting, run_argument, wants_json
+from rota.model.views import JobView, NodeView, Overview, ScheduleView
+
+
+@click.command()
+@reporting
+def status() -> None:
+    """What is running, what has gone wrong, and what comes next."""
+    overview = client().status()
+    report(overview, lambda: _overview(overview))
+
+
+@click.command()
+@click.option("--job", shell_complete=complete_job)
+@click.option("--status", help="One, or several with commas between.")
+@click.option("--schedule")
+@click.option("--parent", type=ID, metavar="ID", help="The children of this run.")
+@click.option("--date", help="The business date.")
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, metavar="N")
+@reporting
+def runs(limit: int, **search: Any) -> None:
+    """List runs, newest first."""
+    found = list(client().runs(limit=limit, **search))
+    report(found, lambda: run_text.run_table(found) if found else "No runs.")
+
+
+@click.command()
+@run_argument
+@reporting
+def show(run: str) -> None:
+    """Show one run: its facts, its steps and its history."""
+    site = client()
+    found = site.get(run)
+    report(found, lambda: run_text.details(site.tree(found), site.history(found)))
+
+
+@click.command()
+@run_argument
+@click.option("-f", "--follow", is_flag=True, help="Go on until the run has ended.")
+@click.option("-n", "--tail", type=click.IntRange(1, 2**30), metavar="N", help="The last N lines.")
+@click.option("--stream", type=click.Choice(["out", "err"]), help="Only this stream.")
+@reporting
+def logs(run: str, follow: bool, tail: int | None, stream: Any) -> None:
+    """Print a run's log, each stream to its own. For a chain, the logs of its calls."""
+    from rota.cli.watching import watch
+
+    site = client()
+    top = site.get(run)
+    if follow and top.steps is not None and not wants_json():
+        watch(site, top, quiet_stdout=False, between=lambda: None)
+        return
+    family = site.tree(top) if top.steps is not None else [top]
+    if wants_json():
+        pieces = [
+            {"run": each.id, "attempt": p.attempt, "offset": p.offset, "stream": p.stream}
+            | {"text": p.data.decode(errors="replace")}
+            for each in family
+            for p in site.logs(each, stream=stream, tail=tail, follow=follow)
+        ]
+        report(pieces, str)
+        return
+    for each in family:
+        writer = LogWriter(
+            "" if each.id == top.id else f"[{each.job.removeprefix(top.job + '/')}] "
+        )
+        for piece in site.logs(each, stream=tail and stream, tail=tail, follow=follow):
+            if tail and stream:
+                writer.last = None  # the other stream's share is no gap
+            writer.add(piece, only=stream)
+        writer.close()
+
+
+@click.command()
+@click.argument("job", required=False, shell_complete=complete_job)
+@reporting
+def jobs(job: str | None) -> None:
+    """List the applied jobs, or every version of one."""
+    if job:
+        versions = client().job_versions(job)
+        report(versions, lambda: _versions(versions))
+    else:
+        found = client().jobs()
+        report(found, lambda: _jobs(found) if found else "No jobs. `rota apply PATH` adds some.")
+
+
+@click.command()
+@reporting
+def schedules() -> None:
+    """List the schedules, and when each fires next."""
+    found = client().schedules()
+    report(found, lambda: schedule_table(found) if found else "No schedules.")
+
+
+def _jobs(found: list[JobView]) -> str:
+    rows = []
+    for job in found:
+        kind = (
+            "chain"
+            if "steps" in job.definition
+            else "python"
+            if "call" in job.definition
+            else "command"
+        )
+        last = job.last_run
+        lately = [last.id, run_text.run_status(last)] if last else ["", ""]
+        params = " ".join(job.definition.get("params", ()))
+        rows.append([job.name, kind, job.version, params, *lately, text.safe(job.description, 70)])
+    header = ["JOB", "KIND", "VERSION", "PARAMETERS", "LAST RUN", "STATUS", "DESCRIPTION"]
+    return text.table(header, rows)
+
+
+def _versions(versions: list[JobView]) -> str:
+    import yaml
+
+    rows = [[v.version, text.local(v.applied), text.local(v.retired), v.source] for v in versions]
+    written = yaml.safe_dump(versions[-1].definition, sort_keys=False, allow_unicode=True)
+    return text.table(["VERSION", "APPLIED", "UNTIL", "SOURCE"], rows) + "\n\n" + written.rstrip()
+
+
+def schedule_table(found: list[ScheduleView]) -> str:
+    return text.table(
+        ["SCHEDULE", "JOB", "STATE", "WHEN", "NEXT", "PROBLEM"],
+        [
+            [
+                *(each.name, each.job, text.status(each.state)),
+                *("; ".join(each.definition.get("when", ())), text.zoned(each.next), each.error),
+            ]
+            for each in found
+        ],
+    )
+
+
+def node_table(nodes: list[NodeView]) -> str:
+    return text.table(
+        ["NODE", "HOST", "PROCESS", "STATE", "RUNNING", "QUEUES", "SEEN"],
+        [
+            [
+                *(
+                    node.id,
+                    node.host,
+                    node.pid,
+                    text.status("silent" if node.silent else node.state),
+                ),
+                *(f"{node.running} of {node.slots}", ",".join(node.queues), text.local(node.seen)),
+            ]
+            for node in nodes
+        ],
+    )
+
+
+def _overview(site: Overview) -> str:
+    counts = ", ".join(f"{number:,} {word}" for word, number in sorted(site.unfinished.items()))
+    sections = {
+        "Went wrong in the last day": site.trouble and run_text.run_table(site.trouble),
+        f"Unfinished: {counts}": site.active and run_text.run_table(site.active),
+        "Next": site.upcoming and schedule_table(site.upcoming),
+        "Nodes": node_table(site.nodes)
+        if site.nodes
+        else "None is running; `rota serve` starts one.",
+    }
+    return "\n\n".join(
+        f"{text.styled(title, bold=True, underline=True)}\n{body}"
+        for title, body in sections.items()
+        if body
+    )
+
+
+COMMANDS = [status, runs, show, logs, jobs, schedules]

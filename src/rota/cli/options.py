@@ -1,0 +1,91 @@
+"""Options that many commands share."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import click
+
+from rota.client import Client, connect
+from rota.errors import InvalidError, RotaError
+from rota.model.views import plain
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+ID = click.IntRange(0, 2**62)
+
+
+def _remember(ctx: click.Context, option: click.Parameter, value: Any) -> None:
+    if value:
+        ctx.meta[f"rota.{option.name}"] = value
+
+
+database_option = click.option(
+    "--db",
+    metavar="PATH|URL",
+    expose_value=False,
+    callback=_remember,
+    help="A SQLite file or a postgresql:// URL.  [default: $ROTA_DB, or else rota.db]",
+)
+json_option = click.option(
+    "--json", is_flag=True, expose_value=False, callback=_remember, help="Print JSON."
+)
+reason_option = click.option("--reason", metavar="TEXT", help="Why, for the audit trail.")
+date_option = click.option("--date", metavar="DATE", help="The business date.  [default: today]")
+
+
+def reporting(command: _F) -> _F:
+    return database_option(json_option(command))
+
+
+def database_url() -> str | None:
+    return click.get_current_context().meta.get("rota.db")
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("rota.json"))
+
+
+def client() -> Client:
+    return click.get_current_context().with_resource(connect(database_url()))
+
+
+def report(value: Any, as_text: Callable[[], str]) -> None:
+    click.echo(json.dumps(plain(value), indent=2) if wants_json() else as_text())
+
+
+def pairs(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for each in given:
+        name, equals, value = each.partition("=")
+        if not equals or not name:
+            raise InvalidError(f"{each!r:.60} is not NAME=VALUE")
+        if found.setdefault(name, value) != value:
+            raise InvalidError(f"{name} is given twice")
+    return found
+
+
+params_option = click.option(
+    "-p",
+    "--param",
+    "params",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=pairs,
+    help="A parameter.",
+)
+
+
+def _completer(names: Callable[[Client], list[str]]) -> Any:
+    def complete(ctx: click.Context, _: click.Parameter, begun: str) -> list[str]:
+        with suppress(RotaError), connect(ctx.meta.get("rota.db")) as site:
+            return [name for name in names(site) if name.startswith(begun)]
+        return []
+
+    return complete
+
+
+complete_job = _completer(lambda site: [job.name for job in site.jobs()])
+complete_schedule = _completer(lambda site: [each.name for each in site.schedules()])
+complete_run = _completer(lambda site: [str(run.id) for run in site.runs(limit=50)])
+run_argument = click.argument("run", shell_complete=complete_run)

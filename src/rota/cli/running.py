@@ -1,0 +1,158 @@
+"""Commands that run work, or ask for it."""
+
+import logging
+import signal
+import sys
+from collections.abc import Callable
+
+import click
+
+from rota import operations
+from rota.cli import defining, run_text, text
+from rota.cli.options import (
+    client,
+    complete_job,
+    database_option,
+    database_url,
+    date_option,
+    params_option,
+    report,
+    reporting,
+    run_argument,
+    wants_json,
+)
+from rota.cli.watching import watch
+from rota.errors import InvalidError
+from rota.timing.durations import parse_duration
+
+_slots = click.option("--slots", default=8, show_default=True, help="How many jobs run at once.")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
+@_slots
+@click.option("--queue", "queues", multiple=True, help="Serve only this queue.  [default: all]")
+@click.option(
+    "--lease",
+    default="30s",
+    show_default=True,
+    help="How long it may be silent before other nodes take it for lost.",
+)
+@click.option("--no-web", is_flag=True, help="Open no network port.")
+@database_option
+def serve(
+    paths: tuple[str, ...], slots: int, queues: tuple[str, ...], lease: str, no_web: bool
+) -> None:
+    """Be a node: fire schedules and run jobs, after applying any paths.
+
+    On TERM or Ctrl-C it takes no more work and ends when its jobs have. A second one kills them.
+    """
+    from rota.node import Node
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    node = Node(database_url(), slots=slots, queues=queues, lease=lease)
+    if paths:
+        applied = client().apply(*paths)
+        defining.warn(applied)
+        click.echo(defining.summary(applied), err=True)
+    asked = _count_stop_signals(lambda times: node.drain(kill=times > 1))
+    node.start()
+    click.echo(f"Node {node.id} is serving, with {text.counted(slots, 'slot')}.", err=True)
+    told = 0
+    while not node.join(0.5):
+        if (times := min(2, len(asked))) > told:
+            node.drain(kill=times > 1)
+            told = times
+            words = (
+                "Killing its jobs." if times > 1 else "Draining. Stop it again to kill its jobs."
+            )
+            click.echo(words, err=True)
+
+
+@click.command()
+@click.argument("path", type=click.Path())
+@click.argument("job")
+@params_option
+@date_option
+@_slots
+@reporting
+def run(path: str, job: str, params: dict[str, str], date: str | None, slots: int) -> int:
+    """Run one job from a file to its end, here, and stream its log.
+
+    It is recorded, but changes no live definition and fires no schedule. Ctrl-C cancels it, and a
+    second Ctrl-C kills it.
+    """
+    from rota.node import PrivateNode
+
+    site = client()
+    drafts = site._do(operations.applying.prepare_private, [path], job)
+    node = PrivateNode(database_url(), slots=slots).start()
+    try:
+        started = site._do(operations.applying.start_private, drafts, job, params, date, node.id)
+        asked, heeded = _count_stop_signals(lambda _: None), 0
+
+        def between() -> None:
+            nonlocal heeded
+            node.join(0)
+            if len(asked) > heeded:
+                heeded = len(asked)
+                site._do(operations.control.stop_tree, started.id, heeded > 1)
+
+        family = watch(site, started, quiet_stdout=wants_json(), between=between)
+    finally:
+        node.stop(kill=True)
+    ended = family[0]
+    if wants_json():
+        report(ended, str)
+    else:
+        drawn = f"\n{run_text.tree(family)}\n\n" if len(family) > 1 or ended.steps else ""
+        outputs = f"\n{text.values(ended.outputs)}" if ended.outputs else ""
+        click.echo(drawn + run_text.headline(ended) + outputs, err=not sys.stdout.isatty())
+    return int(ended.status != "succeeded")
+
+
+@click.command()
+@click.argument("job", shell_complete=complete_job)
+@params_option
+@date_option
+@click.option("--at", metavar="TIME", help="Not before this time, in the job's zone.")
+@click.option("--key", help="Submitting again with the same key gives the same run.")
+@reporting
+def submit(
+    job: str, params: dict[str, str], date: str | None, at: str | None, key: str | None
+) -> None:
+    """Ask for a run of an applied job. A node will take it."""
+    site = client()
+    made = site.submit(job, params, date, at=at, key=key)
+    report(made, lambda: run_text.headline(made))
+    if not wants_json() and not made.ended and not site.status().nodes:
+        click.echo("No node is running; `rota serve` starts one.", err=True)
+
+
+@click.command()
+@run_argument
+@click.option("--timeout", metavar="DURATION", help="Give up after this long, with status 2.")
+@reporting
+def wait(run: str, timeout: str | None) -> int:
+    """Wait for a run to end. The exit status says whether it succeeded."""
+    try:
+        ended = client().wait(run, None if timeout is None else parse_duration(timeout))
+    except TimeoutError as error:
+        raise InvalidError(str(error)) from None
+    report(ended, lambda: run_text.headline(ended))
+    return int(ended.status != "succeeded")
+
+
+def _count_stop_signals(react: Callable[[int], None]) -> list[int]:
+    asked: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        asked.append(number)
+        react(len(asked))
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, note)
+    return asked
+
+
+COMMANDS = [run, serve, submit, wait]

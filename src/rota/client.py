@@ -1,0 +1,193 @@
+"""The Python face of a site."""
+
+import datetime as dt
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
+
+from rota import operations
+from rota.model.views import Applied, Event, JobView, LogPiece, Overview, Run, ScheduleView
+from rota.operations.queries import MAX_PAGE, Search
+from rota.operations.session import Session
+from rota.store.database import Database, default_url
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+_Path = str | os.PathLike[str]
+_RunRef = int | str | Run
+
+
+def connect(url: _Path | None = None) -> "Client":
+    """A client for a SQLite file or a postgresql:// URL; by default $ROTA_DB, or else rota.db."""
+    return Client(Session(Database(default_url(url))))
+
+
+class Client:
+    """Safe to share between threads. A run is named by its id, by `JOB@DATE`, or by itself."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def _do(
+        self, operation: Callable[Concatenate[Session, _P], _T], *args: _P.args, **kwargs: _P.kwargs
+    ) -> _T:
+        return operation(self._session, *args, **kwargs)
+
+    def close(self) -> None:
+        self._session.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Definitions
+
+    def apply(self, *paths: _Path, take_over: bool = False) -> Applied:
+        """Make the site match these files and folders: all of it, or on an error nothing."""
+        return self._do(operations.applying.apply, paths, take_over)
+
+    def check(self, *paths: _Path) -> Applied:
+        """What `apply` would do. Raises `DefinitionError` with every problem."""
+        return self._do(operations.applying.check, paths)
+
+    def jobs(self) -> list[JobView]:
+        return self._do(operations.site.jobs)
+
+    def job_versions(self, name: str) -> list[JobView]:
+        """Every version, oldest first, even of a job that is retired."""
+        return self._do(operations.site.job_versions, name)
+
+    def schedules(self) -> list[ScheduleView]:
+        return self._do(operations.site.list_schedules)
+
+    def add_schedule(self, job: str, *, name: str | None = None, **keys: Any) -> ScheduleView:
+        """The keys are those of a schedule in YAML, such as `when` and `timezone`."""
+        return self._do(operations.scheduling.add, job, name, keys)
+
+    # Starting and steering runs
+
+    def submit(
+        self,
+        job: str,
+        params: Mapping[str, Any] | None = None,
+        date: dt.date | str | None = None,
+        *,
+        at: dt.datetime | str | None = None,
+        key: str | None = None,
+    ) -> Run:
+        """With a `key`, submitting again gives the same run."""
+        return self._do(operations.submitting.submit, job, params, date, at, key)
+
+    def submit_many(
+        self, job: str, params: Iterable[Mapping[str, Any]], date: dt.date | str | None = None
+    ) -> list[Run]:
+        """One run for each set of parameters: all of them, or on an error none."""
+        return self._do(operations.submitting.submit_many, job, list(params), date)
+
+    def cancel(self, run: _RunRef, reason: str | None = None) -> Run:
+        """End a run that has not started, or ask one that has to stop."""
+        return self._do(operations.control.cancel, _ref(run), reason)
+
+    def kill(self, run: _RunRef, reason: str | None = None) -> Run:
+        """End the run's whole process group, by force after 5 seconds."""
+        return self._do(operations.control.kill, _ref(run), reason)
+
+    def hold(self, run: _RunRef, reason: str | None = None) -> Run:
+        return self._do(operations.control.hold, _ref(run), reason)
+
+    def release(self, run: _RunRef, reason: str | None = None) -> Run:
+        return self._do(operations.control.release, _ref(run), reason)
+
+    def remove(self, *runs: _RunRef, reason: str | None = None) -> list[int]:
+        """Erase ended runs with their logs, and give their ids. Of several, pass over the rest."""
+        return self._do(operations.control.remove, [_ref(run) for run in runs], reason)
+
+    # Reading
+
+    def get(self, run: _RunRef) -> Run:
+        return self._do(operations.queries.get, _ref(run))
+
+    def tree(self, run: _RunRef) -> list[Run]:
+        """The run and every run below it, oldest first."""
+        return self._do(operations.queries.tree, _ref(run))
+
+    def wait(self, run: _RunRef, timeout: float | None = None) -> Run:
+        """The run, once it has ended. Raises `TimeoutError` after `timeout` seconds."""
+        run, began = self._id(run), time.monotonic()
+        while not self._do(operations.queries.has_ended, run):
+            waited = time.monotonic() - began
+            if timeout is not None and waited >= timeout:
+                raise TimeoutError(f"run {run} has not ended after {timeout:g} s")
+            time.sleep(min(max(0.002, waited / 25), 0.2))
+        return self.get(run)
+
+    def runs(self, *, limit: int | None = None, **search: Any) -> Iterator[Run]:
+        """Newest first, a page at a time.
+
+        Search by `job`, `status` (one or several), `schedule`, `parent` and `date`.
+        """
+        wanted, before = Search(**search), None
+        while limit is None or limit > 0:
+            size = MAX_PAGE if limit is None else min(limit, MAX_PAGE)
+            found = self._do(operations.queries.page, wanted, before, size)
+            yield from found
+            if len(found) < size:
+                return
+            before, limit = found[-1].id, None if limit is None else limit - size
+
+    def count(self, **search: Any) -> int:
+        """How many `runs` would give."""
+        return self._do(operations.queries.count, Search(**search))
+
+    def logs(
+        self,
+        run: _RunRef,
+        *,
+        stream: Literal["out", "err"] | None = None,
+        tail: int | None = None,
+        follow: bool = False,
+        after: LogPiece | None = None,
+    ) -> Iterator[LogPiece]:
+        """The log in pieces: all of it, its last `tail` lines, or what came `after` a piece.
+
+        With `follow` it goes on until the run has ended.
+        """
+        run = self._id(run)
+        for piece in self._do(operations.logs.tail, run, tail, stream) if tail is not None else ():
+            yield (after := piece)
+        while True:
+            last_look = not follow or self._do(operations.queries.has_ended, run)
+            while pieces := self._do(operations.logs.read, run, *_place_after(after)):
+                yield from (piece for piece in pieces if stream in (None, piece.stream))
+                after = pieces[-1]
+            if last_look:
+                return
+            time.sleep(0.1)
+
+    def history(self, run: _RunRef) -> list[Event]:
+        """Everything that has happened to the run."""
+        return self._do(operations.queries.events_of, _ref(run))
+
+    def events(self, after: int = 0) -> Iterator[Event]:
+        """Every event past the cursor, oldest first."""
+        while found := self._do(operations.queries.events_after, after):
+            yield from found
+            after = found[-1].cursor
+
+    def status(self) -> Overview:
+        return self._do(operations.site.overview)
+
+    def _id(self, run: _RunRef) -> int:
+        ref = _ref(run)
+        return ref if isinstance(ref, int) else self.get(ref).id
+
+
+def _ref(run: _RunRef) -> int | str:
+    return run.id if isinstance(run, Run) else run
+
+
+def _place_after(piece: LogPiece | None) -> tuple[int, int]:
+    return (piece.attempt, piece.offset + len(piece.data)) if piece else (1, 0)

@@ -1,0 +1,48 @@
+"""Draws the consequences of runs that have ended, in the transaction that ended them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rota.engine import chains
+from rota.engine.admission import admit_next_in_turn
+from rota.engine.catalog import Cache
+from rota.engine.change import Change
+from rota.model.runs import Record
+from rota.store.database import PATIENCE, Database
+
+
+@contextmanager
+def changing(
+    database: Database,
+    cache: Cache,
+    actor: str | None = None,
+    *,
+    node: int = 0,
+    patience: float = PATIENCE,
+) -> Iterator[Change]:
+    """A transaction that commits its changes together with all that follows from them."""
+    try:
+        with database.write(patience, node) as tx:
+            change = Change(tx, cache, actor, node)
+            yield change
+            conclude(change)
+            change.write()
+    except BaseException:
+        cache.clear()  # it may hold versions that were rolled back, whose ids will be used again
+        raise
+
+
+def conclude(change: Change) -> None:
+    """One ending can cause others, so this goes in waves until none is left."""
+    while wave := change.ended:
+        change.ended = []
+        families: dict[int, list[Record]] = defaultdict(list)
+        for run in wave:
+            if run.parent is not None:
+                families[run.parent].append(run)
+        for parent in change.get(families).values():
+            if not parent.ended:
+                chains.calls_ended(change, parent, families[parent.id])
+        if schedules := {run.schedule for run in wave if run.schedule}:
+            admit_next_in_turn(change, sorted(schedules))

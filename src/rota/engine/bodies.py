@@ -1,0 +1,55 @@
+"""Turns a claimed run into an attempt that a runner can start."""
+
+import os
+import shlex
+from typing import Any
+
+from rota.engine.change import Change
+from rota.model.attempts import Attempt, Body
+from rota.model.jobs import Job
+from rota.model.runs import Record
+
+
+class Bodies:
+    """Runs of one job share one body, unless something was filled in for them."""
+
+    def __init__(self) -> None:
+        self._generation = -1
+        self._shared: dict[tuple[int, str, str], Body] = {}
+
+    def attempt(self, change: Change, run: Record) -> Attempt:
+        return Attempt(run.id, run.attempt, run.key, run.date, run.params, self._body(change, run))
+
+    def _body(self, change: Change, run: Record) -> Body:
+        if self._generation != change.tx.revision or len(self._shared) > 10_000:
+            self._generation, self._shared = change.tx.revision, {}
+        key = (run.version, run.job, change.setting(run, "log_level"))
+        if "filled" in run.state:
+            return self._build(change.catalog.job_of(run).spec, run.state["filled"], key[2])
+        if key not in self._shared:
+            self._shared[key] = self._build(change.catalog.job_of(run).spec, {}, key[2])
+        return self._shared[key]
+
+    def _build(self, job: Job, filled: dict[str, Any], log_level: str) -> Body:
+        command = filled.get("run", job.run)
+        if isinstance(command, str):
+            command = (*shlex.split(job.shell), "-c", command)
+        return Body(
+            argv=None if command is None else tuple(command),
+            call=job.call,
+            folder=job.folder,
+            cwd=os.path.normpath(os.path.join(job.folder, filled.get("cwd", job.cwd))),
+            env=filled.get("env", job.env),
+            pass_env=job.pass_env,
+            secrets={
+                name: ("env", secret.env) if secret.env else ("file", secret.file or "")
+                for name, secret in job.secrets.items()
+            },
+            stdin=filled.get("stdin", job.stdin),
+            user=job.user,
+            timeout=job.timeout,
+            resilient=job.on_crash == "retry",
+            log_level=log_level,
+            param_types={name: param.type for name, param in job.params.items()},
+            generation=self._generation,
+        )

@@ -1,0 +1,123 @@
+"""Stored definitions as objects, parsed once."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from rota.definitions.known import Known
+from rota.errors import NotFoundError, did_you_mean
+from rota.model.bundle import KINDS
+from rota.model.jobs import Job
+from rota.model.runs import Record
+from rota.model.spec import Spec
+from rota.store import definitions
+from rota.store.database import Transaction, Writing
+from rota.store.definitions import LIVE, Version
+
+_S = TypeVar("_S", bound=Spec)
+_MAX_CACHED = 50_000
+
+
+class JobRef(NamedTuple):
+    """One version of a job, or of a call that is written in place in one."""
+
+    name: str
+    version: int
+    scope: int
+    spec: Job
+
+    def within(self, path: str) -> "JobRef":
+        return JobRef(f"{self.name}/{path}", self.version, self.scope, self.spec.in_place[path])
+
+
+class Parsed(NamedTuple):
+    id: int
+    scope: int
+    spec: Spec
+
+
+def parse(version: Version) -> Spec:
+    return KINDS[version.kind].model_validate_json(version.spec)
+
+
+class Cache:
+    """What outlives a transaction. Versions never change; names hold for one revision."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[int, Parsed] = {}
+        self.current: tuple[int, dict[Any, Any]] = (-1, {})
+
+    def clear(self) -> None:
+        self.by_id, self.current = {}, (-1, {})
+
+
+class Catalog:
+    """The definitions as one transaction sees them."""
+
+    def __init__(self, tx: Transaction, cache: Cache) -> None:
+        self._tx, self._cache = tx, cache
+        if len(cache.by_id) > _MAX_CACHED:
+            cache.clear()
+        self._by_id = cache.by_id
+        self._private: dict[Any, Any] = {}
+
+    @property
+    def _memo(self) -> dict[Any, Any]:
+        if not isinstance(self._tx, Writing):
+            return self._private
+        if self._cache.current[0] != self._tx.revision:
+            self._cache.current = (self._tx.revision, {})
+        return self._cache.current[1]
+
+    def preload(self, ids: Iterable[int]) -> None:
+        if missing := list(set(ids) - self._by_id.keys()):
+            for version in definitions.by_id(self._tx, missing):
+                self._parsed(version)
+
+    def version(self, kind: type[_S], definition: int) -> _S:
+        if definition not in self._by_id:
+            self.preload([definition])
+        spec = self._by_id[definition].spec
+        assert isinstance(spec, kind)
+        return spec
+
+    def job_of(self, run: Record) -> JobRef:
+        """The job as it was when the run was made."""
+        spec, path = self.version(Job, run.version), run.job.partition("/")[2]
+        scope = self._by_id[run.version].scope
+        return JobRef(run.job, run.version, scope, spec.in_place[path] if path else spec)
+
+    def find(self, kind: str, name: str, scope: int = LIVE) -> Parsed | None:
+        """The current definition. A private scope has the live ones behind it."""
+        memo, key = self._memo, (kind, name, scope)
+        if key not in memo:
+            version = definitions.named(self._tx, kind, name, scope)
+            if version is None:
+                return None if scope == LIVE else self.find(kind, name)
+            memo[key] = self._parsed(version)
+        return memo[key]  # type: ignore[no-any-return]
+
+    def names(self, kind: str, scope: int = LIVE) -> list[str]:
+        return [name for each in {scope, LIVE} for name in definitions.names(self._tx, kind, each)]
+
+    def require(self, kind: str, name: str, scope: int = LIVE) -> Parsed:
+        found = self.find(kind, name, scope)
+        if found is None:
+            retired = definitions.versions(self._tx, kind, name)
+            hint = (
+                " It has been retired." if retired else did_you_mean(name, self.names(kind, scope))
+            )
+            raise NotFoundError(f'no {kind} named "{name:.200}".{hint}')
+        return found
+
+    def job(self, name: str, scope: int = LIVE) -> JobRef:
+        found = self.require("job", name, scope)
+        assert isinstance(found.spec, Job)
+        return JobRef(name, found.id, found.scope, found.spec)
+
+    def known(self) -> Known:
+        return Known(lambda kind, name: getattr(self.find(kind, name), "spec", None), self.names)
+
+    def _parsed(self, version: Version) -> Parsed:
+        if version.id not in self._by_id:
+            self._by_id[version.id] = Parsed(version.id, version.scope, parse(version))
+        return self._by_id[version.id]

@@ -1,0 +1,163 @@
+"""One transaction's changes to runs. Every change of a run's state is made here.
+
+Runs are changed in memory and written together, so a thousand cost as many statements as one.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, Concatenate, ParamSpec
+
+from rota.engine.catalog import Cache, Catalog
+from rota.model.attempts import to_json
+from rota.model.runs import Final, Record, Unfinished
+from rota.store import events, runs
+from rota.store.database import Transaction, Writing
+from rota.store.events import EventRow
+
+MAX_MESSAGE = 4000
+_P = ParamSpec("_P")
+
+
+class Change:
+    def __init__(self, tx: Writing, cache: Cache, actor: str | None = None, node: int = 0) -> None:
+        self.tx, self.now = tx, tx.now
+        self.catalog = Catalog(tx, cache)
+        self.actor, self.node = actor, node
+        self.ended: list[Record] = []  # whose consequences are still to be drawn
+        self.earliest_wake = math.inf
+        self.stopped = False  # whether some attempt was asked to stop
+        self._held: dict[int, Record] = {}
+        self._tables: dict[int, str] = {}  # where each stored run lies
+        self._dirty: dict[int, Record] = {}
+        self._news: set[int] = set()  # runs that some node should look at
+        self._events: list[EventRow] = []
+
+    # Reading. A run is one object however it was found.
+
+    def get(self, ids: Iterable[int]) -> dict[int, Record]:
+        wanted = list(ids)
+        if missing := [each for each in wanted if each not in self._held]:
+            self._hold(runs.by_id(self.tx, missing))
+        return {each: self._held[each] for each in wanted if each in self._held}
+
+    def find(
+        self,
+        query: Callable[Concatenate[Transaction, _P], list[Record]],
+        *args: _P.args,
+        **kwargs: _P.kwargs,
+    ) -> list[Record]:
+        self.write_runs()
+        return self._hold(query(self.tx, *args, **kwargs))
+
+    def _hold(self, found: list[Record]) -> list[Record]:
+        for run in found:
+            if run.id not in self._held:
+                self._held[run.id] = run
+                self._tables[run.id] = "runs" if run.ended else "live"
+        return [self._held[run.id] for run in found]
+
+    # Changing.
+
+    def add(self, run: Record) -> None:
+        self._held[run.id] = self._dirty[run.id] = run
+
+    def touch(self, run: Record) -> None:
+        self._dirty[run.id] = run
+
+    def move(
+        self, run: Record, status: Unfinished, reason: str | None = None, wake: float | None = None
+    ) -> None:
+        # A new run's first status is part of its making, unless something holds it up.
+        news = run.id in self._tables or status == "waiting"
+        if news and (run.status, run.reason) != (status, reason) and status != "running":
+            self.event(f"run.{status}", run, **({"reason": reason} if reason else {}))
+        run.status, run.reason, run.wake = status, reason, wake
+        self._dirty[run.id] = run
+
+    def start(self, run: Record, node: int | None, wake: float | None = None) -> None:
+        run.status, run.reason, run.message, run.node, run.wake = "running", None, None, node, wake
+        run.started = run.started or self.now
+        self._dirty[run.id] = run
+        self.event("run.started", run, attempt=run.attempt)
+
+    def end(
+        self, run: Record, status: Final, reason: str | None = None, message: str | None = None
+    ) -> None:
+        run.status, run.reason, run.message = status, reason, fit(message)
+        run.finished, run.lane, run.wake, run.stop, run.ahead = self.now, None, None, None, 0
+        if run.parent is None:
+            keep = self.setting(run, "keep")
+            run.expires = None if keep == "forever" else self.now + keep
+        self._dirty[run.id] = run
+        self.ended.append(run)
+        self.event("run.finished", run, status=status, **({"reason": reason} if reason else {}))
+
+    def setting(self, run: Record, key: str) -> Any:
+        """A key of the run's job, unless its schedule overrode it."""
+        if key in run.state.get("over", ()):
+            return run.state["over"][key]
+        return getattr(self.catalog.job_of(run).spec, key)
+
+    def event(
+        self,
+        kind: str,
+        run: Record | None = None,
+        *,
+        job: str | None = None,
+        schedule: str | None = None,
+        actor: str | None = None,
+        note: str | None = None,
+        **data: Any,
+    ) -> None:
+        about, job, schedule = (run.id, run.job, run.schedule) if run else (None, job, schedule)
+        cursor, text = self.tx.new_event_id(), to_json(data) if data else None
+        self._events.append(
+            EventRow(cursor, self.now, kind, about, job, schedule, actor, fit(note), text)
+        )
+
+    def audit(self, kind: str, run: Record | None = None, **details: Any) -> None:
+        """An event for what the actor asked for."""
+        self.event(kind, run, actor=self.actor, **details)
+
+    # Writing.
+
+    def write_runs(self) -> None:
+        if not self._dirty:
+            return
+        updated: list[Record] = []
+        left: dict[str, list[int]] = {"live": [], "runs": []}
+        joined: dict[str, list[Record]] = {"live": [], "runs": []}
+        for run in self._dirty.values():
+            old, new = self._tables.get(run.id), "runs" if run.ended else "live"
+            self._tables[run.id] = new
+            if old == new == "live":
+                updated.append(run)
+            else:
+                joined[new].append(run)
+                if old:
+                    left[old].append(run.id)
+            if run.wake is not None:
+                self.earliest_wake = min(self.earliest_wake, run.wake)
+            if run.status == "queued" or run.wake is not None or run.stop:
+                self._news.add(run.id)
+            else:
+                self._news.discard(run.id)
+        self._dirty = {}
+        runs.update_live(self.tx, updated)
+        for table in left:
+            runs.delete(self.tx, table, left[table])
+            runs.insert(self.tx, table, joined[table])
+
+    def write(self) -> None:
+        self.write_runs()
+        events.insert(self.tx, self._events)
+        self._events = []
+        self.tx.wakes |= bool(self._news)
+
+
+def fit(text: str | None) -> str | None:
+    """The text as either database can hold it, and of a size to show."""
+    if text is None:
+        return None
+    text = text if len(text) <= MAX_MESSAGE else text[: MAX_MESSAGE - 1] + "…"
+    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()

@@ -1,0 +1,106 @@
+"""Makes runs."""
+
+import json
+import os
+from collections.abc import Mapping
+from datetime import date, datetime
+from typing import Any
+
+from rota.engine.catalog import JobRef
+from rota.engine.change import Change
+from rota.errors import InvalidError
+from rota.model.attempts import MAX_VALUES_BYTES, to_json
+from rota.model.expressions import Scope, render
+from rota.model.jobs import Job
+from rota.model.lanes import Lane
+from rota.model.runs import Cause, Record
+from rota.model.values import as_text, revive
+from rota.timing.zones import zone
+
+MAX_DEPTH = 50
+
+
+def new_run(
+    change: Change,
+    job: JobRef,
+    cause: Cause,
+    owner: str,
+    *,
+    day: date | None = None,
+    due: float | None = None,
+    schedule: str | None = None,
+    pin: int | None = None,
+) -> Record:
+    """A run with no parameters yet. The caller fills it in, then admits or ends it."""
+    spec, due = job.spec, change.now if due is None else due
+    day = day or datetime.fromtimestamp(due, zone(spec.timezone)).date()
+    run = Record(
+        id=change.tx.new_run_id(),
+        job=job.name,
+        version=job.version,
+        zone=spec.timezone,
+        date=day.isoformat(),
+        due=due,
+        params="{}",
+        cause=cause,
+        owner=owner,
+        key=os.urandom(16).hex(),
+        queue=spec.queue,
+        priority=spec.priority,
+        schedule=schedule,
+        pin=pin,
+        lane=lane_for(spec, pin),
+    )
+    if spec.steps:
+        run.state["chain"] = True
+    change.add(run)
+    change.event("run.created", run, actor=owner if cause in ("manual", "rerun") else None)
+    return run
+
+
+def new_child(change: Change, job: JobRef, parent: Record) -> Record:
+    day = date.fromisoformat(parent.date)
+    child = new_run(change, job, "parent", parent.owner, day=day, pin=parent.pin)
+    child.parent, child.root = parent.id, parent.root or parent.id
+    child.state["depth"] = parent.state.get("depth", 0) + 1
+    return child
+
+
+def reopen(change: Change, run: Record) -> None:
+    """Take back a run's ending. The caller moves it on, or ends it anew."""
+    run.finished = run.expires = run.pin = run.message = None
+    run.lane = lane_for(change.catalog.job_of(run).spec, None)
+    change.touch(run)
+
+
+def lane_for(spec: Job, pin: int | None) -> str:
+    return str(Lane("chain" if spec.steps else "work", spec.queue, pin, spec.folder))
+
+
+def fill(run: Record, spec: Job, params: Mapping[str, Any], chain: Scope | None = None) -> None:
+    """Give the run its bound parameters, and fill in its job's expressions once and for all."""
+    if run.state.get("depth", 0) > MAX_DEPTH:
+        raise InvalidError(f"runs cannot nest more than {MAX_DEPTH} deep")
+    text = to_json(params) if params else "{}"
+    if len(text) > MAX_VALUES_BYTES:
+        raise InvalidError(f"parameters cannot exceed {MAX_VALUES_BYTES // 2**20} MB; use a file")
+    run.params = text
+    if spec.templates:
+        run.state["filled"] = _as_texts(
+            render(spec.templates, {**(chain or {}), **scope(run, spec)})
+        )
+
+
+def scope(run: Record, spec: Job) -> dict[str, Any]:
+    params = revive(spec.params, json.loads(run.params))
+    return {"params": params, "date": date.fromisoformat(run.date)}
+
+
+def _as_texts(filled: dict[str, Any]) -> dict[str, Any]:
+    texts: dict[str, Any] = {}
+    for key, value in filled.items():
+        if key == "env":
+            texts[key] = {name: as_text(each) for name, each in value.items()}
+        else:
+            texts[key] = [as_text(each) for each in value] if key == "run" else as_text(value)
+    return texts

@@ -1,0 +1,126 @@
+"""What the end of an attempt means for its run."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from rota.engine.admission import admit
+from rota.engine.change import Change, fit
+from rota.errors import InvalidError
+from rota.model.attempts import Outcome, to_json
+from rota.model.runs import Final, Record
+from rota.model.values import typed_outputs
+from rota.timing.durations import format_duration
+
+MAX_CRASH_RETRIES = 5
+_MAX_DELAY = 30 * 86400.0
+
+
+def take_outcome(change: Change, run: Record, outcome: Outcome) -> None:
+    if outcome.ending == "unstarted":
+        take_back(change, run)
+        return
+    spec = change.catalog.job_of(run).spec
+    run.return_code = outcome.code
+    run.outputs = to_json(outcome.outputs) if outcome.outputs else None
+    verdict = spec.exit_codes.judge(outcome.code or 0) if outcome.ending == "exited" else "failed"
+    if verdict != "failed":
+        succeed(change, run, outcome.outputs or {}, warning=verdict == "warning")
+    elif outcome.ending == "lost":
+        lose(change, run, outcome.message or "it was lost")
+    elif run.stop:
+        end_stopped(change, run)
+    elif outcome.ending == "canceled":
+        change.end(run, "canceled", message=outcome.message)
+    elif outcome.ending == "timeout":
+        time_out(change, run)
+    else:
+        fail(change, run, outcome.message or f"exit code {outcome.code}")
+
+
+def succeed(
+    change: Change,
+    run: Record,
+    outputs: Mapping[str, Any],
+    message: str | None = None,
+    *,
+    warning: bool = False,
+) -> None:
+    spec = change.catalog.job_of(run).spec
+    if spec.outputs:
+        try:
+            typed = typed_outputs(spec.outputs, outputs, json.loads(run.params), spec.timezone)
+        except InvalidError as error:
+            # The work itself was done, so a retry would do it twice.
+            change.end(run, "failed", message=str(error))
+            return
+        run.outputs = to_json(typed)
+    run.warning = int(warning)
+    change.end(run, "succeeded", message=message)
+
+
+def time_out(change: Change, run: Record) -> None:
+    timeout = format_duration(change.setting(run, "timeout") or 0)
+    run.stop = None
+    fail(change, run, f"still running after {timeout}", "killed", "timeout")
+
+
+def fail(
+    change: Change, run: Record, message: str, status: Final = "failed", reason: str | None = None
+) -> None:
+    """End the run, unless it has a retry left."""
+    failures = run.state.get("failures", 0)
+    if failures >= change.setting(run, "retries") or run.stop:
+        change.end(run, status, reason, message)
+        return
+    run.state["failures"] = failures + 1
+    first = change.setting(run, "retry_delay")
+    growth = change.setting(run, "backoff") ** min(failures, 100)
+    _again(change, run, message, min(first * growth, max(first, _MAX_DELAY)))
+
+
+def end_stopped(change: Change, run: Record) -> None:
+    if run.stop == "cancel":
+        change.end(run, "canceled")
+    elif run.stop == "timeout":
+        time_out(change, run)
+    else:
+        change.end(run, "killed", run.stop)
+
+
+def lose(change: Change, run: Record, why: str) -> None:
+    """The attempt may have done its work, or part of it, and will not say."""
+    crashes = run.state.get("crashes", 0)
+    if change.setting(run, "on_crash") != "retry" or crashes >= MAX_CRASH_RETRIES:
+        change.end(run, "unknown", message=why)
+    elif run.stop:
+        end_stopped(change, run)
+    else:
+        # Nobody knows which run of a batch was under way, so none is charged.
+        run.state["crashes"] = crashes + (not run.ahead)
+        _again(change, run, why, 0.0)
+
+
+def take_back(change: Change, run: Record) -> None:
+    """The attempt never began, so its number is still good."""
+    run.node, run.ahead = None, 0
+    if run.attempt == 1:
+        run.started = None
+    if run.stop:
+        end_stopped(change, run)
+    else:
+        change.move(run, "queued")
+
+
+def _again(change: Change, run: Record, message: str, delay: float) -> None:
+    change.event("run.retrying", run, note=message, attempt=run.attempt, code=run.return_code)
+    run.attempt += 1
+    run.message, run.node, run.ahead, run.outputs, run.return_code = (
+        fit(message),
+        None,
+        0,
+        None,
+        None,
+    )
+    run.state["retry_at"] = change.now + delay
+    admit(change, run)

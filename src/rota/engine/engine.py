@@ -1,0 +1,178 @@
+"""One node's engine: a step does every duty that is due, in one transaction."""
+
+import math
+import os
+import socket
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from rota.engine import control, endings, rescue
+from rota.engine.aftermath import changing, conclude
+from rota.engine.catalog import Cache
+from rota.engine.change import Change
+from rota.engine.dispatch import Dispatch
+from rota.engine.firing import fire_due
+from rota.engine.settling import settle
+from rota.engine.waking import wake_due
+from rota.model.attempts import Attempt, Outcome, Report, Runner
+from rota.store import nodes, runs
+from rota.store.connection import Row
+from rota.store.database import Database
+from rota.store.nodes import NodeRow
+
+
+@dataclass(frozen=True)
+class Settings:
+    slots: int
+    queues: Collection[str] = ()
+    lease: float = 30.0
+    private: bool = False  # runs only what is pinned to it, and fires nothing
+    has_folder: Callable[[str], bool] = os.path.isdir
+    monotonic: Callable[[], float] = time.monotonic
+
+    @property
+    def tick(self) -> float:
+        return min(1.0, self.lease / 5)
+
+    @property
+    def patience(self) -> float:
+        return self.lease / 2
+
+
+class Engine:
+    runner: Runner  # handed in once it has registered
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
+        self._cache = Cache()
+        self._dispatch = Dispatch(settings.queues, settings.private, settings.has_folder)
+        self._rescue = rescue.Rescue(database.dialect.proved_dead)
+        self.node = 0
+        self.draining = False
+        self.shutting_down = False
+        self._pending: list[Report] = []  # until a commit is known to have taken them
+        self._in_hand: set[tuple[int, int]] = set()
+        self._stopped: dict[tuple[int, int], bool] = {}
+        self._in_doubt = False
+        self._last_beat = -math.inf
+
+    @property
+    def idle(self) -> bool:
+        return not self._in_hand and not self._in_doubt
+
+    def register(self) -> int:
+        with changing(self._database, self._cache) as change:
+            node = self._enrol(change)
+        self.node = node
+        return node
+
+    def leave(self) -> None:
+        with changing(self._database, self._cache, node=self.node) as change:
+            nodes.set_state(change.tx, self.node, "stopped")
+            change.event("node.stopped", node=self.node)
+            rescue.abandon(change, self.node, "its node stopped")
+
+    def step(self) -> float:
+        """Returns how long it can wait, if nothing is reported or announced meanwhile."""
+        settings, began = self._settings, self._settings.monotonic()
+        self._pending = self._pending or self.runner.collect()
+        beats = began - self._last_beat >= settings.tick or self._in_doubt
+        doubted, self._in_doubt = self._in_doubt, True
+        with changing(
+            self._database, self._cache, node=self.node, patience=settings.patience
+        ) as change:
+            agenda = runs.agenda(change.tx, self.node)
+            if agenda.node_state in ("active", "draining"):
+                if self._pending:
+                    settle(change, self._pending, self._dispatch.learn)
+                if doubted:
+                    self._reconcile(change)
+                if beats:
+                    self._beat(change, began)
+                batches, due = self._work(change, agenda)
+                stops = self._stops(change, agenda)
+            else:
+                change.node, batches, due, stops, beats = self._enrol(change), [], 0.0, [], False
+        self._in_doubt = False
+        if change.node != self.node:
+            self._carry_on_as(change.node)
+            return 0.0
+        if beats:
+            self._last_beat = began
+            self.runner.renew(began + 0.8 * settings.lease)
+        self._act(batches, stops)
+        until_due = min(due, change.earliest_wake) - change.now
+        return max(0.0, min(until_due, self._last_beat + settings.tick - began))
+
+    def _enrol(self, change: Change) -> int:
+        settings = self._settings
+        node = NodeRow(
+            *(change.tx.new_id(), socket.gethostname(), os.getpid(), settings.slots),
+            *(",".join(settings.queues), int(settings.private), settings.lease, "active"),
+            *(change.now, change.now, 0),
+        )
+        nodes.insert(change.tx, node)
+        change.event("node.started", node=node.id, host=node.host, pid=node.pid)
+        return node.id
+
+    def _carry_on_as(self, node: int) -> None:
+        """It was declared lost. What it still runs can report late, but must not be renewed."""
+        self.node, self._last_beat = node, -math.inf
+        self.runner.renew(-math.inf)
+        self._rescue.forget()
+
+    def _reconcile(self, change: Change) -> None:
+        """A commit that seemed to fail may have claimed runs that were never started."""
+        self._rescue.forget()
+        for run in change.find(runs.on_node, self.node):
+            if (run.id, run.attempt) not in self._in_hand:
+                endings.take_back(change, run)
+
+    def _beat(self, change: Change, began: float) -> None:
+        nodes.beat(change.tx, self.node)
+        self._rescue.step(change, min(began - self._last_beat, 2 * self._settings.tick))
+
+    def _work(self, change: Change, agenda: runs.Agenda) -> tuple[list[list[Attempt]], float]:
+        """The batches that it claimed, and when something is next due."""
+        self.draining |= agenda.node_state == "draining" or self.shutting_down
+        if self.draining and agenda.node_state == "active":
+            nodes.set_state(change.tx, self.node, "draining")
+            change.event("node.draining", node=self.node)
+        if self.shutting_down:
+            for run in change.find(runs.on_node, self.node):
+                control.stop(change, run, "shutdown")
+        conclude(change)
+        if self.draining:
+            return [], math.inf
+        wake = math.inf if agenda.next_wake is None else agenda.next_wake
+        firing = None if self._settings.private else agenda.next_firing
+        if wake <= change.now:
+            wake_due(change)
+        if firing is not None and firing <= change.now:
+            fire_due(change)
+        conclude(change)
+        batches, more = self._dispatch.step(change, self.runner.free_slots())
+        return batches, change.now if more else min(wake, math.inf if firing is None else firing)
+
+    def _stops(self, change: Change, agenda: runs.Agenda) -> list[Row]:
+        if not (agenda.stops or change.stopped):
+            return []
+        change.write_runs()
+        return runs.stops_for(change.tx, self.node)
+
+    def _act(self, batches: list[list[Attempt]], stops: list[Row]) -> None:
+        for report in self._pending:
+            if isinstance(report, Outcome):
+                self._in_hand.discard(report[:2])
+                self._stopped.pop(report[:2], None)
+        self._pending = []
+        if batches:
+            self._in_hand.update(attempt[:2] for batch in batches for attempt in batch)
+            self.runner.start(batches)
+        if self.shutting_down:  # also what it ran before it was declared lost
+            stops = [(*each, "shutdown") for each in self._in_hand]
+        for run, attempt, how in stops:
+            if self._stopped.get((run, attempt)) not in (True, force := how != "cancel"):
+                self._stopped[run, attempt] = force
+                self.runner.stop(run, attempt, force=force)

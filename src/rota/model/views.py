@@ -1,0 +1,151 @@
+"""What users are shown. These are the objects of the client, and the JSON of the command line."""
+
+import datetime as dt
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal
+
+from rota.model.runs import FINAL, Cause, Status
+
+
+@dataclass(frozen=True, slots=True)
+class CallView:
+    name: str
+    status: str
+    run: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class StepView:
+    """One pass through a step. A step that was never reached has one too, with no times."""
+
+    name: str
+    status: str
+    started: dt.datetime | None = None
+    finished: dt.datetime | None = None
+    message: str | None = None
+    handler: str | None = None
+    calls: list[CallView] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One execution of a job, as it was when it was read. Times are in the job's zone."""
+
+    id: int
+    job: str
+    version: int | None  # None for the private definitions of `rota run`
+    status: Status
+    reason: str | None
+    message: str | None
+    date: dt.date
+    params: dict[str, Any]
+    outputs: dict[str, Any]
+    return_code: int | None
+    attempt: int
+    parent: int | None
+    schedule: str | None
+    cause: Cause
+    owner: str
+    queue: str
+    node: int | None
+    warning: bool
+    forced: bool
+    count: int  # of the firings that a skipped run stands for
+    phase: str | None
+    due: dt.datetime
+    started: dt.datetime | None
+    finished: dt.datetime | None
+    steps: list[StepView] | None = None  # of a chain; lists of runs leave them out
+
+    @property
+    def ended(self) -> bool:
+        return self.status in FINAL
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    cursor: int
+    time: dt.datetime
+    type: str
+    run: int | None
+    job: str | None
+    schedule: str | None
+    actor: str | None
+    note: str | None
+    data: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class LogPiece:
+    attempt: int
+    offset: int  # in the attempt's two streams together; a jump is what the cap left out
+    stream: Literal["out", "err"]
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class JobView:
+    name: str
+    version: int
+    description: str
+    source: str
+    applied: dt.datetime
+    retired: dt.datetime | None
+    definition: dict[str, Any]
+    last_run: Run | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ScheduleView:
+    name: str
+    job: str
+    state: str
+    description: str
+    owner: str
+    source: str | None  # None for one that was added at run time
+    next: dt.datetime | None
+    error: str | None
+    definition: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class NodeView:
+    id: int
+    host: str
+    pid: int
+    state: str
+    slots: int
+    running: int
+    queues: list[str]
+    started: dt.datetime
+    seen: dt.datetime
+    silent: bool  # for longer than its lease
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    nodes: list[NodeView]
+    unfinished: dict[str, int]  # by status
+    active: list[Run]
+    trouble: list[Run]  # what ended badly in the last day
+    upcoming: list[ScheduleView]
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    """Each entry reads like "job close"."""
+
+    added: list[str]
+    changed: list[str]
+    retired: list[str]
+    unchanged: int
+    warnings: list[str] = field(default_factory=list)
+
+
+def plain(value: Any) -> Any:
+    """A view as JSON values."""
+    if is_dataclass(value):
+        return {each.name: plain(getattr(value, each.name)) for each in fields(value)}
+    if isinstance(value, list):
+        return [plain(each) for each in value]
+    return value.isoformat() if isinstance(value, dt.date) else value

@@ -1,0 +1,162 @@
+"""A node: the engine, a database and a runner, wired together on one thread."""
+
+import logging
+import os
+import select
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from datetime import timedelta
+from typing import Self
+
+from rota.engine.engine import Engine, Settings
+from rota.errors import DatabaseError, InvalidError, StateError
+from rota.model.spec import check_name
+from rota.runners.processes import ProcessRunner
+from rota.store.database import Database, default_url
+from rota.timing.durations import parse_duration
+
+MAX_SLOTS = 4096
+_log = logging.getLogger("rota.node")
+
+
+class Node:
+    """Schedules and runs work inside your program, from `start` (or `with`) until `stop`."""
+
+    _private = False
+
+    def __init__(
+        self,
+        url: str | os.PathLike[str] | None = None,
+        *,
+        slots: int = 8,
+        queues: Sequence[str] = (),
+        lease: str | float | timedelta = "30s",
+    ) -> None:
+        """`slots` is how many jobs run at once. With no `queues` it serves them all."""
+        if not isinstance(slots, int) or not 1 <= slots <= MAX_SLOTS:
+            raise InvalidError(f"slots must be from 1 to {MAX_SLOTS}")
+        if (seconds := parse_duration(lease)) < 1:
+            raise InvalidError("the lease must be at least 1s")
+        names = [check_name(name) for name in ([queues] if isinstance(queues, str) else queues)]
+        self._settings = Settings(slots, names, seconds, self._private)
+        self._database = Database(default_url(url))
+        self._engine: Engine | None = None
+        self._thread: threading.Thread | None = None
+        self._failure: BaseException | None = None
+        self._ended = threading.Event()
+
+    @property
+    def id(self) -> int | None:
+        return self._engine.node if self._engine else None
+
+    def start(self) -> Self:
+        if self._thread is not None:
+            raise StateError("a node starts once; make another")
+        self._database.create()
+        with ExitStack() as cleanup:
+            cleanup.callback(self._database.close)
+            self._engine = Engine(self._database, self._settings)
+            self._presence = self._database.dialect.attend(self._engine.register())
+            cleanup.callback(lambda: self._presence.close())
+            self._runner = ProcessRunner(self._settings.slots, self._presence.held_files)
+            cleanup.callback(self._runner.close)
+            self._engine.runner = self._runner
+            self._bell = os.pipe()
+            os.set_blocking(self._bell[1], False)
+            self._thread = threading.Thread(
+                target=self._main, args=[self._engine, cleanup.pop_all()], name="rota", daemon=True
+            )
+        self._thread.start()
+        return self
+
+    def drain(self, *, kill: bool = False) -> None:
+        """Take no more work, and end once what is running has. With `kill`, end that too.
+
+        This returns at once, and is safe in a signal handler.
+        """
+        if self._engine is not None and not self._ended.is_set():
+            self._engine.draining = True
+            self._engine.shutting_down |= kill
+            with suppress(OSError):
+                os.write(self._bell[1], b".")
+
+    def join(self, timeout: float | None = None) -> bool:
+        """Wait for the node to end, and say whether it has. Raises what it died of, if anything."""
+        ended = self._thread is None or self._ended.wait(timeout)
+        if self._failure is not None:
+            raise self._failure
+        return ended
+
+    def stop(self, *, kill: bool = False) -> None:
+        """Drain, and wait for the end."""
+        self.drain(kill=kill)
+        self.join()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.stop(kill=kind is not None and not issubclass(kind, Exception))
+
+    def __del__(self) -> None:
+        # Not before: another thread may ring at any time, and descriptors are reused.
+        for end in getattr(self, "_bell", ()):
+            os.close(end)
+
+    def _main(self, engine: Engine, cleanup: ExitStack) -> None:
+        try:
+            with cleanup:
+                self._loop(engine)
+                engine.leave()
+        except BaseException as error:
+            _log.error(
+                "the node has stopped: %s", error, exc_info=not isinstance(error, DatabaseError)
+            )
+            self._failure = error
+        finally:
+            self._ended.set()
+
+    def _loop(self, engine: Engine) -> None:
+        failures, attending = 0, engine.node
+        while True:
+            try:
+                delay = engine.step()
+            except DatabaseError as error:
+                if engine.shutting_down and failures >= 3:
+                    raise
+                if failures % 60 == 0:
+                    _log.warning("cannot use the database, and will keep trying: %s", error)
+                failures += 1
+                time.sleep(min(0.02 * failures**2, self._settings.tick))
+                continue
+            if failures:
+                _log.warning("the database is back")
+            failures = 0
+            if engine.node != attending:
+                _log.warning("node %d was declared lost; it goes on as %d", attending, engine.node)
+                self._presence.close()
+                self._presence = self._database.dialect.attend(attending := engine.node)
+            if engine.draining and engine.idle:
+                return
+            self._wait(0.0 if self._runner.has_reports else delay)
+
+    def _wait(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while True:
+            files, hints = select.poll(), self._presence.fileno()
+            for file in (self._runner.fileno(), self._bell[0], hints):
+                if file is not None:
+                    files.register(file, select.POLLIN)
+            ready = {file for file, _ in files.poll(max(0.0, end - time.monotonic()) * 1000)}
+            if self._bell[0] in ready:
+                os.read(self._bell[0], 4096)
+            if ready != {hints} or self._presence.woken():
+                return
+
+
+class PrivateNode(Node):
+    """Runs only what is pinned to it, for `rota run`."""
+
+    _private = True

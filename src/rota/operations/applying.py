@@ -1,0 +1,137 @@
+"""Checks definition files against a site, and applies them."""
+
+import os
+from collections.abc import Sequence
+from datetime import date as Date
+from typing import NamedTuple
+
+from rota.definitions import checks
+from rota.definitions.loading import load
+from rota.engine import applying
+from rota.engine.applying import Draft
+from rota.engine.catalog import parse
+from rota.errors import DefinitionError, NotFoundError, Problem, StateError, did_you_mean
+from rota.model.bundle import Bundle
+from rota.model.views import Applied, Run
+from rota.operations.session import Session
+from rota.operations.submitting import Params, start
+from rota.operations.viewing import detailed
+from rota.store import definitions
+from rota.store.definitions import Version
+
+Paths = Sequence[str | os.PathLike[str]]
+_TRIES = 5
+
+
+class _Difference(NamedTuple):
+    drafts: list[Draft]
+    replaced: list[Version]
+    moved: dict[int, str]
+    summary: Applied
+
+
+def check(session: Session, paths: Paths, take_over: bool = True) -> Applied:
+    """What `apply` would do. It writes nothing, and needs no database."""
+    return _compare(session, load(paths), _current(session), take_over).summary
+
+
+def apply(session: Session, paths: Paths, take_over: bool = False) -> Applied:
+    bundle = load(paths)
+    # The slow part is done without the write lock, so it is done again if another apply won.
+    for _ in range(_TRIES):
+        current = _current(session)
+        difference = _compare(session, bundle, current, take_over)
+        session.database.create()
+        if not (difference.drafts or difference.replaced or difference.moved):
+            return difference.summary
+        with session.change() as change:
+            if definitions.current_ids(change.tx) == {version.id for version in current}:
+                definitions.move(change.tx, difference.moved)
+                applying.store(change, difference.drafts, difference.replaced)
+                return difference.summary
+    raise StateError("the site's definitions keep changing; try again")
+
+
+def prepare_private(session: Session, paths: Paths, job: str) -> list[Draft]:
+    """The checked definitions for `start_private`. They may name live ones."""
+    bundle = load(paths)
+    _require_sound(session, bundle, _current(session), [], beside=False)
+    if ("job", job) not in bundle.entries:
+        names = [name for kind, name in bundle.entries if kind == "job"]
+        hint = did_you_mean(job, names) or f" It has {', '.join(names[:20]) or 'none'}."
+        raise NotFoundError(f'{os.fspath(paths[0])} has no job named "{job}".{hint}')
+    entries = (entry for entry in bundle.entries.values() if entry.kind != "schedule")
+    return [applying.draft(each.kind, each.name, each.spec, each.source) for each in entries]
+
+
+def start_private(
+    session: Session,
+    drafts: Sequence[Draft],
+    job: str,
+    params: Params,
+    date: Date | str | None,
+    node: int | None,
+) -> Run:
+    """Submit to one node alone, leaving the live definitions as they are."""
+    with session.change() as change:
+        found = change.catalog.job(job, applying.store_private(change, drafts))
+        return detailed(change.tx, [start(change, found, params, date, pin=node)])[0]
+
+
+def _current(session: Session) -> list[Version]:
+    if not session.database.exists():
+        return []
+    with session.read() as tx:
+        return definitions.current(tx)
+
+
+def _require_sound(
+    session: Session,
+    bundle: Bundle,
+    current: list[Version],
+    problems: list[Problem],
+    *,
+    beside: bool = True,
+) -> None:
+    standing = {
+        (each.kind, each.name): parse(each)
+        for each in current
+        if (each.kind, each.name) not in bundle.entries and not bundle.covers(each.source)
+    }
+    now = session.database.clock() if session.database.clock else None
+    if problems := problems + checks.check(bundle, standing, now, check_standing=beside):
+        raise DefinitionError(problems)
+
+
+def _compare(
+    session: Session, bundle: Bundle, current: list[Version], take_over: bool
+) -> _Difference:
+    old = {(each.kind, each.name): each for each in current}
+    moved: dict[int, str] = {}
+    drafts, replaced, problems = [], [], []
+    added, changed, unchanged = [], [], 0
+    for key, entry in bundle.entries.items():
+        new, version = applying.draft(*key, entry.spec, entry.source), old.pop(key, None)
+        if (
+            version
+            and version.source != new.source
+            and not (take_over or bundle.covers(version.source))
+        ):
+            holder = version.source or "a program that added it at run time"
+            problems.append(
+                entry.problem(f"the name belongs to {holder}. Use --take-over to move it.")
+            )
+        if version is None:
+            drafts.append(new)
+            added.append(" ".join(key))
+        elif version.digest != new.digest:
+            drafts.append(new)
+            replaced.append(version)
+            changed.append(" ".join(key))
+        else:
+            unchanged += 1
+            moved |= {version.id: new.source} if version.source != new.source else {}
+    _require_sound(session, bundle, current, problems)
+    gone = [each for each in old.values() if bundle.covers(each.source)]
+    retired = [f"{each.kind} {each.name}" for each in gone]
+    return _Difference(drafts, replaced + gone, moved, Applied(added, changed, retired, unchanged))

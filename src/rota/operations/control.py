@@ -1,0 +1,88 @@
+"""What an operator does to a run."""
+
+from collections.abc import Callable, Sequence
+
+from rota.engine import control
+from rota.engine.aftermath import conclude
+from rota.engine.change import Change
+from rota.errors import NotFoundError, StateError
+from rota.model.runs import Record, Stop
+from rota.model.views import Run
+from rota.operations.finding import RunRef, find_run
+from rota.operations.session import Session
+from rota.operations.viewing import detailed
+from rota.store import history
+from rota.store.runs import unfinished_tree
+
+
+def cancel(session: Session, run: RunRef, reason: str | None = None) -> Run:
+    return act(session, run, "cancel", reason, lambda change, found: _stop(change, found, "cancel"))
+
+
+def kill(session: Session, run: RunRef, reason: str | None = None) -> Run:
+    return act(session, run, "kill", reason, lambda change, found: _stop(change, found, "operator"))
+
+
+def stop_tree(session: Session, run: int, force: bool) -> None:
+    """Cancel or kill a run and everything below it, whichever of them are unfinished."""
+    with session.change() as change:
+        for each in change.find(unfinished_tree, run):
+            if each.id == run:
+                change.audit("run.kill" if force else "run.cancel", each, note="interrupted")
+            control.stop(change, each, "operator" if force else "cancel")
+
+
+def hold(session: Session, run: RunRef, reason: str | None = None) -> Run:
+    return act(session, run, "hold", reason, control.hold)
+
+
+def release(session: Session, run: RunRef, reason: str | None = None) -> Run:
+    return act(session, run, "release", reason, control.release)
+
+
+def remove(session: Session, runs: Sequence[RunRef], reason: str | None = None) -> list[int]:
+    """The ids of those that were removed. Of several, any that cannot be are passed over."""
+    with session.change() as change:
+        chosen: dict[int, Record] = {}
+        for each in runs:
+            try:
+                run = _removable(change, find_run(change.tx, each))
+                chosen[run.id] = run
+            except (NotFoundError, StateError):
+                if len(runs) == 1:
+                    raise
+        for run in chosen.values():
+            change.audit("run.remove", run, note=reason)
+        history.erase_trees(change.tx, list(chosen))
+        return list(chosen)
+
+
+def act(
+    session: Session,
+    run: RunRef,
+    verb: str,
+    reason: str | None,
+    action: Callable[[Change, Record], None],
+) -> Run:
+    """Do it, and record who did and why."""
+    with session.change() as change:
+        (found,) = change.find(lambda tx: [find_run(tx, run)])
+        change.audit(f"run.{verb}", found, note=reason)
+        action(change, found)
+        conclude(change)
+        change.write_runs()
+        return detailed(change.tx, [found])[0]
+
+
+def _stop(change: Change, run: Record, how: Stop) -> None:
+    if run.ended:
+        raise StateError(f"run {run.id} has ended already: {run.status}")
+    control.stop(change, run, how)
+
+
+def _removable(change: Change, run: Record) -> Record:
+    if run.root is not None:
+        raise StateError(f"run {run.id} is a part of run {run.root}, and goes when that is removed")
+    if not run.ended or history.with_unfinished_parts(change.tx, [run.id]):
+        raise StateError(f"run {run.id} has not ended; cancel it first")
+    return run

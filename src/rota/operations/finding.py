@@ -1,0 +1,32 @@
+"""Finds the run that a user means."""
+
+import re
+
+from rota.errors import InvalidError, NotFoundError
+from rota.model.runs import Record
+from rota.store import history, runs
+from rota.store.database import Transaction
+from rota.timing.moments import parse_date
+
+RunRef = int | str  # an id, or JOB@DATE for that date's latest run
+
+
+def find_run(tx: Transaction, run: RunRef) -> Record:
+    job, at, day = str(run).strip().partition("@")
+    if at:
+        wanted = history.Filter(job=printable(job), date=parse_date(day).isoformat())
+        found = history.page(tx, wanted, None, 1)
+    elif re.fullmatch(r"[0-9]{1,18}", job):
+        found = runs.by_id(tx, [int(job)])
+    else:
+        raise InvalidError(f"{run!r:.60} names no run. Give its id, or JOB@DATE.")
+    if not found:
+        raise NotFoundError(f"there is no run {run}")
+    return found[0]
+
+
+def printable(name: str) -> str:
+    """Refuse what no name can hold and no database can search for."""
+    if not isinstance(name, str) or not name.isprintable() or len(name) > 2000:
+        raise InvalidError(f"{name!r:.60} cannot be a name")
+    return name

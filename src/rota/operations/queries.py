@@ -1,0 +1,92 @@
+"""Reads runs and events."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date as Date
+
+from rota.errors import InvalidError, did_you_mean
+from rota.model.runs import STATUSES
+from rota.model.views import Event, Run
+from rota.operations.finding import RunRef, find_run, printable
+from rota.operations.session import Session
+from rota.operations.viewing import detailed, event_view, run_views
+from rota.store import events, history
+from rota.timing.moments import parse_date
+
+MAX_PAGE = 1000
+
+
+@dataclass(frozen=True)
+class Search:
+    job: str | None = None
+    status: str | Sequence[str] | None = None
+    schedule: str | None = None
+    parent: int | None = None
+    date: Date | str | None = None
+
+
+def get(session: Session, run: RunRef) -> Run:
+    with session.read() as tx:
+        return detailed(tx, [find_run(tx, run)])[0]
+
+
+def has_ended(session: Session, run: RunRef) -> bool:
+    with session.read() as tx:
+        return find_run(tx, run).ended
+
+
+def tree(session: Session, run: RunRef) -> list[Run]:
+    """The run and all below it, oldest first."""
+    with session.read() as tx:
+        top = find_run(tx, run)
+        family = {top.id: top}
+        members = history.page(tx, history.Filter(root=top.root or top.id), None, 2**31)
+        for each in reversed(members):
+            if each.parent in family:
+                family[each.id] = each
+        return detailed(tx, list(family.values()))
+
+
+def page(
+    session: Session, search: Search, before: int | None = None, limit: int = 100
+) -> list[Run]:
+    """Newest first. Pass the last id as `before` for the next page."""
+    with session.read() as tx:
+        return run_views(tx, history.page(tx, _filter(search), before, _bounded(limit)))
+
+
+def count(session: Session, search: Search) -> int:
+    with session.read() as tx:
+        return history.count(tx, _filter(search))
+
+
+def events_of(session: Session, run: RunRef) -> list[Event]:
+    with session.read() as tx:
+        return [event_view(row) for row in events.of_run(tx, find_run(tx, run).id)]
+
+
+def events_after(session: Session, after: int = 0, limit: int = MAX_PAGE) -> list[Event]:
+    with session.read() as tx:
+        return [event_view(row) for row in events.after(tx, after, _bounded(limit))]
+
+
+def _bounded(limit: int) -> int:
+    if not 1 <= limit <= MAX_PAGE:
+        raise InvalidError(f"a page holds from 1 to {MAX_PAGE}")
+    return limit
+
+
+def _filter(search: Search) -> history.Filter:
+    given = search.status.split(",") if isinstance(search.status, str) else search.status or ()
+    statuses = [status.strip().lower() for status in given]
+    for status in statuses:
+        if status not in STATUSES:
+            hint = did_you_mean(status, STATUSES) or f" There are {', '.join(STATUSES)}."
+            raise InvalidError(f"no status named {status!r:.60}.{hint}")
+    return history.Filter(
+        job=search.job and printable(search.job),
+        statuses=statuses,
+        schedule=search.schedule and printable(search.schedule),
+        parent=search.parent,
+        date=None if search.date is None else parse_date(search.date).isoformat(),
+    )

@@ -1,0 +1,95 @@
+"""Starts runs by hand."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import date as Date
+from datetime import datetime
+from typing import Any
+
+from rota.engine import creation
+from rota.engine.admission import admit
+from rota.engine.catalog import JobRef
+from rota.engine.change import Change
+from rota.errors import InvalidError
+from rota.model.runs import Record
+from rota.model.values import bind
+from rota.model.views import Run
+from rota.operations.finding import printable
+from rota.operations.session import Session
+from rota.operations.viewing import detailed, run_views
+from rota.store import runs
+from rota.timing.moments import parse_date, parse_moment
+from rota.timing.zones import zone
+
+MAX_AT_ONCE = 100_000
+Params = Mapping[str, Any]
+
+
+def submit(
+    session: Session,
+    job: str,
+    params: Params | None = None,
+    date: Date | str | None = None,
+    at: datetime | str | None = None,
+    key: str | None = None,
+) -> Run:
+    with session.change() as change:
+        found = change.catalog.job(printable(job))
+        earlier = None if key is None else runs.keyed(change.tx, session.actor, job, printable(key))
+        if earlier is None:
+            run = start(change, found, params, date, at)
+            if key is not None:
+                runs.remember_key(change.tx, key, run)
+        else:
+            run = change.get([earlier])[earlier]
+            _require_same(change, run, params, date)
+        return detailed(change.tx, [run])[0]
+
+
+def submit_many(
+    session: Session, job: str, params: Sequence[Params], date: Date | str | None = None
+) -> list[Run]:
+    if len(params) > MAX_AT_ONCE:
+        raise InvalidError(f"at most {MAX_AT_ONCE:,} runs can be submitted at once")
+    day = None if date is None else parse_date(date)
+    with session.change() as change:
+        found, made = change.catalog.job(printable(job)), []
+        for number, each in enumerate(params, 1):
+            try:
+                made.append(start(change, found, each, day))
+            except InvalidError as error:
+                raise InvalidError(f"submission {number}: {error}; none was made") from None
+        return run_views(change.tx, made)
+
+
+def start(
+    change: Change,
+    job: JobRef,
+    params: Params | None,
+    date: Date | str | None,
+    at: datetime | str | None = None,
+    pin: int | None = None,
+) -> Record:
+    day = None if date is None else parse_date(date)
+    due = None if at is None else parse_moment(at, zone(job.spec.timezone)).timestamp()
+    run = creation.new_run(change, job, "manual", change.actor or "", day=day, due=due, pin=pin)
+    creation.fill(run, job.spec, _bound(job, params))
+    admit(change, run)
+    return run
+
+
+def _bound(job: JobRef, params: Params | None) -> dict[str, Any]:
+    if not isinstance(params, Mapping | None):
+        raise InvalidError(f"parameters are a mapping of names to values, not {params!r:.60}")
+    try:
+        return bind(job.spec.params, params or {}, job.spec.timezone)
+    except InvalidError as error:
+        raise InvalidError(f"job {job.name}: {error}") from None
+
+
+def _require_same(
+    change: Change, run: Record, params: Params | None, date: Date | str | None
+) -> None:
+    same_date = date is None or parse_date(date).isoformat() == run.date
+    if not same_date or _bound(change.catalog.job_of(run), params) != json.loads(run.params):
+        raise InvalidError(f"run {run.id} has this key already, with other parameters or date")

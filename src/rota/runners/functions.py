@@ -1,0 +1,128 @@
+"""Imports and calls a job's function, inside a worker."""
+
+import importlib
+import inspect
+import os
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any, NamedTuple
+
+from rota.model.attempts import Body, Ending
+from rota.runners.context import Canceled, Context
+
+_MAX_MESSAGE = 4000
+
+
+class Result(NamedTuple):
+    ending: Ending
+    code: int | None
+    outputs: dict[str, Any] | None
+    message: str | None
+
+
+class Function(NamedTuple):
+    call: Callable[..., Any]
+    takes_context: bool
+    names: frozenset[str] | None  # of the parameters that it takes; None for any
+
+    @classmethod
+    def of(cls, call: Callable[..., Any]) -> "Function":
+        parameters = inspect.signature(call).parameters
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        return cls(
+            call, next(iter(parameters), "") == "ctx", None if takes_any else frozenset(parameters)
+        )
+
+
+class Code:
+    """The functions that a worker has imported, and the files in its folder that they came from."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder.rstrip("/") + "/"
+        self._functions: dict[str, Function] = {}
+        self._files: dict[str, object] = {}
+        self._modules = len(sys.modules)
+
+    def function(self, name: str) -> Function:
+        if name not in self._functions:
+            module, _, path = name.partition(":")
+            importlib.invalidate_caches()
+            found: Any = reduce(getattr, path.split("."), importlib.import_module(module))
+            self._functions[name] = Function.of(found)
+        return self._functions[name]
+
+    def note_imports(self) -> None:
+        if len(sys.modules) == self._modules:
+            return
+        self._modules = len(sys.modules)
+        for module in list(sys.modules.values()):
+            file = getattr(module, "__dict__", {}).get("__file__") or ""
+            if file.startswith(self._folder) and "-packages/" not in file:
+                self._files.setdefault(file, _stamp(file))
+
+    def changed(self) -> bool:
+        return any(_stamp(file) != stamp for file, stamp in self._files.items())
+
+
+def _stamp(file: str) -> object:
+    try:
+        found = os.stat(file)
+    except OSError:
+        return None
+    return found.st_mtime_ns, found.st_size, found.st_ino
+
+
+def call(code: Code, body: Body, context: Context) -> Result:
+    def load() -> Function:
+        os.chdir(body.cwd)
+        return code.function(body.call or "")
+
+    try:
+        return invoke(load, context)
+    finally:
+        code.note_imports()
+
+
+def invoke(load: Callable[[], Function], context: Context) -> Result:
+    ending: Ending = "exited"
+    message = None
+    try:
+        _call(load(), context)
+    except Canceled as error:
+        ending, message = "canceled", str(error) or None
+    except SystemExit as error:
+        if isinstance(error.code, int | None):
+            context.return_code = error.code or 0
+        else:
+            ending, message = "failed", str(error.code)
+    except BaseException as error:
+        ending, message = "failed", _report(error)
+    code = context.return_code
+    code = 0 if code is None and ending == "exited" else code
+    return Result(ending, code, context._outputs or None, message and message[:_MAX_MESSAGE])
+
+
+def _call(function: Function, context: Context) -> None:
+    # A call that is written in place has all of its chain's parameters, wanted or not.
+    names = function.names
+    params = {k: v for k, v in context.params.items() if names is None or k in names}
+    returned = function.call(*[context][: function.takes_context], **params)
+    if inspect.iscoroutine(returned):
+        import asyncio
+
+        returned = asyncio.run(returned)
+    if isinstance(returned, Mapping):
+        context._outputs.update(returned)
+    elif returned is not None:
+        context.set_output("result", returned)
+
+
+def _report(error: BaseException) -> str:
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_code.co_filename == __file__:
+        trace = trace.tb_next
+    if not sys.stderr.closed:
+        traceback.print_exception(type(error), error, trace)
+    return traceback.format_exception_only(error)[-1].strip()

@@ -1,0 +1,129 @@
+"""The guardian: a small process beside each node, and the parent of all that the node runs.
+
+It times attempts, gathers their output and forks workers. When the node dies, it kills them all.
+"""
+
+import ctypes
+import os
+import pickle
+import resource
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from typing import Any
+
+from rota.model.attempts import Attempt, Outcome
+from rota.runners.channel import Channel
+from rota.runners.commands import Command
+from rota.runners.environment import Launch
+from rota.runners.groups import Group
+from rota.runners.loop import Loop, Timer, signal_group
+from rota.runners.pool import Pool
+
+_CONGESTED = 4 * 2**20
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def main() -> None:
+    line, slots = socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2])
+    del sys.argv[1:]
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)  # it goes when its node does, and not before
+    if sys.platform == "linux":  # so that orphans are reaped even where nobody else would
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < (wanted := 12 * slots + 64):
+        with suppress(ValueError, OSError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard)
+            )
+    guardian = Guardian(line, slots)
+    try:
+        guardian.serve()
+    finally:
+        guardian.kill_all()
+
+
+class Guardian:
+    def __init__(self, line: socket.socket, slots: int) -> None:
+        line.setblocking(False)
+        self._node, self._parent = Channel(line), os.getppid()
+        self._loop = Loop()
+        self._groups: set[Group] = set()
+        self._pool = Pool(self._loop, self._groups, slots)
+        self._scratch: str | None = None
+        self._until = 0.0
+        self._lapse: Timer | None = None
+        self._check_parent()
+
+    def serve(self) -> None:
+        loop, node = self._loop, self._node
+        while not node.ended:
+            loop.watch(node.fileno(), self._hear, writing=bool(node.unsent))
+            loop.turn()
+            if loop.outbox:
+                reports, loop.outbox = loop.outbox, []
+                node.send(pickle.dumps(reports))
+            loop.congested = len(node.unsent) > _CONGESTED
+
+    def kill_all(self) -> None:
+        pids = [group.pid for group in self._groups if group.pid]
+        for pid in pids:
+            signal_group(pid, signal.SIGKILL)
+        for pid in pids:
+            with suppress(ChildProcessError):
+                while True:
+                    os.waitpid(-pid, 0)
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _check_parent(self) -> None:
+        # A program that forked may have left a copy of the node's end open.
+        self._node.ended |= os.getppid() != self._parent
+        self._loop.after(1.0, self._check_parent)
+
+    def _hear(self) -> None:
+        self._node.flush()
+        for frame in self._node.receive_all():
+            verb, *arguments = pickle.loads(frame)
+            getattr(self, f"_{verb}")(*arguments)
+
+    def _start(self, batches: list[list[tuple[Attempt, Launch]]]) -> None:
+        for batch in batches:
+            if time.monotonic() > self._until or self._node.ended:
+                # The node stalled after it claimed these, and they may be another's by now.
+                self._loop.outbox += [Outcome(*each[:2], "unstarted") for each, _ in batch]
+                self._loop.outbox.append(("free",))
+            elif batch[0][0].body.call:
+                self._pool.start(batch)
+            else:
+                command = Command(self._loop, self._scratch_folder, self._groups.discard)
+                self._groups.add(command)
+                command.start(*batch[0])
+
+    def _scratch_folder(self) -> str:
+        if self._scratch is None or not os.path.isdir(self._scratch):  # /tmp gets cleaned
+            self._scratch = tempfile.mkdtemp(prefix="rota-")
+            os.chmod(self._scratch, 0o711)  # for jobs that run as other users
+        return self._scratch
+
+    def _stop(self, run: int, attempt: int, how: Any) -> None:
+        for group in list(self._groups):
+            group.stop(run, attempt, how)
+
+    def _renew(self, until: float) -> None:
+        self._until = until
+        if self._lapse:
+            self._lapse.cancel()
+        if until <= time.monotonic():
+            self._lose_resilient()
+        else:
+            self._lapse = self._loop.after(until - time.monotonic(), self._lose_resilient)
+
+    def _lose_resilient(self) -> None:
+        for group in list(self._groups):
+            group.lose_if_resilient()

@@ -1,0 +1,143 @@
+"""The node's side of the guardian."""
+
+import math
+import os
+import pickle
+import select
+import signal
+import socket
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+
+from rota.errors import InvalidError
+from rota.interpreter import python_command
+from rota.model.attempts import Attempt, LogChunk, Outcome, Report
+from rota.runners.channel import Channel
+from rota.runners.environment import Launch, plain_environment, prepare
+from rota.runners.loop import signal_group
+
+_UNRESPONSIVE = 60.0
+
+
+class ProcessRunner:
+    def __init__(self, slots: int, held_files: Sequence[int] = ()) -> None:
+        """The guardian keeps `held_files` open until all that it started is dead."""
+        self._slots, self._held_files = slots, held_files
+        self._busy = 0
+        self._attempts: set[tuple[int, int]] = set()
+        self._groups: set[int] = set()
+        self._local: list[Report] = []  # reports that did not come from the guardian
+        self._until = -math.inf
+        self._plain = plain_environment()
+        self._spawn()
+
+    def fileno(self) -> int:
+        return self._channel.fileno()
+
+    @property
+    def has_reports(self) -> bool:
+        """Whether there is something to collect that `fileno` does not announce."""
+        return bool(self._local)
+
+    def free_slots(self) -> int:
+        return self._slots - self._busy
+
+    def start(self, batches: Sequence[Sequence[Attempt]]) -> None:
+        launches: dict[int, Launch] = {}
+        sent = []
+        for batch in batches:
+            try:
+                for attempt in batch:
+                    if id(attempt.body) not in launches:
+                        launches[id(attempt.body)] = prepare(attempt.body, self._plain)
+            except InvalidError as error:
+                self._local += [Outcome(*each[:2], "failed", message=str(error)) for each in batch]
+            else:
+                sent.append([(attempt, launches[id(attempt.body)]) for attempt in batch])
+                self._attempts.update(attempt[:2] for attempt in batch)
+        self._busy += len(sent)
+        self._send("start", sent)
+
+    def stop(self, run: int, attempt: int, *, force: bool) -> None:
+        self._send("stop", run, attempt, "killed" if force else "canceled")
+
+    def renew(self, until: float) -> None:
+        self._until = until
+        self._send("renew", until)
+
+    def collect(self) -> list[Report]:
+        reports, self._local = self._local, []
+        for frame in self._channel.receive_all():
+            for message in pickle.loads(frame):
+                if type(message) is Outcome:
+                    self._attempts.discard(message[:2])
+                    reports.append(message)
+                elif type(message) is LogChunk:
+                    reports.append(message)
+                elif message[0] == "free":
+                    self._busy -= 1
+                else:
+                    (self._groups.add if message[2] else self._groups.discard)(message[1])
+        if self._channel.ended:
+            reports += self._replace_guardian()
+        return reports
+
+    def close(self) -> None:
+        """Kills whatever is still running."""
+        with suppress(OSError):
+            self._channel.line.shutdown(socket.SHUT_RDWR)
+        self._channel.line.close()
+        try:
+            self._guardian.wait(10)
+        except subprocess.TimeoutExpired:
+            self._bury()
+
+    def _spawn(self) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._guardian = subprocess.Popen(
+                [*python_command("rota.runners.guardian"), str(theirs.fileno()), str(self._slots)],
+                pass_fds=[theirs.fileno(), *self._held_files],
+                env=self._plain | _interpreter_environment(),
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        ours.setblocking(False)
+        self._channel = Channel(ours)
+
+    def _send(self, *message: object) -> None:
+        self._channel.send(pickle.dumps(message))
+        while self._channel.unsent:
+            writable = select.poll()
+            writable.register(self._channel, select.POLLOUT)
+            if not writable.poll(_UNRESPONSIVE * 1000):
+                self._guardian.kill()
+            self._channel.flush()
+
+    def _bury(self) -> None:
+        self._guardian.kill()
+        self._guardian.wait()
+        for group in self._groups:
+            signal_group(group, signal.SIGKILL)
+        self._groups.clear()
+
+    def _replace_guardian(self) -> list[Report]:
+        self._bury()
+        self._channel.line.close()
+        why = "the node's guardian process died"
+        lost: list[Report] = [
+            Outcome(*each, "lost", message=why) for each in sorted(self._attempts)
+        ]
+        self._attempts, self._busy = set(), 0
+        self._spawn()
+        self.renew(self._until)
+        return lost
+
+
+def _interpreter_environment() -> dict[str, str]:
+    """What Python itself may need in order to start. Workers drop it before they run a job."""
+    names = ("PYTHONHOME", "PYTHONUTF8", "PYTHONDONTWRITEBYTECODE", "LD_LIBRARY_PATH")
+    return {name: os.environ[name] for name in names if name in os.environ}
