@@ -67,11 +67,10 @@ def logs(run: str, follow: bool, tail: int | None, stream: Any) -> None:
         ]
         report(pieces, str)
         return
+    prefixes = run_text.log_prefixes(family)
     for each in family:
-        writer = LogWriter(
-            "" if each.id == top.id else f"[{each.job.removeprefix(top.job + '/')}] "
-        )
-        for piece in site.logs(each, stream=tail and stream, tail=tail, follow=follow):
+        writer = LogWriter(prefixes[each.id])
+        for piece in site.logs(each, stream=stream if tail else None, tail=tail, follow=follow):
             if tail and stream:
                 writer.last = None  # the other stream's share is no gap
             writer.add(piece, only=stream)

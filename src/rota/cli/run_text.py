@@ -62,6 +62,12 @@ def details(family: Sequence[Run], events: Sequence[Event]) -> str:
     return "\n\n".join(parts)
 
 
+def log_prefixes(family: Sequence[Run]) -> dict[int, str]:
+    calls = {c.run: c.name for run in family for step in run.steps or () for c in step.calls}
+    named = {run.id: f"[{safe(calls.get(run.id, run.job), 60)}] " for run in family}
+    return named | {family[0].id: ""}
+
+
 def event_row(event: Event) -> _Row:
     actor = f"by {event.actor}" if event.actor else ""
     data = {key: value for key, value in event.data.items() if value is not None}

@@ -23,11 +23,10 @@ def watch(site: Client, run: Run, *, quiet_stdout: bool, between: Callable[[], N
             began = time.monotonic()
             between()
             family = site.tree(run)
+            prefixes = run_text.log_prefixes(family)
             for each in family:
                 if each.started and each.id not in drained and each.steps is None:
-                    name = each.job.removeprefix(f"{run.job}/")
-                    prefix = "" if each.id == run.id else f"[{name}] "
-                    writer = writers.setdefault(each.id, LogWriter(prefix, write))
+                    writer = writers.setdefault(each.id, LogWriter(prefixes[each.id], write))
                     for piece in site.logs(each, after=writer.last):
                         writer.add(piece)
                     if each.ended:

@@ -17,6 +17,7 @@ from rota.model.values import as_text
 MAX_LENGTH = 2000
 MAX_DEPTH = 60
 _OPENING = "${{"
+_BRACES = re.compile(r"""'[^']*'|"[^"]*"|[{}]""")
 _DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
 _WORDS = {"true": True, "false": False, "null": None}
 # Whatever could cost more than its operands do is left out: powers, shifts, formats and loops.
@@ -137,19 +138,25 @@ def _texts(value: Any) -> Iterator[str]:
 
 @lru_cache(maxsize=4096)
 def _split(text: str) -> tuple[str, ...]:
-    """Literal text and expressions by turns. A closing }} inside quotes is just text."""
+    """Literal text and expressions by turns."""
     parts, at = [], 0
-    body = re.compile(r"""((?:'[^']*'|"[^"]*"|[^'"])*?)\}\}(?!\})""")
     while (opening := text.find(_OPENING, at)) >= 0:
-        begin = opening + len(_OPENING)
-        match = body.match(text, begin, begin + MAX_LENGTH + 3)
-        if not match:
-            raise InvalidError(
-                f"{text[opening : opening + 40]!r} has no }}}} within {MAX_LENGTH} characters"
-            )
-        parts += [text[at:opening], match[1]]
-        at = match.end()
+        closing = _closing(text, opening)
+        parts += [text[at:opening], text[opening + len(_OPENING) : closing]]
+        at = closing + 2
     return (*parts, text[at:])
+
+
+def _closing(text: str, opening: int) -> int:
+    """A }} in quotes, or one that closes a dictionary, does not end the expression."""
+    depth, begin = 0, opening + len(_OPENING)
+    for mark in _BRACES.finditer(text, begin, begin + MAX_LENGTH + 2):
+        if depth == 0 and text.startswith("}}", mark.start()):
+            return mark.start()
+        depth += {"{": 1, "}": -1}.get(mark[0], 0)
+    raise InvalidError(
+        f"{text[opening : opening + 40]!r} has no }}}} within {MAX_LENGTH} characters"
+    )
 
 
 def _member(holder: Any, key: Any, path: str) -> Any:

@@ -1,0 +1,68 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.postgres import Server
+from support.real import RealSite
+from support.virtual import VirtualSite
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("ROTA_TESTS_FORBID_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"no skips are allowed: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    postgres.empty()
+    return postgres.url
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def url(request, tmp_path):
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres_url")
+    return str(tmp_path / "rota.db")
+
+
+@pytest.fixture
+def site(url, tmp_path):
+    """The engine on a virtual clock, on each database."""
+    made = VirtualSite(url, tmp_path)
+    yield made
+    made.database.close()
+
+
+@pytest.fixture
+def live(url, tmp_path):
+    """Real processes, on each database."""
+    made = RealSite(url, tmp_path)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def real(tmp_path):
+    """Real processes, where the database makes no difference."""
+    made = RealSite(str(tmp_path / "rota.db"), tmp_path)
+    yield made
+    made.close()

@@ -1,0 +1,55 @@
+from datetime import date
+
+import pytest
+
+from rota import InvalidError
+from rota.model.expressions import evaluate, references, render
+
+SCOPE = {"params": {"n": 2, "items": [1, 2], "text": "${{ date }}"}, "date": date(2027, 1, 31)}
+
+
+@pytest.mark.parametrize(
+    "template, expected",
+    [
+        ("${{ params.n * 2 }}", 4),
+        ("n=${{ params.n }}, ${{ params.n > 1 }}", "n=2, true"),
+        ("${{ params.items }}", [1, 2]),
+        ("bank_${{ date }}.csv", "bank_2027-01-31.csv"),
+        ("${{ add_months(date, 1) }}", date(2027, 2, 28)),
+        ("${{ format_date(add_days(date, 1), '%Y%m') }}", "202702"),
+        ("${{ month_end('2028-02-01').day }}", 29),
+        ("${{ {'a': {'b': 1}} }}", {"a": {"b": 1}}),
+        ("${{ '}}' }}", "}}"),
+        ("say ${{ params.text }}", "say ${{ date }}"),
+        ({"k": ["${{ params.n }}"]}, {"k": [2]}),
+    ],
+)
+def test_templates(template, expected):
+    assert render(template, SCOPE) == expected
+
+
+@pytest.mark.parametrize(
+    "source, cause",
+    [
+        ("params.m", "has no 'm'"),
+        ("params.__class__", "has no '__class__'"),
+        ("date.isoformat()", "no function named"),
+        ("9 ** 9 ** 9", "more of Python"),
+        ("[x for x in params.items]", "more of Python"),
+        ("'a' * 10000000000", "numbers only"),
+        ("'%9999999999d' % 1", "numbers only"),
+        ("'5' > 3", "int()"),
+        ("1 / 0", "division by zero"),
+        ("1 && 2", "in words"),
+        ("-" * 100 + "1", "nest"),
+        ("1+" * 2000 + "1", "characters"),
+    ],
+)
+def test_a_bad_expression_names_its_cause(source, cause):
+    with pytest.raises(InvalidError, match=cause):
+        evaluate(source, SCOPE)
+
+
+def test_references_follow_dots_and_brackets():
+    found = references('len(steps["a-b"].outputs.rows) + params.n')
+    assert found == [("steps", "a-b", "outputs", "rows"), ("params", "n")]

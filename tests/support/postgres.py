@@ -1,0 +1,68 @@
+"""A throwaway PostgreSQL server on loopback."""
+
+import glob
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def find_program(name, advice, *folders):
+    places = [os.environ["PATH"], *(each for pattern in folders for each in glob.glob(pattern))]
+    found = shutil.which(name, path=os.pathsep.join(places))
+    if found is None:
+        pytest.skip(f"{name} is not installed. To get it: {advice}")
+    return Path(found)
+
+
+class Server:
+    def __init__(self):
+        advice = "apt install postgresql, or brew install postgresql"
+        self.tools = find_program("initdb", advice, "/usr/lib/postgresql/*/bin").resolve().parent
+        self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+        self.folder, self.port = Path(tempfile.mkdtemp()), free_port()
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
+
+    def __enter__(self):
+        self._tool("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.crash(check=False)
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        # Tests kill processes, never the machine, so the page cache is as good as the disk.
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off"
+        self._tool("pg_ctl", "-w", "-l", self.folder / "log", "-o", options, "start")
+
+    def crash(self, check=True):
+        self._tool("pg_ctl", "-w", "-m", "immediate", "stop", check=check)
+
+    def empty(self):
+        import psycopg
+
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+                " WHERE application_name = 'rota'; DROP SCHEMA IF EXISTS rota CASCADE"
+            )
+
+    def _tool(self, name, *args, check=True):
+        command = [self.tools / name, "-D", self.folder / "data", *args]
+        subprocess.run(
+            command, user=self.user, cwd=self.folder, check=check, stdout=subprocess.DEVNULL
+        )

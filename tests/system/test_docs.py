@@ -1,0 +1,75 @@
+"""Every example in the manual is run.
+
+A block with a title is saved under that name. A console block's commands are run, and must print
+the lines shown, whatever the numbers in them. Other YAML is checked, and other Python is run.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rota.cli.main import rota as commands
+from rota.client import Client
+from rota.model.bundle import KINDS
+from rota.model.functions import FUNCTIONS
+
+from support.real import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+
+
+def loosely(text):
+    return " ".join(re.sub(r"[0-9.]+(ms|s)?", "0", text).split())
+
+
+def run_console(real, text):
+    env = real.env | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    for part in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
+        command, *expected = part.splitlines()
+        if command.startswith("rota serve") and command.endswith("&"):
+            real.serve(*command.split()[2:-1])
+            continue
+        options = {"cwd": real.folder, "env": env, "timeout": 120, "encoding": "utf-8"}
+        done = subprocess.run(
+            f"exec 2>&1; {command}", shell=True, stdout=subprocess.PIPE, **options
+        )
+        assert (done.returncode != 0) == command.endswith("# fails"), done.stdout
+        for line in expected:
+            assert loosely(line.removesuffix("…")) in loosely(done.stdout), done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_work_and_the_links_lead_somewhere(real, page):
+    text = page.read_text(encoding="utf-8")
+    for language, title, code in BLOCK.findall(text):
+        if title:
+            real.write(title, code)
+        elif language == "console":
+            run_console(real, code)
+        elif language == "yaml":
+            real.client.check(real.write("_example/example.yaml", code))
+        elif language == "python":
+            subprocess.run([sys.executable, "-c", code], cwd=real.folder, env=real.env, check=True)
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists()
+
+
+def test_the_manual_names_the_whole_surface():
+    keys = {f.alias or name for kind in KINDS.values() for name, f in kind.model_fields.items()}
+    methods = {name for name in vars(Client) if not name.startswith("_")} - {"close"}
+    words = {*commands.commands, *FUNCTIONS, *methods, *keys} - {"folder"}
+    assert [word for word in sorted(words) if not re.search(rf"[`.]{word}\b", MANUAL)] == []
+
+
+def test_the_demo_runs(real):
+    env = real.env | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    shutil.copytree(ROOT / "examples", real.folder / "examples")
+    shown = subprocess.check_output(["sh", "examples/demo.sh"], cwd=real.folder, env=env, text=True)
+    assert "succeeded" in shown and "Try next" in shown
