@@ -3,11 +3,22 @@
 import datetime as dt
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from rota import operations
-from rota.model.views import Applied, Event, JobView, LogPiece, Overview, Run, ScheduleView
+from rota.model.views import (
+    Applied,
+    BlackoutView,
+    Event,
+    JobView,
+    LogPiece,
+    Overview,
+    Plan,
+    Run,
+    ScheduleView,
+    Signaled,
+)
 from rota.operations.queries import MAX_PAGE, Search
 from rota.operations.session import Session
 from rota.store.database import Database, default_url
@@ -15,6 +26,7 @@ from rota.store.database import Database, default_url
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _Path = str | os.PathLike[str]
+_Ranges = Sequence[Mapping[str, Any]]
 _RunRef = int | str | Run
 
 
@@ -60,12 +72,82 @@ class Client:
         """Every version, oldest first, even of a job that is retired."""
         return self._do(operations.site.job_versions, name)
 
-    def schedules(self) -> list[ScheduleView]:
-        return self._do(operations.site.list_schedules)
+    def set_log_level(self, job: str, level: str) -> JobView:
+        """For the job's runs from now on, until its entry in its file changes."""
+        return self._do(operations.scheduling.set_log_level, job, level)
+
+    # Schedules, blackouts and signals
+
+    def schedules(
+        self,
+        *,
+        state: str | None = None,
+        description: str | None = None,
+        owner: str | None = None,
+        job: str | None = None,
+    ) -> list[ScheduleView]:
+        """`description` is a text to look for, in any letter case."""
+        return self._do(operations.site.list_schedules, state, description, owner, job)
+
+    def get_schedule(self, name: str) -> ScheduleView:
+        return self._do(operations.site.get_schedule, name)
 
     def add_schedule(self, job: str, *, name: str | None = None, **keys: Any) -> ScheduleView:
-        """The keys are those of a schedule in YAML, such as `when` and `timezone`."""
+        """The keys are those of a schedule in YAML; write `except` as `except_`."""
         return self._do(operations.scheduling.add, job, name, keys)
+
+    def change_schedule(self, name: str, **keys: Any) -> ScheduleView:
+        """Set these keys, and take away those that are None."""
+        return self._do(operations.scheduling.amend, name, keys)
+
+    def change_filters(self, name: str, *, add: _Ranges = (), remove: _Ranges = ()) -> ScheduleView:
+        """Each filter is a mapping with `from` and `to`."""
+        return self._do(operations.scheduling.amend_filters, name, add, remove)
+
+    def remove_schedule(self, name: str) -> None:
+        self._do(operations.scheduling.remove, name)
+
+    def pause(self, schedule: str, reason: str | None = None) -> ScheduleView:
+        return self._do(operations.scheduling.pause, schedule, reason)
+
+    def resume(
+        self, schedule: str, reason: str | None = None, *, replay: bool = False
+    ) -> ScheduleView:
+        """With `replay` it runs once now, if the pause skipped any firing."""
+        return self._do(operations.scheduling.resume, schedule, replay, reason)
+
+    def cancel_runs_of(self, schedule: str, reason: str | None = None) -> list[int]:
+        return self._do(operations.scheduling.cancel_runs, schedule, reason)
+
+    def blackouts(self) -> list[BlackoutView]:
+        return self._do(operations.blackouts.list_blackouts)
+
+    def add_blackout(self, name: str, **keys: Any) -> BlackoutView:
+        """The keys are those of a blackout in YAML; write `from` as `from_`."""
+        return self._do(operations.blackouts.add, name, keys)
+
+    def change_blackout(self, name: str, **keys: Any) -> BlackoutView:
+        return self._do(operations.blackouts.amend, name, keys)
+
+    def remove_blackout(self, name: str) -> None:
+        self._do(operations.blackouts.remove, name)
+
+    def signal(
+        self,
+        name: str,
+        date: dt.date | str | None = None,
+        *,
+        to: Sequence[str] = (),
+        reason: str | None = None,
+    ) -> Signaled:
+        """Send a signal to everyone, or only `to` the triggers of these schedules."""
+        return self._do(operations.scheduling.signal, name, date, to, reason)
+
+    def plan(
+        self, first: dt.date | str, last: dt.date | str, *paths: _Path, job: str | None = None
+    ) -> Plan:
+        """Every firing from `first` to `last`, both included: of these files, or of the site."""
+        return self._do(operations.planning.plan, first, last, paths, job)
 
     # Starting and steering runs
 
@@ -77,9 +159,13 @@ class Client:
         *,
         at: dt.datetime | str | None = None,
         key: str | None = None,
+        force: str | None = None,
     ) -> Run:
-        """With a `key`, submitting again gives the same run."""
-        return self._do(operations.submitting.submit, job, params, date, at, key)
+        """With a `key`, submitting again gives the same run.
+
+        `force` is the reason for which it goes through any blackout.
+        """
+        return self._do(operations.submitting.submit, job, params, date, at, key, force)
 
     def submit_many(
         self, job: str, params: Iterable[Mapping[str, Any]], date: dt.date | str | None = None
@@ -167,9 +253,9 @@ class Client:
                 return
             time.sleep(0.1)
 
-    def history(self, run: _RunRef) -> list[Event]:
-        """Everything that has happened to the run."""
-        return self._do(operations.queries.events_of, _ref(run))
+    def history(self, run: _RunRef, *, at_log_level: bool = False) -> list[Event]:
+        """Everything that has happened to the run, or as much as its `log_level` asks for."""
+        return self._do(operations.queries.events_of, _ref(run), at_log_level)
 
     def events(self, after: int = 0) -> Iterator[Event]:
         """Every event past the cursor, oldest first."""

@@ -46,6 +46,7 @@ class Node:
         self._thread: threading.Thread | None = None
         self._failure: BaseException | None = None
         self._ended = threading.Event()
+        self._left = False
 
     @property
     def id(self) -> int | None:
@@ -59,7 +60,7 @@ class Node:
             cleanup.callback(self._database.close)
             self._engine = Engine(self._database, self._settings)
             self._presence = self._database.dialect.attend(self._engine.register())
-            cleanup.callback(lambda: self._presence.close())
+            cleanup.callback(lambda: self._presence.close(left=self._left))
             self._runner = ProcessRunner(self._settings.slots, self._presence.held_files)
             cleanup.callback(self._runner.close)
             self._engine.runner = self._runner
@@ -110,6 +111,7 @@ class Node:
             with cleanup:
                 self._loop(engine)
                 engine.leave()
+                self._left = True
         except BaseException as error:
             _log.error(
                 "the node has stopped: %s", error, exc_info=not isinstance(error, DatabaseError)

@@ -81,3 +81,23 @@ def test_a_chain_times_out_and_is_retried_from_the_top(site):
         site.jump(3600)
         site.end(site.running()["a"], ending="killed")
     assert (site.state(run), site.get(run).attempt) == ("killed/timeout", 2)
+
+
+def test_a_canceled_chain_is_not_retried_at_its_timeout(site):
+    site.define("jobs: {c: {timeout: 1h, retries: 1, steps: [{name: a, run: x}]}}")
+    site.client.cancel(run := site.start("c"))
+    site.jump(3600)
+    site.end(site.running()["a"], ending="killed")
+    assert site.state(run) == "canceled"
+
+
+def test_a_chain_under_way_can_call_a_job_that_has_been_retired(site):
+    site.define("jobs: {old: {run: x}, c: {steps: [{name: a, job: old}]}}")
+    run = site.client.submit("c")
+    site.define("jobs: {new: {run: x}, c: {steps: [{name: a, job: new}]}}")
+    assert [each.job for each in site.drive()] == ["old"] and site.state(run) == "succeeded"
+
+
+def test_a_value_with_no_text_fails_its_own_run(site):
+    site.define("""jobs: {c: {steps: [{name: a, run: [x, "${{ date - date }}"]}]}}""")
+    assert "cannot be written as text" in site.get(site.start("c")).message

@@ -103,3 +103,16 @@ def test_short_runs_are_taken_back_from_behind_a_slow_one(real):
     until(lambda: real.client.count(status="succeeded") == 299)
     assert real.client.get(runs[100]).status == "running"
     assert {run.attempt for run in real.client.runs()} == {1}
+
+
+@pytest.mark.parametrize("value", ["{1}", "__import__('json').loads('[' * 900 + ']' * 900)"])
+def test_work_whose_outputs_cannot_be_kept_is_not_done_again(real, value):
+    define(real, f"def f(): return {{'x': {value}}}", "retries: 2")
+    run = real.run("a")
+    assert (run.status, run.attempt) == ("failed", 1)
+
+
+def test_what_a_function_leaves_running_ends_with_it(real):
+    define(real, "import subprocess\ndef f(): return subprocess.Popen(['sleep', '60']).pid")
+    run = real.run("a")
+    until(lambda: not alive(run.outputs["result"]))

@@ -15,8 +15,9 @@ import pytest
 
 from rota.cli.main import rota as commands
 from rota.client import Client
+from rota.definitions.validation import FILLED_IN
 from rota.model.bundle import KINDS
-from rota.model.functions import FUNCTIONS
+from rota.model.functions import CALENDAR_FUNCTIONS, FUNCTIONS
 
 from support.real import ROOT
 
@@ -64,7 +65,7 @@ def test_the_examples_work_and_the_links_lead_somewhere(real, page):
 def test_the_manual_names_the_whole_surface():
     keys = {f.alias or name for kind in KINDS.values() for name, f in kind.model_fields.items()}
     methods = {name for name in vars(Client) if not name.startswith("_")} - {"close"}
-    words = {*commands.commands, *FUNCTIONS, *methods, *keys} - {"folder"}
+    words = {*commands.commands, *FUNCTIONS, *CALENDAR_FUNCTIONS, *methods, *keys} - set(FILLED_IN)
     assert [word for word in sorted(words) if not re.search(rf"[`.]{word}\b", MANUAL)] == []
 
 

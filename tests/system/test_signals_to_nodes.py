@@ -57,6 +57,15 @@ def test_a_node_outlives_its_guardian(real):
     assert real.run("a").status == "succeeded"
 
 
+def test_jobs_die_even_if_node_and_guardian_are_killed_together(real):
+    node, _, pid, guardian = start_sleeper(real)
+    until(lambda: real.log(1))
+    node.send_signal(signal.SIGSTOP)
+    os.kill(guardian, signal.SIGKILL)
+    node.kill()
+    until(lambda: not alive(pid))
+
+
 def test_interrupting_run_cancels_it(real):
     real.write("jobs.yaml", SLEEPER)
     process = real.spawn("run", "jobs.yaml", "a")

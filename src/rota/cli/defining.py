@@ -5,7 +5,7 @@ import json
 import click
 
 from rota.cli import text
-from rota.cli.options import client, report, reporting
+from rota.cli.options import client, report, reporting, warn
 from rota.model.views import Applied
 
 _paths = click.argument("paths", nargs=-1, required=True, type=click.Path(), metavar="PATH...")
@@ -22,7 +22,7 @@ def check(paths: tuple[str, ...]) -> None:
     """
     found = client().check(*paths)
     total = len(found.added) + len(found.changed) + found.unchanged
-    warn(found)
+    warn(found.warnings)
     report(found, lambda: f"No problems in {text.counted(total, 'definition')}.")
 
 
@@ -36,7 +36,7 @@ def apply(paths: tuple[str, ...], take_over: bool) -> None:
     A changed job gets a new version. What has left its file is retired, and keeps its history.
     """
     done = client().apply(*paths, take_over=take_over)
-    warn(done)
+    warn(done.warnings)
     report(done, lambda: summary(done))
 
 
@@ -62,11 +62,6 @@ def completion(ctx: click.Context, shell: str) -> None:
     kind = get_completion_class(shell)
     assert kind is not None
     click.echo(kind(ctx.find_root().command, {}, "rota", "_ROTA_COMPLETE").source())
-
-
-def warn(applied: Applied) -> None:
-    for warning in applied.warnings:
-        click.echo(f"warning: {text.safe(warning)}", err=True)
 
 
 def summary(applied: Applied) -> str:

@@ -39,7 +39,9 @@ def show(run: str) -> None:
     """Show one run: its facts, its steps and its history."""
     site = client()
     found = site.get(run)
-    report(found, lambda: run_text.details(site.tree(found), site.history(found)))
+    report(
+        found, lambda: run_text.details(site.tree(found), site.history(found, at_log_level=True))
+    )
 
 
 @click.command()
@@ -91,10 +93,14 @@ def jobs(job: str | None) -> None:
 
 
 @click.command()
+@click.option("--state", type=click.Choice(["active", "paused", "finished"], case_sensitive=False))
+@click.option("--description", metavar="TEXT", help="Those whose description has this in it.")
+@click.option("--owner")
+@click.option("--job", shell_complete=complete_job)
 @reporting
-def schedules() -> None:
+def schedules(**search: Any) -> None:
     """List the schedules, and when each fires next."""
-    found = client().schedules()
+    found = client().schedules(**search)
     report(found, lambda: schedule_table(found) if found else "No schedules.")
 
 
@@ -125,16 +131,14 @@ def _versions(versions: list[JobView]) -> str:
 
 
 def schedule_table(found: list[ScheduleView]) -> str:
-    return text.table(
-        ["SCHEDULE", "JOB", "STATE", "WHEN", "NEXT", "PROBLEM"],
-        [
-            [
-                *(each.name, each.job, text.status(each.state)),
-                *("; ".join(each.definition.get("when", ())), text.zoned(each.next), each.error),
-            ]
-            for each in found
-        ],
-    )
+    rows = []
+    for each in found:
+        when, trigger = "; ".join(each.definition.get("when", ())), each.definition.get("trigger")
+        heard = text.safe(" ".join(each.heard[-5:]), 70)
+        rows.append([each.name, each.job, text.status(each.state), when, trigger, heard])
+        rows[-1] += [text.zoned(each.next), each.error]
+    header = ["SCHEDULE", "JOB", "STATE", "WHEN", "TRIGGER", "HEARD", "NEXT", "PROBLEM"]
+    return text.table(header, rows)
 
 
 def node_table(nodes: list[NodeView]) -> str:

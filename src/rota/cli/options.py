@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from rota.cli.text import safe
 from rota.client import Client, connect
 from rota.errors import InvalidError, RotaError
 from rota.model.views import plain
@@ -31,6 +32,7 @@ json_option = click.option(
     "--json", is_flag=True, expose_value=False, callback=_remember, help="Print JSON."
 )
 reason_option = click.option("--reason", metavar="TEXT", help="Why, for the audit trail.")
+force_option = click.option("--force", metavar="REASON", help="Go through any blackout, and why.")
 date_option = click.option("--date", metavar="DATE", help="The business date.  [default: today]")
 
 
@@ -52,6 +54,11 @@ def client() -> Client:
 
 def report(value: Any, as_text: Callable[[], str]) -> None:
     click.echo(json.dumps(plain(value), indent=2) if wants_json() else as_text())
+
+
+def warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        click.echo(f"warning: {safe(warning)}", err=True)
 
 
 def pairs(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[str, str]:

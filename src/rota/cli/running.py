@@ -15,11 +15,13 @@ from rota.cli.options import (
     database_option,
     database_url,
     date_option,
+    force_option,
     params_option,
     report,
     reporting,
     run_argument,
     wants_json,
+    warn,
 )
 from rota.cli.watching import watch
 from rota.errors import InvalidError
@@ -53,7 +55,7 @@ def serve(
     node = Node(database_url(), slots=slots, queues=queues, lease=lease)
     if paths:
         applied = client().apply(*paths)
-        defining.warn(applied)
+        warn(applied.warnings)
         click.echo(defining.summary(applied), err=True)
     asked = _count_stop_signals(lambda times: node.drain(kill=times > 1))
     node.start()
@@ -74,9 +76,12 @@ def serve(
 @click.argument("job")
 @params_option
 @date_option
+@force_option
 @_slots
 @reporting
-def run(path: str, job: str, params: dict[str, str], date: str | None, slots: int) -> int:
+def run(
+    path: str, job: str, params: dict[str, str], date: str | None, slots: int, force: str | None
+) -> int:
     """Run one job from a file to its end, here, and stream its log.
 
     It is recorded, but changes no live definition and fires no schedule. Ctrl-C cancels it, and a
@@ -88,7 +93,11 @@ def run(path: str, job: str, params: dict[str, str], date: str | None, slots: in
     drafts = site._do(operations.applying.prepare_private, [path], job)
     node = PrivateNode(database_url(), slots=slots).start()
     try:
-        started = site._do(operations.applying.start_private, drafts, job, params, date, node.id)
+        started = site._do(
+            operations.applying.start_private, drafts, job, params, date, node.id, force
+        )
+        if started.status == "waiting":
+            click.echo(run_text.headline(started), err=True)
         asked, heeded = _count_stop_signals(lambda _: None), 0
 
         def between() -> None:
@@ -117,13 +126,19 @@ def run(path: str, job: str, params: dict[str, str], date: str | None, slots: in
 @date_option
 @click.option("--at", metavar="TIME", help="Not before this time, in the job's zone.")
 @click.option("--key", help="Submitting again with the same key gives the same run.")
+@force_option
 @reporting
 def submit(
-    job: str, params: dict[str, str], date: str | None, at: str | None, key: str | None
+    job: str,
+    params: dict[str, str],
+    date: str | None,
+    at: str | None,
+    key: str | None,
+    force: str | None,
 ) -> None:
     """Ask for a run of an applied job. A node will take it."""
     site = client()
-    made = site.submit(job, params, date, at=at, key=key)
+    made = site.submit(job, params, date, at=at, key=key, force=force)
     report(made, lambda: run_text.headline(made))
     if not wants_json() and not made.ended and not site.status().nodes:
         click.echo("No node is running; `rota serve` starts one.", err=True)

@@ -12,12 +12,19 @@ def tell(run: Run, pending: str = "") -> None:
 
 
 @click.command()
-@run_argument
+@click.argument("run", required=False, shell_complete=complete_run)
+@click.option("--schedule", help="Instead of RUN: every unfinished run of this schedule.")
 @reason_option
 @reporting
-def cancel(run: str, reason: str | None) -> None:
+def cancel(run: str | None, schedule: str | None, reason: str | None) -> None:
     """End a run that has not started, or ask one that has to stop."""
-    tell(client().cancel(run, reason), ", and asked to stop")
+    if schedule and not run:
+        ids = client().cancel_runs_of(schedule, reason)
+        report(ids, lambda: f"Asked {text.counted(len(ids), 'run')} to stop.")
+    elif run and not schedule:
+        tell(client().cancel(run, reason), ", and asked to stop")
+    else:
+        raise click.UsageError("Give either RUN or --schedule.")
 
 
 @click.command()
@@ -43,7 +50,7 @@ def hold(run: str, reason: str | None) -> None:
 @reason_option
 @reporting
 def release(run: str, reason: str | None) -> None:
-    """Let a held run go on."""
+    """Let a held run go on; or, with a reason, one that waits for a blackout."""
     tell(client().release(run, reason))
 
 

@@ -1,9 +1,13 @@
 """Commands about when things fire."""
 
+from datetime import date, timedelta
+
 import click
 
-from rota.cli import text
-from rota.cli.options import json_option, report
+from rota.cli import plan_text, text
+from rota.cli.options import client, complete_job, json_option, report, reporting, warn
+from rota.timing.calendars import MONDAY_TO_FRIDAY
+from rota.timing.moments import parse_date
 
 
 @click.command("next")
@@ -11,10 +15,16 @@ from rota.cli.options import json_option, report
 @click.option("--timezone", "--tz", default="UTC", show_default=True, metavar="ZONE")
 @click.option("--since", metavar="TIME", help="Look from here.  [default: now]")
 @click.option("--start", metavar="TIME", help="Where `every` and recurrences count from.")
+@click.option("--holidays", metavar="CODE", help="For business days: GB-ENG, NYSE and so on.")
 @click.option("-n", "--count", default=5, show_default=True)
 @json_option
 def next_(
-    rules: tuple[str, ...], timezone: str, since: str | None, start: str | None, count: int
+    rules: tuple[str, ...],
+    timezone: str,
+    since: str | None,
+    start: str | None,
+    count: int,
+    holidays: str | None,
 ) -> None:
     """Say how a rule reads, and when it fires next. Needs no database.
 
@@ -23,10 +33,38 @@ def next_(
     """
     from rota.timing.preview import preview
 
-    found = preview(rules, timezone, since, count, start)
+    calendar = MONDAY_TO_FRIDAY
+    if holidays:
+        from rota.timing.countries import holidays_of
+
+        calendar = holidays_of(holidays)
+    found = preview(rules, timezone, since, count, start, calendar)
+    if found.times and found.times[-1].date() > calendar.known_until:
+        warn([f"no holidays are known after {calendar.known_until}"])
     lines = [text.zoned(time) for time in found.times] + ["No more."] * (len(found.times) < count)
     reading = found.reading[0].upper() + found.reading[1:]
     report(found.times, lambda: "\n".join([f"{text.styled(reading, bold=True)}", *lines]))
 
 
-COMMANDS = [next_]
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
+@click.option("--from", "first", metavar="DATE", help="The first day.  [default: today]")
+@click.option("--to", "last", metavar="DATE", help="The last day.  [default: a week in all]")
+@click.option("--job", shell_complete=complete_job, help="Only this job.")
+@click.option("--grid", is_flag=True, help="Draw it as a calendar.")
+@reporting
+def plan(
+    paths: tuple[str, ...], first: str | None, last: str | None, job: str | None, grid: bool
+) -> None:
+    """Every firing of a period, and why any will not run: from files, or else the live site."""
+    begin = parse_date(first) if first else date.today()
+    end = parse_date(last) if last else begin + min(timedelta(days=6), date.max - begin)
+    found = client().plan(begin, end, *paths, job=job)
+    warn(found.warnings)
+    firings = found.firings
+    report(
+        firings, lambda: plan_text.grid(firings, begin, end) if grid else plan_text.listing(firings)
+    )
+
+
+COMMANDS = [next_, plan]

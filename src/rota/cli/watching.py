@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rota.cli import run_text
-from rota.cli.log_text import LogWriter, write_raw
+from rota.cli.log_text import LogWriter, write_if_read
 from rota.client import Client
 from rota.model.views import Run
 
@@ -44,7 +44,7 @@ def _display(
 ) -> Iterator[tuple[_Write, Callable[[list[Run]], None]]]:
     if not live:
         yield (
-            (lambda _, data: write_raw("err", data)) if quiet_stdout else write_raw,
+            (lambda _, data: write_if_read("err", data)) if quiet_stdout else write_if_read,
             lambda _: None,
         )
         return

@@ -1,14 +1,15 @@
 """Checks definitions against each other."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
+from rota.definitions import schedule_checks as timed
 from rota.definitions.job_checks import job_faults
 from rota.definitions.known import Known
-from rota.definitions.schedule_checks import schedule_faults
 from rota.definitions.validation import Fault
 from rota.errors import Problem
+from rota.model.blackouts import Blackout, InForce
 from rota.model.bundle import Bundle
 from rota.model.jobs import Job
 from rota.model.schedules import Schedule
@@ -23,11 +24,7 @@ def check(
     """Every problem of the bundle, given the definitions that would stand beside it."""
     now = time.time() if now is None else now
     specs = dict(standing) | {key: entry.spec for key, entry in bundle.entries.items()}
-    known = Known(
-        lambda kind, name: specs.get((kind, name)),
-        lambda kind: (name for each, name in specs if each == kind),
-        lambda kind, name: bundle.partial or (kind, name) in bundle.broken,
-    )
+    known = known_in(specs, lambda kind, name: bundle.partial or (kind, name) in bundle.broken)
     problems = list(bundle.problems)
     for entry in bundle.entries.values():
         problems += [entry.problem(f.text, *f.path) for f in faults(entry.spec, known, now)]
@@ -38,11 +35,43 @@ def check(
     return sorted(set(problems), key=lambda p: (p.file, p.line or 0, p.text))
 
 
+def known_in(
+    specs: Standing, excused: Callable[[str, str], bool] = lambda kind, name: False
+) -> Known:
+    return Known(
+        lambda kind, name: specs.get((kind, name)),
+        lambda kind: (name for each, name in specs if each == kind),
+        excused,
+    )
+
+
+def blackouts_in(specs: Standing, anchor: float) -> list[InForce]:
+    known = known_in(specs)
+    return [
+        InForce(name, spec, spec.windows(anchor, known.days(spec.calendar)))
+        for (_, name), spec in specs.items()
+        if isinstance(spec, Blackout)
+    ]
+
+
+def check_as_new(
+    spec: Spec, old: Spec | None, known: Known, blackouts: Sequence[InForce], now: float
+) -> tuple[list[Fault], list[str]]:
+    """Faults and warnings that depend on today's date, for a sound definition that has changed."""
+    if isinstance(spec, Schedule) and not (isinstance(old, Schedule) and old.timing == spec.timing):
+        return timed.new_schedule_faults(spec, known, blackouts, now)
+    if isinstance(spec, Blackout):
+        return list(timed.new_blackout_faults(spec, known, now)), []
+    return [], []
+
+
 def faults(spec: Spec, known: Known, now: float) -> Iterator[Fault]:
     if isinstance(spec, Job):
         yield from job_faults(spec, known)
     elif isinstance(spec, Schedule):
-        yield from schedule_faults(spec, known, now)
+        yield from timed.schedule_faults(spec, known, now)
+    elif isinstance(spec, Blackout):
+        yield from timed.blackout_faults(spec, known, now)
 
 
 def _endless_chains(bundle: Bundle, specs: Standing) -> list[Problem]:

@@ -9,7 +9,7 @@ from rota.definitions.known import Known
 from rota.definitions.validation import Fault
 from rota.errors import InvalidError, did_you_mean
 from rota.model.bundle import KeyPath
-from rota.model.expressions import expressions_in, is_template, references
+from rota.model.expressions import calendars_in, expressions_in, is_template, references
 from rota.model.jobs import Call, Job, Step, Work
 from rota.model.values import Param
 
@@ -88,7 +88,9 @@ def _work_faults(
     except ValueError as error:
         yield Fault((*path, "shell"), f"shell: {error}")
     for key, value in job.templates.items():
-        yield from template_faults(value, names, (*path, key))
+        yield from template_faults(value, names, known, (*path, key))
+    for number, wait in enumerate(work.wait_for):
+        yield from known.require_signal(wait.signal or "", (*path, "wait_for", number))
     yield from _steps_faults(job, known, path)
 
 
@@ -112,7 +114,7 @@ def _steps_faults(chain: Job, known: Known, path: KeyPath) -> Iterator[Fault]:
 def _call_faults(
     chain: Job, step: Step, call: Call, names: Names, known: Known, path: KeyPath
 ) -> Iterator[Fault]:
-    yield from template_faults(call.with_, names, (*path, "with"))
+    yield from template_faults(call.with_, names, known, (*path, "with"))
     if call.job is None:
         job = chain.in_place[step.path(call)]
         given = dict.fromkeys(chain.params, "${{ params }}") | call.with_
@@ -140,15 +142,17 @@ def _duplicates(calls: Sequence[Call], path: KeyPath) -> Iterator[Fault]:
         seen.add(call.name)
 
 
-def template_faults(value: Any, names: Names, path: KeyPath) -> Iterator[Fault]:
+def template_faults(value: Any, names: Names, known: Known, path: KeyPath) -> Iterator[Fault]:
     if isinstance(value, dict):
         for key, each in value.items():
-            yield from template_faults(each, names, (*path, key))
+            yield from template_faults(each, names, known, (*path, key))
         return
     try:
         for source in expressions_in(value):
             for reference in references(source):
                 _check_reference(reference, names)
+            for calendar in calendars_in(source):
+                yield from known.require("calendar", calendar, path)
     except InvalidError as error:
         yield Fault(path, str(error))
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from rota.definitions.validation import Fault
 from rota.errors import did_you_mean
 from rota.model.bundle import KeyPath
+from rota.model.calendars import Calendar
 from rota.model.jobs import Job
 from rota.model.spec import Spec
+from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,14 @@ class Known:
     def job(self, name: str) -> Job | None:
         found = self.get("job", name)
         return found if isinstance(found, Job) else None
+
+    def days(self, calendar: str | None) -> BusinessDays:
+        found = None if calendar is None else self.get("calendar", calendar)
+        return found.days if isinstance(found, Calendar) else MONDAY_TO_FRIDAY
+
+    def require_signal(self, name: str, path: KeyPath) -> Iterator[Fault]:
+        if ":" in name:
+            yield from self.require("job", name.partition(":")[0], path)
 
     def require(self, kind: str, name: str, path: KeyPath) -> Iterator[Fault]:
         if self.get(kind, name) is None and not self.excused(kind, name):

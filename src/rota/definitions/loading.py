@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from rota.definitions.gathering import gather
 from rota.definitions.python_files import defines_anything, read_python
 from rota.definitions.validation import suggestion, validate
 from rota.definitions.yaml_tree import Tree, read_yaml
 from rota.errors import DefinitionError, InvalidError, Problem
 from rota.model.bundle import KINDS, Bundle, Entry, KeyPath
+from rota.model.calendars import Calendar
 from rota.model.spec import check_name
 from rota.timing.zones import zone
 
@@ -136,6 +138,8 @@ class _Document:
             if "folder" in model.model_fields:
                 keys = keys | {"folder": self._folder}
         spec = validate(model, keys)
+        if isinstance(spec, Calendar):
+            spec = gather(spec, self._folder)
         blank = model.model_construct()
         entry = Entry(kind, name, blank, self._source, str(self._file), lines)
         problems = [entry.problem(f.text, *f.path) for f in spec] if isinstance(spec, list) else []

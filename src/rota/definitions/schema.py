@@ -38,7 +38,8 @@ def json_schema() -> dict[str, Any]:
     parts = schema["$defs"]
     own_schedule = {key: value for key, value in parts["Schedule"].items() if key != "required"}
     rules = [_TEXT, {"type": "array", "items": _TEXT}]
-    del parts["Job"]["properties"]["folder"]
+    del parts["Job"]["properties"]["folder"], parts["Calendar"]["properties"]["gathered"]
+    del parts["Gathered"]
     parts["Job"]["properties"]["schedule"] = {"anyOf": [*rules, own_schedule]}
     sections = {
         section: {

@@ -11,6 +11,7 @@ from rota.model.bundle import KeyPath
 from rota.model.spec import Spec
 
 _S = TypeVar("_S", bound=Spec)
+FILLED_IN = ("folder", "gathered")  # keys that loading sets
 _EXPECTED = {
     "string_type": "a text",
     "int_type": "a whole number",
@@ -113,7 +114,7 @@ def _keys_at(model: type[Spec], path: KeyPath) -> list[str]:
         else:
             nested = False
     names = [field.alias or name for name, field in model.model_fields.items()]
-    return [name for name in names if name != "folder"] + ["schedule"] * ("folder" in names)
+    return [name for name in names if name not in FILLED_IN] + ["schedule"] * ("folder" in names)
 
 
 def _specs_in(annotation: Any) -> Iterator[type[Spec]]:

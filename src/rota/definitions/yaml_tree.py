@@ -155,6 +155,11 @@ def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes, file: str) -> Prob
         text += f", {error.context} from line {error.context_mark.line + 1}"
     if b"\t" in line:
         text += ". Indent with spaces, not tabs."
+    elif b"\xc2\xa0" in data:
+        number = data.count(b"\n", 0, data.index(b"\xc2\xa0"))
+        text += ". This line has a no-break space; type a plain one."
+    elif line.startswith(b"```"):
+        text += ". Remove the lines of backticks."
     elif re.search(rb"[:\-\[,] +[*@]", line):
         text += '. Put a value that begins with * or @ in quotes: "*/5 * * * *".'
     elif b"${{" in line or line.count(b": ") > 1:

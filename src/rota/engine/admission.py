@@ -1,6 +1,8 @@
 """Decides whether a run that has not started is ready to."""
 
+from rota.engine import waiting
 from rota.engine.change import Change
+from rota.model.blackouts import InForce, covering
 from rota.model.runs import Record
 from rota.store import runs
 
@@ -8,12 +10,46 @@ from rota.store import runs
 def admit(change: Change, run: Record) -> None:
     """Move the run to `queued`, or to whatever it must wait for. Safe to call again."""
     not_before = run.state.get("retry_at", run.due)
-    if not_before > change.now:
+    limit = _start_by(run)
+    if limit is not None and limit <= change.now:
+        change.end(run, "skipped", "too_late")
+    elif not_before > change.now:
         change.move(run, "scheduled", wake=not_before)
+    elif blackout := blackout_of(change, run):
+        wake = _earliest(blackout.windows.end_of(change.now), limit)
+        change.move(run, "waiting", "blackout", wake, f"the blackout {blackout.name}")
     elif run.state.get("in_turn") and not _first_of_schedule(change, run):
-        change.move(run, "waiting", "overlap")
+        change.move(run, "waiting", "overlap", limit)
+    elif (unmet := waiting.unmet(change, run)) is None:
+        change.move(run, "queued", wake=limit)
+    elif unmet.timeout is not None and unmet.timeout <= change.now:
+        change.end(run, "killed", "timeout", f"it waited too long for {unmet.text}")
     else:
-        change.move(run, "queued")
+        change.move(run, "waiting", unmet.reason, _earliest(unmet.timeout, limit), unmet.text)
+
+
+def still_ready(change: Change, run: Record) -> bool:
+    """A last look before a claim: a blackout may have begun while the run stood in the queue."""
+    if (run.wake is not None and run.wake <= change.now) or blackout_of(change, run):
+        admit(change, run)
+    return run.status == "queued"
+
+
+def blackout_of(change: Change, run: Record) -> InForce | None:
+    # Work that is under way goes on, and so do the runs that it makes.
+    if run.parent is not None or "despite" in run.state or run.state.get("resumes"):
+        return None
+    scope = change.catalog.job_of(run).scope if "private" in run.state else 0
+    blackouts = change.catalog.blackouts(scope)
+    return covering(blackouts, run.job, change.now) if blackouts else None
+
+
+def _start_by(run: Record) -> float | None:
+    return run.state.get("start_by") if run.started is None else None
+
+
+def _earliest(*instants: float | None) -> float | None:
+    return min((each for each in instants if each is not None), default=None)
 
 
 def _first_of_schedule(change: Change, run: Record) -> bool:

@@ -8,6 +8,9 @@ from rota.engine import chains
 from rota.engine.admission import admit_next_in_turn
 from rota.engine.catalog import Cache
 from rota.engine.change import Change
+from rota.engine.firing import restart_delays
+from rota.engine.signalling import announce_endings
+from rota.engine.waiting import forget_waits
 from rota.model.runs import Record
 from rota.store.database import PATIENCE, Database
 
@@ -44,5 +47,8 @@ def conclude(change: Change) -> None:
         for parent in change.get(families).values():
             if not parent.ended:
                 chains.calls_ended(change, parent, families[parent.id])
-        if schedules := {run.schedule for run in wave if run.schedule}:
-            admit_next_in_turn(change, sorted(schedules))
+        forget_waits(change, wave)
+        if schedules := sorted({run.schedule for run in wave if run.schedule}):
+            admit_next_in_turn(change, schedules)
+            restart_delays(change, schedules)
+        announce_endings(change, wave)

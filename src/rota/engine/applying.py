@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rota.engine import firing
+from rota.engine.admission import admit
 from rota.engine.change import Change
 from rota.model.bundle import KINDS
-from rota.model.firing import Timetable
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
-from rota.store import definitions, schedules
+from rota.model.timetable import Timetable
+from rota.store import definitions, runs, schedules, signals
 from rota.store.definitions import LIVE, Version
 from rota.store.schedules import Cursor
-from rota.timing.rules import TICK
+from rota.timing.clock_changes import TICK
 
 
 class Draft(NamedTuple):
@@ -48,6 +49,15 @@ def store(change: Change, drafts: Sequence[Draft], replaced: Sequence[Version]) 
         )
         for each in drafts
     }
+    recalculated = _following(
+        change, {name for kind, name in old.keys() & new if kind == "calendar"}
+    )
+    leaving = schedules.named(tx, [name for kind, name in old if kind == "schedule"])
+    # What was due under the old definitions is accounted for under them.
+    cursors = {cursor.name: cursor for cursor in (*leaving, *recalculated)}
+    for cursor in cursors.values():
+        firing.catch_up(change, cursor)
+    schedules.update(tx, list(cursors.values()))
     definitions.retire(tx, [version.id for version in replaced])
     definitions.insert(tx, list(new.values()))
     for key, version in (old | new).items():
@@ -57,9 +67,15 @@ def store(change: Change, drafts: Sequence[Draft], replaced: Sequence[Version]) 
     if any(kind != "schedule" for kind, _ in old | new):
         tx.revise()
     schedules.delete(tx, [name for kind, name in old.keys() - new.keys() if kind == "schedule"])
-    _place_schedules(
-        change, [(each, new[each[:2]].id) for each in drafts if each.kind == "schedule"]
-    )
+    placed = [(each, new[each[:2]].id) for each in drafts if each.kind == "schedule"]
+    _place_schedules(change, placed, cursors)
+    for cursor in (cursors[c.name] for c in recalculated if ("schedule", c.name) not in old):
+        cursor.fired_until = max(cursor.fired_until, change.now)
+        firing.aim(change, cursor, firing.timetable_of(change, cursor))
+        schedules.update(tx, [cursor])
+    if any(kind in ("blackout", "calendar") for kind, _ in old):
+        for run in change.find(runs.in_blackout):
+            admit(change, run)
     tx.wakes = True
 
 
@@ -78,32 +94,55 @@ def store_private(change: Change, drafts: Sequence[Draft]) -> int:
     return scope
 
 
-def _place_schedules(change: Change, drafts: list[tuple[Draft, int]]) -> None:
-    if not drafts:
-        return
-    names = [each.name for each, _ in drafts]
-    known = {cursor.name: cursor for cursor in schedules.named(change.tx, names)}
+def _following(change: Change, calendars: set[str]) -> list[Cursor]:
+    cursors = schedules.every(change.tx) if calendars else []
+    change.catalog.preload(cursor.definition for cursor in cursors)
+    return [
+        c for c in cursors if change.catalog.version(Schedule, c.definition).calendar in calendars
+    ]
+
+
+def _place_schedules(
+    change: Change, drafts: list[tuple[Draft, int]], known: dict[str, Cursor]
+) -> None:
     change.catalog.preload(cursor.definition for cursor in known.values())
-    added = []
+    added, changed = [], []
     for each, definition in drafts:
-        schedule, cursor = each.spec, known.get(each.name)
+        schedule, cursor, old = each.spec, known.get(each.name), None
         assert isinstance(schedule, Schedule)
         if cursor is None:
-            owner = change.actor or ""
-            cursor = Cursor(
-                each.name, definition, "", owner, "active", change.now, change.now - TICK
+            now, owner = change.now, change.actor or ""
+            added.append(
+                cursor := Cursor(each.name, definition, "", owner, "active", now, now - TICK)
             )
-            added.append(cursor)
-        elif _timing(schedule) != _timing(change.catalog.version(Schedule, cursor.definition)):
-            # What was due under the old rule is accounted for; the new one has no past.
-            firing.catch_up(change, cursor)
-            cursor.fired_until = max(cursor.fired_until, change.now)
-            cursor.state = "active" if cursor.state == "finished" else cursor.state
+        else:
+            old = change.catalog.version(Schedule, cursor.definition)
+            changed.append(cursor)
         cursor.definition, cursor.job = definition, schedule.job
-        firing.aim(change, cursor, Timetable(schedule, cursor.anchor))
+        _adjust(change, cursor, schedule, old)
     schedules.insert(change.tx, added)
-    schedules.update(change.tx, list(known.values()))
+    schedules.update(change.tx, changed)
 
 
-def _timing(schedule: Schedule) -> object:
-    return schedule.when, schedule.timezone
+def _adjust(change: Change, cursor: Cursor, schedule: Schedule, old: Schedule | None) -> None:
+    if schedule.paused != bool(old and old.paused):
+        cursor.state = "paused" if schedule.paused else "active"
+    if schedule.trigger != (old and old.trigger):
+        names = schedule.condition.names if schedule.condition else ()
+        signals.listen(change.tx, cursor.name, sorted(names))
+    timetable = Timetable(schedule, cursor.anchor, change.catalog.days(schedule.calendar))
+    if old is not None and (old.timing != schedule.timing or schedule.calendar):
+        cursor.fired_until = max(cursor.fired_until, change.now)  # a new rule has no past
+        if timetable.delay and old.when != schedule.when:
+            cursor.anchor = cursor.fired_until + 0.001
+            timetable = Timetable(schedule, cursor.anchor, timetable.calendar)
+    counts_anew = old is None or old.timing != schedule.timing
+    if (
+        counts_anew
+        and schedule.count
+        and schedule.start
+        and not schedule.trigger
+        and not timetable.delay
+    ):
+        cursor.fired = timetable.rule.count_between(timetable.first - TICK, cursor.fired_until)
+    firing.aim(change, cursor, timetable)

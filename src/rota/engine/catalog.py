@@ -5,13 +5,16 @@ from typing import Any, NamedTuple, TypeVar
 
 from rota.definitions.known import Known
 from rota.errors import NotFoundError, did_you_mean
+from rota.model.blackouts import Blackout, InForce
 from rota.model.bundle import KINDS
+from rota.model.calendars import Calendar
 from rota.model.jobs import Job
 from rota.model.runs import Record
 from rota.model.spec import Spec
 from rota.store import definitions
 from rota.store.database import Transaction, Writing
 from rota.store.definitions import LIVE, Version
+from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
 
 _S = TypeVar("_S", bound=Spec)
 _MAX_CACHED = 50_000
@@ -109,10 +112,42 @@ class Catalog:
             raise NotFoundError(f'no {kind} named "{name:.200}".{hint}')
         return found
 
+    def require_fresh(self, kind: str, name: str) -> int:
+        """The current version's id, read afresh: schedules change without a new revision."""
+        self._memo.pop((kind, name, LIVE), None)
+        return self.require(kind, name).id
+
     def job(self, name: str, scope: int = LIVE) -> JobRef:
         found = self.require("job", name, scope)
         assert isinstance(found.spec, Job)
         return JobRef(name, found.id, found.scope, found.spec)
+
+    def called_job(self, name: str, scope: int) -> JobRef:
+        """A run of an old version may call a job that has since been retired."""
+        if self.find("job", name, scope) or not (
+            old := definitions.versions(self._tx, "job", name)
+        ):
+            return self.job(name, scope)
+        return JobRef(name, old[-1].id, LIVE, self.version(Job, old[-1].id))
+
+    def days(self, calendar: str | None, scope: int = LIVE) -> BusinessDays:
+        spec = None if calendar is None else self.require("calendar", calendar, scope).spec
+        return spec.days if isinstance(spec, Calendar) else MONDAY_TO_FRIDAY
+
+    def blackouts(self, scope: int = LIVE) -> list[InForce]:
+        memo, key = self._memo, ("blackouts", scope)
+        if key not in memo:
+            scopes = dict.fromkeys((LIVE, scope))
+            found = {
+                v.name: v for s in scopes for v in definitions.current(self._tx, "blackout", s)
+            }
+            memo[key] = [self.in_force(version) for version in found.values()]
+        return memo[key]  # type: ignore[no-any-return]
+
+    def in_force(self, version: Version) -> InForce:
+        spec = self.version(Blackout, version.id)
+        days = self.days(spec.calendar, version.scope)
+        return InForce(version.name, spec, spec.windows(version.created, days))
 
     def known(self) -> Known:
         return Known(lambda kind, name: getattr(self.find(kind, name), "spec", None), self.names)

@@ -42,7 +42,7 @@ def calls_ended(change: Change, run: Record, children: Sequence[Record]) -> None
 def _enter(change: Change, run: Record, job: JobRef, index: int) -> None:
     step, number = job.spec.steps[index], run.state.get("pass", 0) + 1
     run.state |= {"pass": number, "step": index, "open": len(step.all_calls)}
-    scope = creation.scope(run, job.spec) | {"steps": StepResults(change.tx, run.id, job.spec)}
+    scope = creation.scope(change, run, job) | {"steps": StepResults(change.tx, run.id, job.spec)}
     rows = []
     for position, call in enumerate(step.all_calls):
         child = _launch(change, run, job, step, call, scope)
@@ -57,13 +57,13 @@ def _launch(
     change: Change, run: Record, job: JobRef, step: Step, call: Call, scope: dict[str, Any]
 ) -> Record:
     catalog = change.catalog
-    called = catalog.job(call.job, job.scope) if call.job else job.within(step.path(call))
+    called = catalog.called_job(call.job, job.scope) if call.job else job.within(step.path(call))
     child = creation.new_child(change, called, run)
     try:
         given = render(call.with_, scope)
         inherited = {} if call.job else json.loads(run.params)
         params = bind(called.spec.params, given, called.spec.timezone, inherited)
-        creation.fill(child, called.spec, params, scope)
+        creation.fill(change, child, called, params, scope)
     except RotaError as error:
         change.end(child, "failed", message=str(error))
     else:

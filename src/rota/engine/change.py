@@ -65,8 +65,15 @@ class Change:
         self._dirty[run.id] = run
 
     def move(
-        self, run: Record, status: Unfinished, reason: str | None = None, wake: float | None = None
+        self,
+        run: Record,
+        status: Unfinished,
+        reason: str | None = None,
+        wake: float | None = None,
+        message: str | None = None,
     ) -> None:
+        if message or run.status == "waiting":
+            run.message = fit(message)
         # A new run's first status is part of its making, unless something holds it up.
         news = run.id in self._tables or status == "waiting"
         if news and (run.status, run.reason) != (status, reason) and status != "running":
@@ -91,6 +98,11 @@ class Change:
         self._dirty[run.id] = run
         self.ended.append(run)
         self.event("run.finished", run, status=status, **({"reason": reason} if reason else {}))
+
+    def announce(self, instant: float | None) -> None:
+        """Nodes must look again at this instant."""
+        if instant is not None:
+            self.earliest_wake, self.tx.wakes = min(self.earliest_wake, instant), True
 
     def setting(self, run: Record, key: str) -> Any:
         """A key of the run's job, unless its schedule overrode it."""

@@ -11,6 +11,7 @@ from rota.engine.change import Change
 from rota.errors import InvalidError
 from rota.model.attempts import MAX_VALUES_BYTES, to_json
 from rota.model.expressions import Scope, render
+from rota.model.functions import CALENDARS
 from rota.model.jobs import Job
 from rota.model.lanes import Lane
 from rota.model.runs import Cause, Record
@@ -18,6 +19,7 @@ from rota.model.values import as_text, revive
 from rota.timing.zones import zone
 
 MAX_DEPTH = 50
+_LISTS = ("run", "wait_for")
 
 
 def new_run(
@@ -77,7 +79,9 @@ def lane_for(spec: Job, pin: int | None) -> str:
     return str(Lane("chain" if spec.steps else "work", spec.queue, pin, spec.folder))
 
 
-def fill(run: Record, spec: Job, params: Mapping[str, Any], chain: Scope | None = None) -> None:
+def fill(
+    change: Change, run: Record, job: JobRef, params: Mapping[str, Any], chain: Scope | None = None
+) -> None:
     """Give the run its bound parameters, and fill in its job's expressions once and for all."""
     if run.state.get("depth", 0) > MAX_DEPTH:
         raise InvalidError(f"runs cannot nest more than {MAX_DEPTH} deep")
@@ -85,15 +89,17 @@ def fill(run: Record, spec: Job, params: Mapping[str, Any], chain: Scope | None 
     if len(text) > MAX_VALUES_BYTES:
         raise InvalidError(f"parameters cannot exceed {MAX_VALUES_BYTES // 2**20} MB; use a file")
     run.params = text
-    if spec.templates:
-        run.state["filled"] = _as_texts(
-            render(spec.templates, {**(chain or {}), **scope(run, spec)})
-        )
+    if templates := job.spec.templates:
+        names = {**(chain or {}), **scope(change, run, job)}
+        run.state["filled"] = _as_texts(render(templates, names))
 
 
-def scope(run: Record, spec: Job) -> dict[str, Any]:
-    params = revive(spec.params, json.loads(run.params))
-    return {"params": params, "date": date.fromisoformat(run.date)}
+def scope(change: Change, run: Record, job: JobRef) -> dict[str, Any]:
+    return {
+        "params": revive(job.spec.params, json.loads(run.params)),
+        "date": date.fromisoformat(run.date),
+        CALENDARS: lambda name: change.catalog.days(name, job.scope),
+    }
 
 
 def _as_texts(filled: dict[str, Any]) -> dict[str, Any]:
@@ -102,5 +108,5 @@ def _as_texts(filled: dict[str, Any]) -> dict[str, Any]:
         if key == "env":
             texts[key] = {name: as_text(each) for name, each in value.items()}
         else:
-            texts[key] = [as_text(each) for each in value] if key == "run" else as_text(value)
+            texts[key] = [as_text(each) for each in value] if key in _LISTS else as_text(value)
     return texts

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 
 from rota.engine import chains
+from rota.engine.admission import still_ready
 from rota.engine.aftermath import conclude
 from rota.engine.bodies import Bodies
 from rota.engine.change import Change
@@ -25,6 +26,7 @@ class Dispatch:
     ) -> None:
         self._queues, self._private, self._has_folder = queues, private, has_folder
         self._bodies = Bodies()
+        self._passed_over = False
         self._seconds: dict[tuple[int, str], float] = {}  # of each short job, as seen here
 
     def learn(self, run: Record, seconds: float) -> None:
@@ -35,7 +37,7 @@ class Dispatch:
 
     def step(self, change: Change, slots: int) -> tuple[list[list[Attempt]], bool]:
         """Batches for the free slots, and whether more can be done at once."""
-        lanes = self._lanes(change)
+        lanes, self._passed_over = self._lanes(change), False
         waiting = [text for text, lane in lanes.items() if lane.kind == "chain"]
         if waiting:
             for run in self._ready(change, waiting, _MAX_CHAINS):
@@ -45,21 +47,25 @@ class Dispatch:
             lanes = self._lanes(change)
         more = any(lane.kind == "chain" for lane in lanes.values())
         work = [text for text, lane in lanes.items() if lane.kind == "work"]
-        return (list(self._claim(change, work, slots)) if work and slots > 0 else []), more
+        batches = list(self._claim(change, work, slots)) if work and slots > 0 else []
+        return batches, more or self._passed_over
 
     def _lanes(self, change: Change) -> dict[str, Lane]:
         change.write_runs()
         found = {text: read_lane(text) for text in runs.lanes(change.tx)}
-        return {text: lane for text, lane in found.items() if self._serves(lane, change.node)}
+        return {text: lane for text, lane in found.items() if self.serves(lane, change.node)}
 
-    def _serves(self, lane: Lane, node: int) -> bool:
+    def serves(self, lane: Lane, node: int) -> bool:
         if lane.pin is not None or self._private:
             return lane.pin == node
         return (not self._queues or lane.queue in self._queues) and self._has_folder(lane.folder)
 
     def _ready(self, change: Change, lanes: list[str], limit: int) -> list[Record]:
         each = [change.find(runs.ready, lane, limit) for lane in lanes]
-        return list(islice(heapq.merge(*each, key=lambda run: (-run.priority, run.id)), limit))
+        found = list(islice(heapq.merge(*each, key=lambda run: (-run.priority, run.id)), limit))
+        ready = [run for run in found if still_ready(change, run)]
+        self._passed_over |= len(ready) < len(found)
+        return ready
 
     def _claim(self, change: Change, lanes: list[str], slots: int) -> Iterator[list[Attempt]]:
         ready = self._ready(change, lanes, slots)

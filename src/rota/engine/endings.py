@@ -23,8 +23,11 @@ def take_outcome(change: Change, run: Record, outcome: Outcome) -> None:
     spec = change.catalog.job_of(run).spec
     run.return_code = outcome.code
     run.outputs = to_json(outcome.outputs) if outcome.outputs else None
-    verdict = spec.exit_codes.judge(outcome.code or 0) if outcome.ending == "exited" else "failed"
-    if verdict != "failed":
+    exited = outcome.ending in ("exited", "garbled")
+    verdict = spec.exit_codes.judge(outcome.code or 0) if exited else "failed"
+    if verdict != "failed" and outcome.ending == "garbled":
+        change.end(run, "failed", message=outcome.message)  # a retry would do the work twice
+    elif verdict != "failed":
         succeed(change, run, outcome.outputs or {}, warning=verdict == "warning")
     elif outcome.ending == "lost":
         lose(change, run, outcome.message or "it was lost")

@@ -12,6 +12,7 @@ from rota.engine.aftermath import changing, conclude
 from rota.engine.catalog import Cache
 from rota.engine.change import Change
 from rota.engine.dispatch import Dispatch
+from rota.engine.file_watch import FileState, FileWatch, file_state
 from rota.engine.firing import fire_due
 from rota.engine.settling import settle
 from rota.engine.waking import wake_due
@@ -29,6 +30,7 @@ class Settings:
     lease: float = 30.0
     private: bool = False  # runs only what is pinned to it, and fires nothing
     has_folder: Callable[[str], bool] = os.path.isdir
+    file_state: Callable[[str], FileState | None] = file_state
     monotonic: Callable[[], float] = time.monotonic
 
     @property
@@ -48,6 +50,7 @@ class Engine:
         self._cache = Cache()
         self._dispatch = Dispatch(settings.queues, settings.private, settings.has_folder)
         self._rescue = rescue.Rescue(database.dialect.proved_dead)
+        self._files = FileWatch(settings.file_state)
         self.node = 0
         self.draining = False
         self.shutting_down = False
@@ -88,6 +91,7 @@ class Engine:
                     settle(change, self._pending, self._dispatch.learn)
                 if doubted:
                     self._reconcile(change)
+                self._files.report(change)
                 if beats:
                     self._beat(change, began)
                 batches, due = self._work(change, agenda)
@@ -102,6 +106,8 @@ class Engine:
             self._last_beat = began
             self.runner.renew(began + 0.8 * settings.lease)
         self._act(batches, stops)
+        if self._files.look(began if beats else None):
+            return 0.0
         until_due = min(due, change.earliest_wake) - change.now
         return max(0.0, min(until_due, self._last_beat + settings.tick - began))
 
@@ -131,6 +137,7 @@ class Engine:
 
     def _beat(self, change: Change, began: float) -> None:
         nodes.beat(change.tx, self.node)
+        self._files.refresh(change, lambda lane: self._dispatch.serves(lane, self.node))
         self._rescue.step(change, min(began - self._last_beat, 2 * self._settings.tick))
 
     def _work(self, change: Change, agenda: runs.Agenda) -> tuple[list[list[Attempt]], float]:
@@ -143,15 +150,15 @@ class Engine:
             for run in change.find(runs.on_node, self.node):
                 control.stop(change, run, "shutdown")
         conclude(change)
-        if self.draining:
-            return [], math.inf
         wake = math.inf if agenda.next_wake is None else agenda.next_wake
-        firing = None if self._settings.private else agenda.next_firing
+        firing = None if self._settings.private or self.draining else agenda.next_firing
         if wake <= change.now:
             wake_due(change)
         if firing is not None and firing <= change.now:
             fire_due(change)
         conclude(change)
+        if self.draining:
+            return [], wake
         batches, more = self._dispatch.step(change, self.runner.free_slots())
         return batches, change.now if more else min(wake, math.inf if firing is None else firing)
 

@@ -1,21 +1,19 @@
 """Turns due schedules into runs. A firing's record and the schedule's advance commit together."""
 
-from rota.engine import creation
-from rota.engine.admission import admit
+from rota.engine import triggering
 from rota.engine.change import Change, fit
-from rota.errors import RotaError
-from rota.model.expressions import render
-from rota.model.firing import Firing, Timetable, due_firings
-from rota.model.runs import Cause, Record
+from rota.engine.scheduled_runs import is_busy, record_firing
+from rota.model.firing import due_firings, gathered
 from rota.model.schedules import Schedule
-from rota.model.values import bind
-from rota.store import runs, schedules
+from rota.model.timetable import Timetable, judge
+from rota.model.triggers import TIME
+from rota.store import runs, schedules, signals
 from rota.store.schedules import Cursor
+from rota.timing.clock_changes import TICK
 
 _BATCH = 500
 _MAX_RUNS = 5000  # a catch-up can make many runs for one schedule
 _RETRY = 60.0
-_OVERRIDES = ("retries", "retry_delay", "keep", "log_level")
 
 
 def fire_due(change: Change) -> None:
@@ -36,28 +34,64 @@ def catch_up(change: Change, cursor: Cursor) -> None:
         _advance(change, cursor, is_busy(change, cursor.name))
 
 
-def is_busy(change: Change, schedule: str) -> bool:
-    change.write_runs()
-    return bool(runs.first_of_schedules(change.tx, [schedule]))
-
-
 def timetable_of(change: Change, cursor: Cursor) -> Timetable:
-    return Timetable(change.catalog.version(Schedule, cursor.definition), cursor.anchor)
+    schedule = change.catalog.version(Schedule, cursor.definition)
+    return Timetable(schedule, cursor.anchor, change.catalog.days(schedule.calendar))
 
 
 def aim(change: Change, cursor: Cursor, timetable: Timetable) -> None:
     """Point the cursor at its next firing, or finish it."""
-    cursor.next_at, cursor.error = timetable.next_after(cursor.fired_until), None
-    if cursor.next_at is None and cursor.state != "finished":
+    schedule = timetable.schedule
+    spent = schedule.count is not None and cursor.fired >= schedule.count
+    coming = None if spent else timetable.next_after(cursor.fired_until)
+    goes_on = coming is not None
+    if timetable.delay and cursor.fired_until >= max(cursor.anchor, timetable.first):
+        coming, goes_on = None, not spent  # until its run has ended
+    elif not goes_on and not spent and schedule.condition and change.now <= timetable.last:
+        goes_on = _can_still_trigger(change, cursor, schedule)
+        coming = timetable.last + TICK if goes_on and schedule.end else None
+    cursor.next_at, cursor.error = coming, None
+    if goes_on and cursor.state == "finished":
+        cursor.state = "paused" if schedule.paused else "active"
+    elif (
+        not goes_on
+        and cursor.state != "finished"
+        and not (cursor.state == "paused" and cursor.owed)
+    ):
         cursor.state = "finished"
         change.event("schedule.finished", job=cursor.job, schedule=cursor.name)
+
+
+def restart_delays(change: Change, names: list[str]) -> None:
+    """A fixed delay counts from the end of the schedule's last run."""
+    for cursor in schedules.without_next(change.tx, names):
+        if change.catalog.version(Schedule, cursor.definition).trigger is not None:
+            continue
+        if (delay := timetable_of(change, cursor).delay) and not is_busy(change, cursor.name):
+            cursor.anchor = max(change.now, cursor.fired_until) + delay
+            aim(change, cursor, timetable_of(change, cursor))
+            schedules.update(change.tx, [cursor])
+            change.announce(cursor.next_at)
+
+
+def _can_still_trigger(change: Change, cursor: Cursor, schedule: Schedule) -> bool:
+    assert schedule.condition is not None
+    others = schedule.condition.names - {TIME}
+    without_tick = schedule.condition.support(others, overrule=True) is not None
+    return without_tick or bool(signals.heard_of(change.tx, cursor.name, TIME))
 
 
 def _advance(change: Change, cursor: Cursor, busy: bool) -> int:
     try:
         timetable = timetable_of(change, cursor)
-        first = timetable.next_after(cursor.fired_until) if cursor.error else cursor.next_at
-        firings = [] if first is None else due_firings(timetable, first, change.now)
+        schedule = timetable.schedule
+        left = (
+            max(0, schedule.count - cursor.fired)
+            if schedule.count and not schedule.trigger
+            else None
+        )
+        due = due_firings(timetable, cursor.fired_until, change.now, left)
+        blackouts = change.catalog.blackouts()
         change.catalog.job(cursor.job)
     except Exception as error:
         # Whatever is wrong with this schedule, the others must go on.
@@ -65,35 +99,14 @@ def _advance(change: Change, cursor: Cursor, busy: bool) -> int:
             change.event("schedule.broken", job=cursor.job, schedule=cursor.name, note=str(error))
         cursor.next_at, cursor.error = change.now + _RETRY, fit(str(error))
         return 0
-    for firing in firings:
-        busy |= not fire(change, cursor, timetable.schedule, firing, "schedule", busy).ended
-        cursor.fired_until = firing.time
+    if schedule.trigger is not None:
+        for tick in gathered(due):
+            triggering.tick(change, cursor, timetable, tick)
+    else:
+        paused = cursor.state == "paused"
+        for firing in gathered([judge(each, cursor.job, paused, blackouts) for each in due]):
+            busy |= not record_firing(change, cursor, timetable, firing, "schedule", busy).ended
+            cursor.fired += firing.series
+    cursor.fired_until = due[-1].time if due else cursor.fired_until
     aim(change, cursor, timetable)
-    return len(firings)
-
-
-def fire(
-    change: Change, cursor: Cursor, schedule: Schedule, firing: Firing, cause: Cause, busy: bool
-) -> Record:
-    """Record one firing. `busy` says that the schedule's last run is unfinished."""
-    job = change.catalog.job(cursor.job)
-    run = creation.new_run(
-        change, job, cause, cursor.owner, day=firing.date, due=firing.time, schedule=cursor.name
-    )
-    run.count = firing.series
-    if over := {key: value for key in _OVERRIDES if (value := getattr(schedule, key)) is not None}:
-        run.state["over"] = over
-    overlaps = busy and schedule.overlap != "allow"
-    if firing.skip or (overlaps and schedule.overlap == "skip" and not firing.caught_up):
-        change.end(run, "skipped", firing.skip or "overlap")
-        return run
-    try:
-        given = render(schedule.params, {"date": firing.date, "params": {}})
-        creation.fill(run, job.spec, bind(job.spec.params, given, job.spec.timezone))
-    except RotaError as error:
-        change.end(run, "failed", message=str(error))
-        return run
-    if overlaps:
-        run.state["in_turn"] = True
-    admit(change, run)
-    return run
+    return len(due)

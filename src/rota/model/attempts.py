@@ -12,10 +12,12 @@ from uuid import UUID
 LOG_HEAD = 8 * 2**20
 LOG_TAIL = 2 * 2**20
 MAX_VALUES_BYTES = 16 * 2**20  # a run's parameters, or its outputs, as JSON
+MAX_VALUES_DEPTH = 64
 
 Stream = Literal["out", "err"]
 Ending = Literal[
     "exited",  # the command exited or the function returned; exit_codes judges the code
+    "garbled",  # as "exited", but its outputs could not be taken
     "failed",  # the function raised, its worker died, or the body could not be started
     "canceled",  # it complied with a cancel: ended by that TERM, or raised Canceled
     "killed",
@@ -108,7 +110,24 @@ def _plain(value: object) -> object:
 
 
 to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plain).encode
+_NESTS = (Mapping, list, tuple)
 _REVIVERS = {"date": date.fromisoformat, "datetime": datetime.fromisoformat}
+
+
+def to_stored(value: Any) -> str:
+    """As JSON, within the limits that let every later reader recurse over it safely."""
+    text = to_json(value)
+    if len(text) > MAX_VALUES_BYTES:
+        raise ValueError(f"it is larger than {MAX_VALUES_BYTES // 2**20} MB")
+    level = [value] if text.count("[") + text.count("{") > MAX_VALUES_DEPTH else []
+    for _ in range(MAX_VALUES_DEPTH + 1 if level else 0):
+        nested = (
+            v.values() if isinstance(v, Mapping) else v for v in level if isinstance(v, _NESTS)
+        )
+        level = [each for values in nested for each in values]
+    if level:
+        raise ValueError(f"it is nested more than {MAX_VALUES_DEPTH} deep")
+    return text
 
 
 def revived(types: Mapping[str, str], stored: Mapping[str, Any]) -> dict[str, Any]:

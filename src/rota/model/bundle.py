@@ -5,11 +5,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rota.errors import Problem
+from rota.model.blackouts import Blackout
+from rota.model.calendars import Calendar
 from rota.model.jobs import Job
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
 
-KINDS: dict[str, type[Spec]] = {"job": Job, "schedule": Schedule}
+KINDS: dict[str, type[Spec]] = {
+    "job": Job,
+    "schedule": Schedule,
+    "calendar": Calendar,
+    "blackout": Blackout,
+}
 
 KeyPath = tuple[str | int, ...]
 

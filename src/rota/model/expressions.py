@@ -4,18 +4,19 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 from datetime import date
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import simpleeval
 
 from rota.errors import InvalidError, RotaError, did_you_mean
 from rota.model.attempts import MAX_VALUES_BYTES
-from rota.model.functions import FUNCTIONS
+from rota.model.functions import CALENDAR_FUNCTIONS, CALENDARS, FUNCTIONS
 from rota.model.values import as_text
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 60
+_CALLABLE = [*FUNCTIONS, *CALENDAR_FUNCTIONS]
 _OPENING = "${{"
 _BRACES = re.compile(r"""'[^']*'|"[^"]*"|[{}]""")
 _DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
@@ -112,6 +113,12 @@ def references(source: str) -> list[tuple[str, ...]]:
     return found
 
 
+def calendars_in(source: str) -> list[str]:
+    calls = (node for node in ast.walk(parse(source)) if isinstance(node, ast.Call))
+    lasts = (c.args[-1] for c in calls if c.args[1:] and ast.unparse(c.func) in CALENDAR_FUNCTIONS)
+    return [str(a.value) for a in lasts if isinstance(a, ast.Constant) and isinstance(a.value, str)]
+
+
 def _check_syntax(node: ast.AST, source: str, depth: int) -> None:
     if depth == 0:
         raise InvalidError(f"an expression cannot nest more than {MAX_DEPTH} deep")
@@ -120,9 +127,9 @@ def _check_syntax(node: ast.AST, source: str, depth: int) -> None:
             f"`{source}` uses more of Python than an expression can: "
             "values, arithmetic, comparisons, and/or/not, if/else and Rota's functions"
         )
-    if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) not in FUNCTIONS:
+    if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) not in _CALLABLE:
         last = name.rpartition(".")[2]
-        known = did_you_mean(last, FUNCTIONS) or f" There are {', '.join(FUNCTIONS)}."
+        known = did_you_mean(last, _CALLABLE) or f" There are {', '.join(_CALLABLE)}."
         raise InvalidError(f"`{source}`: no function named {name!r}.{known}")
     for child in ast.iter_child_nodes(node):
         _check_syntax(child, source, depth - 1)
@@ -199,7 +206,10 @@ class _Evaluator(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
     """A dot reads a key, never a Python attribute, so `row.items` is a column and no method."""
 
     def __init__(self, scope: Scope) -> None:
-        super().__init__(_OPERATORS, dict(FUNCTIONS), {})
+        bound = {
+            name: partial(call, scope.get(CALENDARS)) for name, call in CALENDAR_FUNCTIONS.items()
+        }
+        super().__init__(_OPERATORS, FUNCTIONS | bound, {})
         self._scope = scope
 
     def _check_disallowed_items(self, item: Any) -> None:

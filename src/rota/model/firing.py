@@ -1,84 +1,63 @@
-"""What becomes of a schedule's firings. Pure, so a forecast and the night cannot disagree."""
+"""Accounts for every firing that is due, however long no node was there."""
 
-from datetime import date, datetime
-from typing import NamedTuple
+from itertools import groupby
 
-from rota.model.schedules import Schedule
-from rota.timing.rules import TICK, last_until, parse_rules
-from rota.timing.zones import zone
+from rota.model.timetable import Firing, Timetable
+from rota.timing.clock_changes import TICK
+from rota.timing.rules import Rule, last_until, nth_after
 
 GRACE = 60.0  # a firing that no node took within this long was missed
 MAX_CATCH_UP = 1000
 
 
-class Firing(NamedTuple):
-    time: float
-    date: date
-    skip: str | None = None  # the reason, if it does not run
-    series: int = 1  # a skipped one may stand for this many, of which it is the last
-    caught_up: bool = False
-
-
-class Timetable:
-    """A schedule's firings as instants."""
-
-    def __init__(self, schedule: Schedule, anchor: float) -> None:
-        self.schedule = schedule
-        self.zone = zone(schedule.timezone)
-        self.rule = parse_rules(schedule.when, self.zone, anchor)
-
-    def next_after(self, instant: float) -> float | None:
-        return self.rule.next_after(instant)
-
-    def firing(self, time: float) -> Firing:
-        return Firing(time, datetime.fromtimestamp(time, self.zone).date())
-
-
-def due_firings(timetable: Timetable, first: float, now: float) -> list[Firing]:
-    """Account for every firing from `first` until `now`, in bounded time."""
-    after = first - TICK
-    if now - first <= GRACE:
-        return _each(timetable, after, now)
-    rule, policy = timetable.rule, timetable.schedule.missed
-    last = last_until(rule, after, now)
-    if last is None:
+def due_firings(timetable: Timetable, after: float, now: float, left: int | None) -> list[Firing]:
+    """The firings after `after`, of which at most `left` remain. It takes bounded time."""
+    rule, first, until = timetable.rule, timetable.next_after(after), now
+    if first is None or first > now or left == 0:
         return []
+    left = 1 if timetable.delay else left
+    if left is not None and rule.count_between(after, now) > left:
+        until = first if left == 1 else nth_after(rule, after, now, left)
+    if now - first <= GRACE:
+        return list(timetable.between(first - TICK, until))
+    schedule = timetable.schedule
+    policy = schedule.on_missed
+    # Only where firings can differ from each other is it worth looking at each.
+    looks = MAX_CATCH_UP if policy == "all" or schedule.calendar or schedule.except_ else 1
+    cut = _before_last(rule, after, until, looks)
+    firings = list(timetable.between(cut, until))
     if policy == "all":
-        cut = _before_last(timetable, after, last, MAX_CATCH_UP)
-        kept = [each._replace(caught_up=True) for each in _each(timetable, cut, now)]
-    elif policy == "latest" or now - last <= GRACE:
-        cut, kept = last - TICK, [timetable.firing(last)]
+        firings = [each._replace(caught_up=True) for each in firings]
     else:
-        cut, kept = now, []
-    return _series(timetable, after, cut, "missed") + kept
-
-
-def _each(timetable: Timetable, after: float, until: float) -> list[Firing]:
-    firings = []
-    while (time := timetable.next_after(after)) is not None and time <= until:
-        firings.append(timetable.firing(time))
-        after = time
+        latest = next((each for each in reversed(firings) if not each.skip), None)
+        kept = latest if latest and (policy == "latest" or now - latest.time <= GRACE) else None
+        firings = [f if f.skip or f is kept else f._replace(skip="missed") for f in firings]
+    if (last := last_until(rule, after, cut)) is not None:
+        older = Firing(last, timetable.firing(last).date, "missed", since=first)
+        firings.insert(0, older._replace(series=rule.count_between(after, cut)))
     return firings
 
 
-def _series(timetable: Timetable, after: float, until: float, reason: str) -> list[Firing]:
-    last = last_until(timetable.rule, after, until)
-    if last is None:
-        return []
-    count = timetable.rule.count_between(after, until)
-    return [timetable.firing(last)._replace(skip=reason, series=count)]
+def gathered(firings: list[Firing]) -> list[Firing]:
+    """Firings in a row that are skipped for one cause share a record."""
+    found: list[Firing] = []
+    for (skip, _), group in groupby(firings, lambda each: (each.skip, each.detail)):
+        row = list(group)
+        if skip is None or len(row) == 1:
+            found += row
+        else:
+            total = sum(each.series for each in row)
+            found.append(row[-1]._replace(series=total, since=row[0].since or row[0].time))
+    return found
 
 
-def _before_last(timetable: Timetable, after: float, last: float, count: int) -> float:
-    """An instant with at most `count` firings from it to `last`, and as many as there can be."""
+def _before_last(rule: Rule, after: float, until: float, count: int) -> float:
+    """An instant with at most `count` firings from it to `until`, and as many as there can be."""
+    if count == 1:
+        return (last_until(rule, after, until) or until) - TICK
     span = 60.0
-    while last - span > after and timetable.rule.count_between(last - span, last) <= count:
+    while until - span > after and rule.count_between(until - span, until) <= count:
         span *= 2
-    low, high = max(after, last - span), last
-    if timetable.rule.count_between(low, last) <= count:
-        return low
-    while high - low > 0.01:
-        middle = (low + high) / 2
-        too_many = timetable.rule.count_between(middle, last) > count
-        low, high = (middle, high) if too_many else (low, middle)
-    return high
+    low = max(after, until - span)
+    extra = rule.count_between(low, until) - count
+    return low if extra <= 0 else nth_after(rule, low, until, extra)

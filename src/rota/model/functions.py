@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from rota.model.values import as_text
+from rota.timing.calendars import BusinessDays
 from rota.timing.moments import parse_date
 
 
@@ -46,4 +47,24 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "add_months": _add_months,
     "month_start": lambda day: parse_date(day).replace(day=1),
     "month_end": _month_end,
+}
+
+# A scope holds, under this key that no expression can spell, a way to find a calendar by name.
+CALENDARS = "<calendars>"
+Calendars = Callable[[str | None], BusinessDays]
+
+
+def _is_business_day(find: Calendars, day: object, calendar: str | None = None) -> bool:
+    return find(calendar).is_open(parse_date(day))
+
+
+def _add_business_days(
+    find: Calendars, day: object, days: int, calendar: str | None = None
+) -> date:
+    return find(calendar).add(parse_date(day), days)
+
+
+CALENDAR_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "is_business_day": _is_business_day,
+    "add_business_days": _add_business_days,
 }

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, ByteSize, Field, PlainValidator, model_validator
 
 from rota.errors import InvalidError
 from rota.model.expressions import is_template
@@ -22,6 +22,7 @@ from rota.model.spec import (
     Variable,
     Zone,
 )
+from rota.model.triggers import SignalName
 from rota.model.values import Param, ParamName, as_text
 
 DEFAULT_KEEP = 30 * 86400.0
@@ -82,6 +83,22 @@ def _command(value: Any) -> str | tuple[str, ...]:
 Command = Annotated[Any, PlainValidator(_command, json_schema_input_type=str | list[str])]
 
 
+class Wait(Spec):
+    signal: SignalName | None = None
+    file: Text | None = None
+    stable: Duration = 5.0
+    min_size: Annotated[ByteSize, Field(le=2**62)] = ByteSize(0)
+    timeout: Duration | None = None
+
+    @model_validator(mode="after")
+    def _one_subject(self) -> "Wait":
+        if bool(self.signal) == bool(self.file):
+            raise InvalidError("wait for a signal or for a file; list them apart to wait for both")
+        if self.signal and self.model_fields_set & {"stable", "min_size"}:
+            raise InvalidError("stable and min_size are for files")
+        return self
+
+
 class Work(Spec):
     """The keys that a job and a call written in place have in common."""
 
@@ -106,6 +123,7 @@ class Work(Spec):
     on_crash: AnyCase[Literal["unknown", "retry"]] = "unknown"
     queue: Name = "default"
     priority: Annotated[int, Field(ge=-1_000_000, le=1_000_000)] = 0
+    wait_for: OneOrMore[Wait] = ()
     keep: Keep = DEFAULT_KEEP
     log_level: LogLevel = "info"
 
@@ -113,7 +131,8 @@ class Work(Spec):
     def templates(self) -> dict[str, Any]:
         """The keys that hold an expression to fill in for each run."""
         argv = None if isinstance(self.run, str) else self.run
-        keys = {"run": argv, "env": self.env, "cwd": self.cwd, "stdin": self.stdin}
+        keys: dict[str, Any] = {"run": argv, "env": self.env, "cwd": self.cwd, "stdin": self.stdin}
+        keys["wait_for"] = [wait.file for wait in self.wait_for]
         return {key: value for key, value in keys.items() if is_template(value)}
 
 

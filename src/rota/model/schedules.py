@@ -1,6 +1,9 @@
 """Schedules: standing orders to run a job."""
 
-from typing import Literal
+from functools import cached_property
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from rota.model.spec import (
     AnyCase,
@@ -8,6 +11,7 @@ from rota.model.spec import (
     Duration,
     Keep,
     LogLevel,
+    Moment,
     Name,
     OneOrMore,
     Spec,
@@ -15,17 +19,68 @@ from rota.model.spec import (
     Value,
     Zone,
 )
+from rota.model.triggers import Condition, parse_condition
+from rota.timing.moments import parse_moment
+from rota.timing.rules import follows_calendar
+from rota.timing.zones import zone
+
+
+class Range(Spec):
+    """With its start and without its end."""
+
+    from_: Moment = Field(alias="from")
+    to: Moment
 
 
 class Schedule(Spec):
     job: Name
-    when: OneOrMore[Text] = ()
+    when: Annotated[OneOrMore[Text], Field(max_length=500)] = ()
+    trigger: Text | None = None
     description: Text = ""
     timezone: Zone = "UTC"
     params: dict[str, Value] = {}
-    overlap: AnyCase[Literal["skip", "queue", "allow"]] = "skip"
-    missed: AnyCase[Literal["latest", "all", "skip"]] = "latest"
+    paused: bool = False
+    start: Moment | None = None
+    end: Moment | None = None
+    count: Annotated[int, Field(ge=1, le=10**9)] | None = None
+    date_offset: Annotated[int, Field(ge=-366, le=366)] = 0
+    calendar: Name | None = None
+    on_holiday: AnyCase[Literal["skip", "run", "next", "previous"]] = "skip"
+    except_: OneOrMore[Range] = Field(default=(), alias="except")
+    overlap: AnyCase[Literal["skip", "queue", "allow"]] | None = None
+    missed: AnyCase[Literal["latest", "all", "skip"]] | None = None
+    too_late: Duration | None = None
     retries: Count | None = None
     retry_delay: Duration | None = None
     keep: Keep | None = None
     log_level: LogLevel | None = None
+
+    @cached_property
+    def is_business(self) -> bool:
+        """Such a schedule drops no date, unless it is told to."""
+        return self.calendar is not None or any(map(follows_calendar, self.when))
+
+    @property
+    def timing(self) -> object:
+        """All that decides the instants at which it fires."""
+        moves = self.on_holiday in ("next", "previous") and (self.on_holiday, self.date_offset)
+        return self.when, self.timezone, self.start, self.end, self.count, self.calendar, moves
+
+    @property
+    def on_overlap(self) -> str:
+        return self.overlap or ("queue" if self.is_business else "skip")
+
+    @property
+    def on_missed(self) -> str:
+        return self.missed or ("all" if self.is_business else "latest")
+
+    @property
+    def condition(self) -> Condition | None:
+        return None if self.trigger is None else parse_condition(self.trigger)
+
+    @cached_property
+    def filters(self) -> list[tuple[float, float]]:
+        return [(self.instant(each.from_), self.instant(each.to)) for each in self.except_]
+
+    def instant(self, moment: str) -> float:
+        return parse_moment(moment, zone(self.timezone)).timestamp()

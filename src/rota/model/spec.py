@@ -16,6 +16,7 @@ from pydantic import (
 
 from rota.errors import InvalidError
 from rota.timing.durations import format_duration, parse_duration
+from rota.timing.moments import normal_moment, parse_date
 from rota.timing.zones import zone
 
 MAX_NAME = 200
@@ -60,7 +61,7 @@ def _check_variable(name: str) -> str:
 def _text(value: Any) -> Any:
     if isinstance(value, str) and "\0" in value:
         raise InvalidError("a text cannot hold a NUL character")
-    return str(value) if type(value) in (int, float) else value
+    return "" if value is None else str(value) if type(value) in (int, float) else value
 
 
 def _value(value: Any, nested: bool = False) -> Any:
@@ -90,6 +91,8 @@ Text = Annotated[str, BeforeValidator(_text)]
 Name = Annotated[str, AfterValidator(check_name)]
 Variable = Annotated[str, AfterValidator(_check_variable)]
 Zone = Annotated[str, AfterValidator(lambda name: zone(name).key)]
+Day = Annotated[date, BeforeValidator(parse_date, json_schema_input_type=str)]
+Moment = Annotated[str, PlainValidator(normal_moment, json_schema_input_type=str)]
 Value = Annotated[Any, BeforeValidator(_value, json_schema_input_type=Any)]
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 AnyCase = Annotated[_T, BeforeValidator(lower)]

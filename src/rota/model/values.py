@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, model_validator
 
 from rota.errors import InvalidError, did_you_mean
-from rota.model.attempts import revived, to_json
+from rota.model.attempts import revived, to_json, to_stored
 from rota.model.spec import AnyCase, Spec, Text, Value
 from rota.timing.moments import parse_date, parse_moment
 from rota.timing.zones import zone
@@ -72,7 +72,10 @@ class Param(Spec):
 def as_text(value: Any) -> str:
     if isinstance(value, date):
         return value.isoformat()
-    return value if isinstance(value, str) else "" if value is None else to_json(value)
+    try:
+        return value if isinstance(value, str) else "" if value is None else to_json(value)
+    except (TypeError, ValueError):
+        raise InvalidError(f"{value!r:.60} cannot be written as text") from None
 
 
 def bind(
@@ -166,7 +169,7 @@ def _bool(value: Any) -> bool:
 
 def _json(value: Any) -> Any:
     try:
-        return json.loads(to_json(json.loads(value) if isinstance(value, str) else value))
+        return json.loads(to_stored(json.loads(value) if isinstance(value, str) else value))
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidError(f"{value!r:.60} is not JSON: {error}") from None
 

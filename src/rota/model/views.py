@@ -106,6 +106,8 @@ class ScheduleView:
     next: dt.datetime | None
     error: str | None
     definition: dict[str, Any]
+    heard: list[str] = field(default_factory=list)  # by its trigger so far: NAME or NAME@DATE
+    warnings: list[str] = field(default_factory=list)  # about the change that was just made
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,6 +131,40 @@ class Overview:
     active: list[Run]
     trouble: list[Run]  # what ended badly in the last day
     upcoming: list[ScheduleView]
+
+
+@dataclass(frozen=True, slots=True)
+class BlackoutView:
+    name: str
+    active: bool
+    next: dt.datetime | None  # the start of its next window
+    source: str | None
+    definition: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    job: str
+    schedule: str
+    time: dt.datetime
+    date: dt.date
+    outcome: Literal["run", "skip", "defer"]
+    reason: str | None
+    detail: str | None  # the holiday, filter, blackout or trigger
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    firings: list[Planned]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Signaled:
+    name: str
+    date: dt.date | None
+    schedules: list[str]  # whose triggers heard it
+    runs: list[int]  # that it made or released
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,29 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rota.operations import applying, control, logs, queries, scheduling, site, submitting
+    from rota.operations import (
+        applying,
+        blackouts,
+        control,
+        logs,
+        planning,
+        queries,
+        scheduling,
+        site,
+        submitting,
+    )
 
-__all__ = ["applying", "control", "logs", "queries", "scheduling", "site", "submitting"]
+__all__ = [
+    "applying",
+    "blackouts",
+    "control",
+    "logs",
+    "planning",
+    "queries",
+    "scheduling",
+    "site",
+    "submitting",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from rota.definitions import checks
 from rota.definitions.loading import load
+from rota.definitions.schedule_checks import calendar_warnings
 from rota.engine import applying
 from rota.engine.applying import Draft
 from rota.engine.catalog import parse
 from rota.errors import DefinitionError, NotFoundError, Problem, StateError, did_you_mean
 from rota.model.bundle import Bundle
+from rota.model.calendars import Calendar
 from rota.model.views import Applied, Run
 from rota.operations.session import Session
 from rota.operations.submitting import Params, start
@@ -52,10 +54,15 @@ def apply(session: Session, paths: Paths, take_over: bool = False) -> Applied:
     raise StateError("the site's definitions keep changing; try again")
 
 
+def sound_definitions(session: Session, paths: Paths) -> tuple[Bundle, checks.Standing]:
+    """The files' definitions, and the same with the live ones that they leave standing."""
+    bundle = load(paths)
+    return bundle, _require_sound(session, bundle, _current(session), [], beside=False)
+
+
 def prepare_private(session: Session, paths: Paths, job: str) -> list[Draft]:
     """The checked definitions for `start_private`. They may name live ones."""
-    bundle = load(paths)
-    _require_sound(session, bundle, _current(session), [], beside=False)
+    bundle, _ = sound_definitions(session, paths)
     if ("job", job) not in bundle.entries:
         names = [name for kind, name in bundle.entries if kind == "job"]
         hint = did_you_mean(job, names) or f" It has {', '.join(names[:20]) or 'none'}."
@@ -71,11 +78,12 @@ def start_private(
     params: Params,
     date: Date | str | None,
     node: int | None,
+    force: str | None,
 ) -> Run:
     """Submit to one node alone, leaving the live definitions as they are."""
     with session.change() as change:
         found = change.catalog.job(job, applying.store_private(change, drafts))
-        return detailed(change.tx, [start(change, found, params, date, pin=node)])[0]
+        return detailed(change.tx, [start(change, found, params, date, pin=node, force=force)])[0]
 
 
 def _current(session: Session) -> list[Version]:
@@ -92,15 +100,36 @@ def _require_sound(
     problems: list[Problem],
     *,
     beside: bool = True,
-) -> None:
+) -> checks.Standing:
     standing = {
         (each.kind, each.name): parse(each)
         for each in current
         if (each.kind, each.name) not in bundle.entries and not bundle.covers(each.source)
     }
-    now = session.database.clock() if session.database.clock else None
-    if problems := problems + checks.check(bundle, standing, now, check_standing=beside):
+    if problems := problems + checks.check(bundle, standing, session.now, check_standing=beside):
         raise DefinitionError(problems)
+    return standing | {key: entry.spec for key, entry in bundle.entries.items()}
+
+
+def _check_as_new(
+    bundle: Bundle, specs: checks.Standing, drafts: list[Draft], replaced: list[Version], now: float
+) -> list[str]:
+    known, blackouts = checks.known_in(specs), checks.blackouts_in(specs, now)
+    old = {(each.kind, each.name): parse(each) for each in replaced if each.kind == "schedule"}
+    problems, warnings = [], []
+    for key in (each[:2] for each in drafts):
+        entry = bundle.entries[key]
+        faults, doubts = checks.check_as_new(entry.spec, old.get(key), known, blackouts, now)
+        problems += [entry.problem(fault.text, *fault.path) for fault in faults]
+        warnings += [str(entry.problem(text)) for text in doubts]
+    if problems:
+        raise DefinitionError(problems)
+    for entry in bundle.entries.values():
+        if isinstance(entry.spec, Calendar):
+            warnings += [
+                str(entry.problem(text)) for text in calendar_warnings(entry.spec.days, now)
+            ]
+    return warnings
 
 
 def _compare(
@@ -131,7 +160,10 @@ def _compare(
         else:
             unchanged += 1
             moved |= {version.id: new.source} if version.source != new.source else {}
-    _require_sound(session, bundle, current, problems)
+    specs = _require_sound(session, bundle, current, problems)
+    warnings = _check_as_new(bundle, specs, drafts, replaced, session.now)
     gone = [each for each in old.values() if bundle.covers(each.source)]
     retired = [f"{each.kind} {each.name}" for each in gone]
-    return _Difference(drafts, replaced + gone, moved, Applied(added, changed, retired, unchanged))
+    return _Difference(
+        drafts, replaced + gone, moved, Applied(added, changed, retired, unchanged, warnings)
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from rota.engine import control
+from rota.engine.admission import admit
 from rota.engine.aftermath import conclude
 from rota.engine.change import Change
 from rota.errors import NotFoundError, StateError
@@ -10,6 +11,7 @@ from rota.model.runs import Record, Stop
 from rota.model.views import Run
 from rota.operations.finding import RunRef, find_run
 from rota.operations.session import Session
+from rota.operations.submitting import despite_blackouts
 from rota.operations.viewing import detailed
 from rota.store import history
 from rota.store.runs import unfinished_tree
@@ -37,7 +39,14 @@ def hold(session: Session, run: RunRef, reason: str | None = None) -> Run:
 
 
 def release(session: Session, run: RunRef, reason: str | None = None) -> Run:
-    return act(session, run, "release", reason, control.release)
+    def let_go(change: Change, found: Record) -> None:
+        if (found.status, found.reason) == ("waiting", "blackout"):
+            despite_blackouts(change, found, reason)
+            admit(change, found)
+        else:
+            control.release(change, found)
+
+    return act(session, run, "release", reason, let_go)
 
 
 def remove(session: Session, runs: Sequence[RunRef], reason: str | None = None) -> list[int]:

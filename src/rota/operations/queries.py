@@ -9,11 +9,12 @@ from rota.model.runs import STATUSES
 from rota.model.views import Event, Run
 from rota.operations.finding import RunRef, find_run, printable
 from rota.operations.session import Session
-from rota.operations.viewing import detailed, event_view, run_views
+from rota.operations.viewing import detailed, event_view, log_level_of, run_views
 from rota.store import events, history
 from rota.timing.moments import parse_date
 
 MAX_PAGE = 1000
+_LEVELS = ("debug", "info", "warning", "error", "off")
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,20 @@ def count(session: Session, search: Search) -> int:
         return history.count(tx, _filter(search))
 
 
-def events_of(session: Session, run: RunRef) -> list[Event]:
+def events_of(session: Session, run: RunRef, at_log_level: bool = False) -> list[Event]:
     with session.read() as tx:
-        return [event_view(row) for row in events.of_run(tx, find_run(tx, run).id)]
+        found = find_run(tx, run)
+        least = _LEVELS.index(log_level_of(tx, found)) if at_log_level else 0
+        views = [event_view(row) for row in events.of_run(tx, found.id)]
+    return [event for event in views if event.actor or _LEVELS.index(_level(event)) >= least]
+
+
+def _level(event: Event) -> str:
+    if event.data.get("status") in ("failed", "killed", "unknown"):
+        return "error"
+    if event.type in ("run.retrying", "run.reported_late", "calendar.exhausted"):
+        return "warning"
+    return "debug" if event.type in ("run.queued", "run.scheduled", "run.created") else "info"
 
 
 def events_after(session: Session, after: int = 0, limit: int = MAX_PAGE) -> list[Event]:

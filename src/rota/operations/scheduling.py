@@ -1,35 +1,135 @@
-"""Adds and changes schedules at run time."""
+"""Adds, changes, pauses and signals schedules at run time."""
 
+import json
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date as Date
 from typing import Any
 
-from rota.definitions import checks
 from rota.definitions.validation import build
-from rota.engine import applying
+from rota.engine import applying, control, firing, signalling
 from rota.engine.change import Change
-from rota.errors import InvalidError
-from rota.model.schedules import Schedule
-from rota.model.spec import Spec, check_name
-from rota.model.views import ScheduleView
+from rota.engine.scheduled_runs import is_busy, record_firing
+from rota.errors import InvalidError, StateError
+from rota.model.schedules import Range
+from rota.model.timetable import Firing
+from rota.model.views import JobView, ScheduleView, Signaled
+from rota.operations import editing
 from rota.operations.finding import printable
 from rota.operations.session import Session
-from rota.operations.viewing import schedule_views
-from rota.store import definitions, schedules
+from rota.operations.viewing import job_view, schedule_views
+from rota.store import runs, schedules
+from rota.store.schedules import Cursor
+from rota.timing.moments import parse_date
+
+Ranges = Sequence[Mapping[str, Any]]
 
 
 def add(session: Session, job: str, name: str | None, keys: Mapping[str, Any]) -> ScheduleView:
-    name = check_name(name or f"{job:.180}-{uuid.uuid4().hex[:8]}")
+    name = name or f"{job:.180}-{uuid.uuid4().hex[:8]}"
     with session.change() as change:
         change.catalog.job(printable(job))
-        schedule = build(Schedule, {**keys, "job": job}, f"schedule {name}")
-        if definitions.named(change.tx, "schedule", name):
-            raise InvalidError(f'a schedule named "{name}" exists already')
-        require_sound(change, f"schedule {name}", schedule)
-        applying.store(change, [applying.draft("schedule", name, schedule)], [])
-        return schedule_views(change.tx, schedules.named(change.tx, [name]))[0]
+        return _view(change, name, editing.add(change, "schedule", name, {**keys, "job": job}))
 
 
-def require_sound(change: Change, subject: str, spec: Spec) -> None:
-    if faults := list(checks.faults(spec, change.catalog.known(), change.now)):
-        raise InvalidError(f"{subject}: {'; '.join(fault.text for fault in faults)}")
+def amend(session: Session, name: str, keys: Mapping[str, Any]) -> ScheduleView:
+    if "paused" in keys:
+        raise InvalidError("use pause and resume to change whether a schedule is paused")
+    with session.change() as change:
+        old = editing.current(change, "schedule", name)
+        return _view(change, name, editing.amend(change, old, keys))
+
+
+def amend_filters(
+    session: Session, name: str, add: Ranges = (), remove: Ranges = ()
+) -> ScheduleView:
+    """Removing a filter that is not there is no error."""
+    added, removed = (
+        [json.loads(build(Range, each, "filter").stored()) for each in given]
+        for given in (add, remove)
+    )
+    with session.change() as change:
+        old = editing.current(change, "schedule", name)
+        kept = [
+            each
+            for each in json.loads(old.spec).get("except", [])
+            if each not in (*removed, *added)
+        ]
+        return _view(change, name, editing.amend(change, old, {"except": kept + added or None}))
+
+
+def remove(session: Session, name: str) -> None:
+    with session.change() as change:
+        applying.store(change, [], [editing.current(change, "schedule", name)])
+
+
+def pause(session: Session, name: str, reason: str | None = None) -> ScheduleView:
+    with session.change() as change:
+        cursor = _cursor(change, name, "active", "paused")
+        cursor.state = "paused"
+        change.audit("schedule.paused", job=cursor.job, schedule=name, note=reason)
+        schedules.update(change.tx, [cursor])
+        return _view(change, name)
+
+
+def resume(
+    session: Session, name: str, replay: bool = False, reason: str | None = None
+) -> ScheduleView:
+    with session.change() as change:
+        cursor = _cursor(change, name, "paused", "resumed")
+        owed, cursor.state, cursor.owed = cursor.owed, "active", None
+        change.audit("schedule.resumed", job=cursor.job, schedule=name, note=reason, replay=replay)
+        timetable = firing.timetable_of(change, cursor)
+        if replay and owed:
+            again = Firing(change.now, Date.fromisoformat(owed), caught_up=True)
+            record_firing(change, cursor, timetable, again, "replay", is_busy(change, name))
+        firing.aim(change, cursor, timetable)
+        schedules.update(change.tx, [cursor])
+        return _view(change, name)
+
+
+def cancel_runs(session: Session, name: str, reason: str | None = None) -> list[int]:
+    """Cancel the schedule's unfinished runs, even if it has been removed."""
+    with session.change() as change:
+        found = change.find(runs.of_schedule, printable(name))
+        if not found:
+            editing.current(change, "schedule", name)
+        for run in found:
+            change.audit("run.cancel", run, note=reason)
+            control.stop(change, run, "cancel")
+        return [run.id for run in found]
+
+
+def signal(
+    session: Session,
+    name: str,
+    date: Date | str | None = None,
+    to: Sequence[str] = (),
+    reason: str | None = None,
+) -> Signaled:
+    day = None if date is None else parse_date(date)
+    chosen = [printable(each) for each in ([to] if isinstance(to, str) else to)]
+    with session.change() as change:
+        heard, found = signalling.send(change, name, day.isoformat() if day else "", chosen, reason)
+        return Signaled(name, day, heard, [run.id for run in found])
+
+
+def set_log_level(session: Session, job: str, level: str) -> JobView:
+    with session.change() as change:
+        editing.amend(change, editing.current(change, "job", job), {"log_level": level})
+        return job_view(editing.current(change, "job", job), None)
+
+
+def _cursor(change: Change, name: str, needed: str, verb: str) -> Cursor:
+    editing.current(change, "schedule", name)
+    (cursor,) = schedules.named(change.tx, [name])
+    firing.catch_up(change, cursor)
+    if cursor.state != needed:
+        raise StateError(f"the schedule {name} is {cursor.state}, so it cannot be {verb}")
+    return cursor
+
+
+def _view(change: Change, name: str, warnings: Sequence[str] = ()) -> ScheduleView:
+    (view,) = schedule_views(change.tx, schedules.named(change.tx, [name]))
+    return replace(view, warnings=list(warnings))

@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import time
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -22,6 +23,10 @@ class Session:
         from rota.engine.catalog import Cache
 
         return Cache()
+
+    @property
+    def now(self) -> float:
+        return (self.database.clock or time.time)()
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self.database.read()

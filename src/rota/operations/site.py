@@ -1,23 +1,21 @@
 """Reads what a site is made of: its jobs, schedules and nodes."""
 
-import json
-
-from rota.errors import NotFoundError, did_you_mean
-from rota.model.views import JobView, NodeView, Overview, Run, ScheduleView
+from rota.errors import InvalidError, NotFoundError, did_you_mean
+from rota.model.views import JobView, NodeView, Overview, ScheduleView
 from rota.operations.finding import printable
 from rota.operations.session import Session
-from rota.operations.viewing import moment, run_views, schedule_views, utc
+from rota.operations.viewing import job_view, run_views, schedule_views, utc
 from rota.store import definitions, history, nodes, schedules
 from rota.store.database import Transaction
-from rota.store.definitions import Version
 
 _SHOWN = 20
+_STATES = ("active", "paused", "finished")
 
 
 def jobs(session: Session) -> list[JobView]:
     with session.read() as tx:
         latest = {run.job: run for run in run_views(tx, list(history.latest_of_jobs(tx).values()))}
-        return [_job(each, latest.get(each.name)) for each in definitions.current(tx, "job")]
+        return [job_view(each, latest.get(each.name)) for each in definitions.current(tx, "job")]
 
 
 def job_versions(session: Session, name: str) -> list[JobView]:
@@ -27,20 +25,36 @@ def job_versions(session: Session, name: str) -> list[JobView]:
         if not found:
             hint = did_you_mean(name, definitions.names(tx, "job"))
             raise NotFoundError(f'no job named "{name}".{hint}')
-    return [_job(each, None) for each in found]
+    return [job_view(each, None) for each in found]
 
 
-def _job(version: Version, last_run: Run | None) -> JobView:
-    spec = json.loads(version.spec)
-    return JobView(
-        *(version.name, version.number, spec.get("description", ""), version.source),
-        *(utc(version.created), moment(version.retired), spec, last_run),
-    )
-
-
-def list_schedules(session: Session) -> list[ScheduleView]:
+def list_schedules(
+    session: Session,
+    state: str | None = None,
+    description: str | None = None,
+    owner: str | None = None,
+    job: str | None = None,
+) -> list[ScheduleView]:
+    if state is not None and state.lower() not in _STATES:
+        raise InvalidError(f"a schedule's state is {', '.join(_STATES)}, not {state!r:.60}")
     with session.read() as tx:
-        return schedule_views(tx, schedules.every(tx))
+        cursors = [
+            each
+            for each in schedules.every(tx)
+            if (state or each.state).lower() == each.state
+            and owner in (None, each.owner)
+            and job in (None, each.job)
+        ]
+        views = schedule_views(tx, cursors)
+    return [each for each in views if (description or "").casefold() in each.description.casefold()]
+
+
+def get_schedule(session: Session, name: str) -> ScheduleView:
+    with session.read() as tx:
+        if found := schedules.named(tx, [printable(name)]):
+            return schedule_views(tx, found)[0]
+        hint = did_you_mean(name, definitions.names(tx, "schedule"))
+    raise NotFoundError(f'no schedule named "{name}".{hint}')
 
 
 def overview(session: Session) -> Overview:

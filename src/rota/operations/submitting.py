@@ -32,12 +32,13 @@ def submit(
     date: Date | str | None = None,
     at: datetime | str | None = None,
     key: str | None = None,
+    force: str | None = None,
 ) -> Run:
     with session.change() as change:
         found = change.catalog.job(printable(job))
         earlier = None if key is None else runs.keyed(change.tx, session.actor, job, printable(key))
         if earlier is None:
-            run = start(change, found, params, date, at)
+            run = start(change, found, params, date, at, force=force)
             if key is not None:
                 runs.remember_key(change.tx, key, run)
         else:
@@ -69,13 +70,25 @@ def start(
     date: Date | str | None,
     at: datetime | str | None = None,
     pin: int | None = None,
+    force: str | None = None,
 ) -> Record:
     day = None if date is None else parse_date(date)
     due = None if at is None else parse_moment(at, zone(job.spec.timezone)).timestamp()
     run = creation.new_run(change, job, "manual", change.actor or "", day=day, due=due, pin=pin)
-    creation.fill(run, job.spec, _bound(job, params))
+    creation.fill(change, run, job, _bound(job, params))
+    if pin is not None:
+        run.state["private"] = True
+    if force is not None:
+        despite_blackouts(change, run, force)
     admit(change, run)
     return run
+
+
+def despite_blackouts(change: Change, run: Record, reason: str | None) -> None:
+    if not reason or not reason.strip():
+        raise InvalidError("going through a blackout needs a reason")
+    run.state["despite"] = True
+    change.audit("run.force", run, note=reason)
 
 
 def _bound(job: JobRef, params: Params | None) -> dict[str, Any]:

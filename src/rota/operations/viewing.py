@@ -9,10 +9,11 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from rota.model.runs import Record
-from rota.model.views import CallView, Event, Run, ScheduleView, StepView
-from rota.store import chains, definitions, runs
+from rota.model.views import CallView, Event, JobView, Run, ScheduleView, StepView
+from rota.store import chains, definitions, runs, signals
 from rota.store.chains import CallRow, Pass
 from rota.store.database import Transaction
+from rota.store.definitions import Version
 from rota.store.events import EventRow
 from rota.store.schedules import Cursor
 
@@ -92,9 +93,7 @@ def _call(row: CallRow, child_status: str | None) -> CallView:
 def _steps(
     run: Record, spec: Any, passes: list[Pass], calls: dict[tuple[int, int], list[CallView]]
 ) -> list[StepView]:
-    for name in run.job.split("/")[1:]:
-        spec = next(each for each in spec.get("steps") or spec["calls"] if each["name"] == name)
-    names = [step["name"] for step in spec["steps"]]
+    names = [step["name"] for step in _nesting(run, spec)[-1]["steps"]]
     ahead = names[names.index(passes[-1].step) + 1 :] if passes else names
     return [
         StepView(
@@ -106,17 +105,40 @@ def _steps(
     ] + [StepView(name, "skipped" if run.ended else "pending") for name in ahead]
 
 
+def _nesting(run: Record, spec: Any) -> list[Any]:
+    """The stored definition, and within it each level down to the run's own."""
+    levels = [spec]
+    for name in run.job.split("/")[1:]:
+        inner = levels[-1].get("steps") or levels[-1]["calls"]
+        levels.append(next(each for each in inner if each["name"] == name))
+    return levels
+
+
+def log_level_of(tx: Transaction, run: Record) -> str:
+    (version,) = definitions.by_id(tx, [run.version])
+    levels = [*_nesting(run, json.loads(version.spec)), run.state.get("over", {})]
+    return next((each["log_level"] for each in reversed(levels) if "log_level" in each), "info")
+
+
 def event_view(row: EventRow) -> Event:
     return Event(row.id, utc(row.at), *row[2:-1], json.loads(row.data or "{}"))
 
 
 def schedule_views(tx: Transaction, cursors: Sequence[Cursor]) -> list[ScheduleView]:
     versions = {v.id: v for v in definitions.by_id(tx, [each.definition for each in cursors])}
+    heard: dict[str, list[str]] = defaultdict(list)
+    triggered = [each.name for each in cursors if '"trigger"' in versions[each.definition].spec]
+    for name, day, signal in signals.heard_by(tx, triggered) if triggered else ():
+        heard[name].append(f"{signal}@{day}" if day else signal)
     views = []
     for cursor in cursors:
         version = versions[cursor.definition]
         spec = json.loads(version.spec)
-        coming = None if cursor.error else moment(cursor.next_at, spec.get("timezone", "UTC"))
+        coming = (
+            None
+            if cursor.error or not spec.get("when")
+            else moment(cursor.next_at, spec.get("timezone", "UTC"))
+        )
         views.append(
             ScheduleView(
                 name=cursor.name,
@@ -128,6 +150,15 @@ def schedule_views(tx: Transaction, cursors: Sequence[Cursor]) -> list[ScheduleV
                 next=coming,
                 error=cursor.error,
                 definition=spec,
+                heard=heard[cursor.name],
             )
         )
     return views
+
+
+def job_view(version: Version, last_run: Run | None) -> JobView:
+    spec = json.loads(version.spec)
+    return JobView(
+        *(version.name, version.number, spec.get("description", ""), version.source),
+        *(utc(version.created), moment(version.retired), spec, last_run),
+    )

@@ -107,7 +107,7 @@ class Command(Group):
         try:
             outputs = read_outputs(self._output)
         except InvalidError as error:
-            ending, message = "failed", str(error)
+            ending, message = ("garbled", str(error)) if code >= 0 else (ending, message)
         # A command that is asked to cancel may finish its work instead.
         if self.stopping and (self.stopping != "canceled" or code < 0):
             ending, message = self.stopping, LOST if self.stopping == "lost" else None

@@ -77,7 +77,9 @@ def _stamp(file: str) -> object:
 def call(code: Code, body: Body, context: Context) -> Result:
     def load() -> Function:
         os.chdir(body.cwd)
-        return code.function(body.call or "")
+        function = code.function(body.call or "")
+        code.note_imports()
+        return function
 
     try:
         return invoke(load, context)

@@ -45,7 +45,7 @@ class Group(ABC):
     def adopt(self, pid: int, out: int, err: int) -> None:
         self.pid, self.pipes = pid, {out: "out", err: "err"}
         self.loop.children[pid] = self._on_exit
-        self.loop.outbox.append(("group", pid, True))
+        self.loop.sentinel.watch(pid)
         for pipe in self.pipes:
             os.set_blocking(pipe, False)
             self.loop.watch(pipe, lambda pipe=pipe: self.on_output(pipe))  # type: ignore[misc]
@@ -161,7 +161,7 @@ class Group(ABC):
             self.loop.unwatch(pipe)
             os.close(pipe)
         self.pipes = {}
-        self.loop.outbox.append(("group", self.pid, False))
+        self.loop.sentinel.forget(self.pid)
         self.on_gone(self.exit_code)
 
 

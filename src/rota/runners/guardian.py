@@ -23,6 +23,7 @@ from rota.runners.environment import Launch
 from rota.runners.groups import Group
 from rota.runners.loop import Loop, Timer, signal_group
 from rota.runners.pool import Pool
+from rota.runners.sentinel import Sentinel
 
 _CONGESTED = 4 * 2**20
 _PR_SET_CHILD_SUBREAPER = 36
@@ -30,6 +31,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 def main() -> None:
     line, slots = socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2])
+    sentinel = Sentinel([line.fileno(), *map(int, sys.argv[3:])])
     del sys.argv[1:]
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)  # it goes when its node does, and not before
@@ -41,7 +43,7 @@ def main() -> None:
             resource.setrlimit(
                 resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard)
             )
-    guardian = Guardian(line, slots)
+    guardian = Guardian(line, slots, sentinel)
     try:
         guardian.serve()
     finally:
@@ -49,10 +51,10 @@ def main() -> None:
 
 
 class Guardian:
-    def __init__(self, line: socket.socket, slots: int) -> None:
+    def __init__(self, line: socket.socket, slots: int, sentinel: Sentinel) -> None:
         line.setblocking(False)
         self._node, self._parent = Channel(line), os.getppid()
-        self._loop = Loop()
+        self._loop = Loop(sentinel)
         self._groups: set[Group] = set()
         self._pool = Pool(self._loop, self._groups, slots)
         self._scratch: str | None = None
@@ -78,6 +80,7 @@ class Guardian:
             with suppress(ChildProcessError):
                 while True:
                     os.waitpid(-pid, 0)
+        self._loop.sentinel.dismiss()
         if self._scratch:
             shutil.rmtree(self._scratch, ignore_errors=True)
 

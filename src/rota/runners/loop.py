@@ -10,6 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from rota.runners.sentinel import Sentinel
+
 Action = Callable[[], None]
 
 
@@ -22,7 +24,8 @@ class Timer:
 
 
 class Loop:
-    def __init__(self) -> None:
+    def __init__(self, sentinel: Sentinel) -> None:
+        self.sentinel = sentinel
         self._selector = selectors.DefaultSelector()
         self._timers: list[tuple[float, int, Timer]] = []
         self._order = itertools.count()

@@ -39,7 +39,7 @@ class Pool:
             for each in [each for idle in self._idle.values() for each in idle]:
                 each.retire()
             self._idle.clear()
-        key = (launch.body.folder, launch.identity, launch.body.generation)
+        key = (launch.body.folder, launch.identity, launch.secrets, launch.body.generation)
         if self._idle[key]:
             self._idle[key].pop().run(batch)
             return

@@ -4,7 +4,6 @@ import math
 import os
 import pickle
 import select
-import signal
 import socket
 import subprocess
 from collections.abc import Sequence
@@ -15,7 +14,6 @@ from rota.interpreter import python_command
 from rota.model.attempts import Attempt, LogChunk, Outcome, Report
 from rota.runners.channel import Channel
 from rota.runners.environment import Launch, plain_environment, prepare
-from rota.runners.loop import signal_group
 
 _UNRESPONSIVE = 60.0
 
@@ -26,7 +24,6 @@ class ProcessRunner:
         self._slots, self._held_files = slots, held_files
         self._busy = 0
         self._attempts: set[tuple[int, int]] = set()
-        self._groups: set[int] = set()
         self._local: list[Report] = []  # reports that did not come from the guardian
         self._until = -math.inf
         self._plain = plain_environment()
@@ -75,10 +72,8 @@ class ProcessRunner:
                     reports.append(message)
                 elif type(message) is LogChunk:
                     reports.append(message)
-                elif message[0] == "free":
-                    self._busy -= 1
                 else:
-                    (self._groups.add if message[2] else self._groups.discard)(message[1])
+                    self._busy -= 1
         if self._channel.ended:
             reports += self._replace_guardian()
         return reports
@@ -97,7 +92,12 @@ class ProcessRunner:
         ours, theirs = socket.socketpair()
         with theirs:
             self._guardian = subprocess.Popen(
-                [*python_command("rota.runners.guardian"), str(theirs.fileno()), str(self._slots)],
+                [
+                    *python_command("rota.runners.guardian"),
+                    str(theirs.fileno()),
+                    str(self._slots),
+                    *map(str, self._held_files),
+                ],
                 pass_fds=[theirs.fileno(), *self._held_files],
                 env=self._plain | _interpreter_environment(),
                 cwd="/",
@@ -120,9 +120,6 @@ class ProcessRunner:
     def _bury(self) -> None:
         self._guardian.kill()
         self._guardian.wait()
-        for group in self._groups:
-            signal_group(group, signal.SIGKILL)
-        self._groups.clear()
 
     def _replace_guardian(self) -> list[Report]:
         self._bury()

@@ -13,7 +13,7 @@ import traceback
 from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
-from rota.model.attempts import MAX_VALUES_BYTES, Attempt, to_json
+from rota.model.attempts import Attempt, to_stored
 from rota.runners import functions
 from rota.runners.channel import Channel
 from rota.runners.context import Context
@@ -139,17 +139,26 @@ class _Worker:
                 stream.flush()
         unread, seconds = bool(self._output.poll(0)), time.monotonic() - began
         try:
-            frame = to_json([unread, ending, code, outputs, message, seconds])
-            if len(frame) > MAX_VALUES_BYTES:
-                raise ValueError(f"they exceed {MAX_VALUES_BYTES // 2**20} MB")
+            frame = to_stored([unread, ending, code, outputs, message, seconds])
         except (TypeError, ValueError, RecursionError) as error:
             message = message or f"cannot keep the outputs: {error}"
-            frame = to_json([unread, "failed", code, None, message, seconds])
+            ending = "garbled" if ending == "exited" else ending
+            frame = to_stored([unread, ending, code, None, message, seconds])
         self._channel.send(frame.encode())
         if unread:
             self._answer()
-        if any(stream.closed for stream in self._streams):
-            raise EOFError
+        # What the function left running would write into the next run's log.
+        if _has_children() or any(stream.closed for stream in self._streams):
+            os.killpg(0, signal.SIGKILL)
+
+
+def _has_children() -> bool:
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
 
 
 def _set_environment(wanted: dict[str, str]) -> None:

@@ -61,7 +61,8 @@ class Presence(Protocol):
     def woken(self) -> bool:
         """Take in what has arrived, and say whether any of it was for this node."""
 
-    def close(self) -> None: ...
+    def close(self, *, left: bool = True) -> None:
+        """Unless the node has `left` in good order, the proof of its death must stay."""
 
 
 class Dialect(Protocol):

@@ -68,8 +68,8 @@ class _Presence:
         except BlockingIOError:
             return False
 
-    def close(self) -> None:
-        for path in self._paths:
+    def close(self, *, left: bool = True) -> None:
+        for path in self._paths if left else ():
             path.unlink(missing_ok=True)
         for descriptor in (self._pipe, *self.held_files):
             os.close(descriptor)

@@ -188,7 +188,7 @@ class _Listener:
             return True
         return bool({notice.extra for notice in iter(line.notifies, None)} - {self._own})
 
-    def close(self) -> None:
+    def close(self, *, left: bool = True) -> None:
         if self._raw is not None:
             with suppress(psycopg.Error):
                 self._raw.close()

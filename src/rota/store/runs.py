@@ -88,6 +88,19 @@ def unfinished_tree(tx: Transaction, root: int) -> list[Record]:
     return select(tx, "live", "id = ? OR root = ? ORDER BY id", root, root)
 
 
+def of_schedule(tx: Transaction, name: str) -> list[Record]:
+    return select(tx, "live", "schedule = ? ORDER BY id", name)
+
+
+def deferred(tx: Transaction, schedule: str, date: str) -> list[Record]:
+    where = "schedule = ? AND date = ? AND reason = 'blackout' AND started IS NULL LIMIT 1"
+    return select(tx, "live", where, schedule, date)
+
+
+def in_blackout(tx: Transaction) -> list[Record]:
+    return select(tx, "live", "wake IS NOT NULL AND reason = 'blackout'")
+
+
 def first_of_schedules(tx: Transaction, names: list[str]) -> dict[str, int]:
     """The id of each schedule's oldest unfinished run, where it has one."""
     sql = "SELECT name, (SELECT min(id) FROM live WHERE schedule = name) FROM schedules"

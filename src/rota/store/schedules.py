@@ -19,6 +19,8 @@ class Cursor:
     fired_until: float
     next_at: float | None = None
     error: str | None = None  # why its next firing could not be worked out
+    fired: int = 0  # how many of its `count` are used
+    owed: str | None = None  # the date of the last firing that a pause skipped
 
 
 _NAMES = [field.name for field in fields(Cursor)]
@@ -36,6 +38,10 @@ def due(tx: Transaction, limit: int) -> list[Cursor]:
 
 def named(tx: Transaction, names: list[str]) -> list[Cursor]:
     return _select(tx, "name IN (?*) ORDER BY name", names)
+
+
+def without_next(tx: Transaction, names: list[str]) -> list[Cursor]:
+    return _select(tx, "name IN (?*) AND next_at IS NULL AND state <> 'finished'", names)
 
 
 def every(tx: Transaction) -> list[Cursor]:
@@ -60,3 +66,5 @@ def update(tx: Transaction, cursors: Sequence[Cursor]) -> None:
 def delete(tx: Transaction, names: list[str]) -> None:
     if names:
         tx.execute("DELETE FROM schedules WHERE name IN (?*)", names)
+        for table in ("listeners", "heard"):
+            tx.execute(f"DELETE FROM {table} WHERE schedule IN (?*)", names)

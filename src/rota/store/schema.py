@@ -36,9 +36,29 @@ CREATE INDEX definitions_versions ON definitions (kind, name, id);
 CREATE TABLE schedules (
     name TEXT PRIMARY KEY, definition BIGINT NOT NULL, job TEXT NOT NULL, owner TEXT NOT NULL,
     state TEXT NOT NULL, anchor DOUBLE PRECISION NOT NULL, fired_until DOUBLE PRECISION NOT NULL,
-    next_at DOUBLE PRECISION, error TEXT
+    next_at DOUBLE PRECISION, error TEXT, fired BIGINT NOT NULL, owed TEXT
 );
 CREATE INDEX schedules_due ON schedules (next_at) WHERE next_at IS NOT NULL;
+
+-- The signals that each trigger mentions, and those that it has heard, by business date or ''.
+CREATE TABLE listeners (
+    signal TEXT NOT NULL, schedule TEXT NOT NULL, PRIMARY KEY (signal, schedule)
+);
+CREATE INDEX listeners_schedule ON listeners (schedule);
+CREATE TABLE heard (
+    schedule TEXT NOT NULL, date TEXT NOT NULL, signal TEXT NOT NULL, at DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (schedule, date, signal)
+);
+
+-- Signals as `wait_for` sees them, and the runs that wait for one.
+CREATE TABLE signals (
+    name TEXT NOT NULL, date TEXT NOT NULL, id BIGINT NOT NULL, at DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (name, date, id)
+);
+CREATE TABLE waits (
+    name TEXT NOT NULL, date TEXT NOT NULL, run BIGINT NOT NULL, PRIMARY KEY (name, date, run)
+);
+CREATE INDEX waits_run ON waits (run);
 
 CREATE TABLE live ({_RUN_COLUMNS});
 CREATE INDEX live_ready ON live (lane, priority DESC, id) WHERE status = 'queued';

@@ -51,6 +51,26 @@ def parse_moment(value: object, zone: ZoneInfo) -> datetime:
         raise InvalidError(f"{value} is too near the edge of the years 1 to 9999") from None
 
 
+def parse_time(text: str) -> time:
+    """A time of day, such as 06:00 or 6pm."""
+    try:
+        clock = _time(text.strip().lower())
+    except ValueError as error:
+        raise InvalidError(f"cannot read the time {text!r:.60}: {error}") from None
+    if clock.tzinfo:
+        raise InvalidError(f"{text!r:.60} cannot have a zone of its own; set `timezone`")
+    return clock
+
+
+def normal_moment(value: object) -> str:
+    """As ISO 8601, keeping whether it has a time of day and an offset."""
+    moment = _read(value)
+    timed = isinstance(value, datetime) or re.search(
+        r":|[0-9] ?[ap]\.?m|[0-9]t[0-9]", str(value), re.I
+    )
+    return moment.isoformat() if timed or moment.time() != time() else moment.date().isoformat()
+
+
 def _read(value: object) -> datetime:
     if isinstance(value, datetime):
         return value

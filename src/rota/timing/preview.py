@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from rota.errors import InvalidError
+from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
+from rota.timing.clock_changes import TICK
 from rota.timing.moments import parse_moment
-from rota.timing.rules import TICK, check_rule, parse_rules
+from rota.timing.rules import check_rule, parse_rules
 from rota.timing.zones import zone
 
 MAX_COUNT = 100_000
@@ -37,6 +39,7 @@ def preview(
     since: datetime | str | None,
     count: int,
     start: datetime | str | None,
+    calendar: BusinessDays = MONDAY_TO_FRIDAY,
 ) -> Preview:
     if not isinstance(count, int) or not 0 <= count <= MAX_COUNT:
         raise InvalidError(f"count must be from 0 to {MAX_COUNT:,}")
@@ -45,8 +48,8 @@ def preview(
     anchor = parse_moment(start, local).timestamp() if start else first
     texts: list[Any] = list(rule) if isinstance(rule, list | tuple) else [rule]
     for text in texts:
-        check_rule(text, local, anchor)
-    parsed = parse_rules(texts, local, anchor)
+        check_rule(text, local, anchor, calendar)
+    parsed = parse_rules(texts, local, anchor, calendar)
     times: list[datetime] = []
     after = max(first, anchor) - TICK
     while len(times) < count and (instant := parsed.next_after(after)) is not None:

@@ -8,15 +8,17 @@ from typing import Protocol
 from zoneinfo import ZoneInfo
 
 from rota.errors import InvalidError, did_you_mean
-from rota.timing.clock_changes import LAST_INSTANT
+from rota.timing.business import BusinessDay
+from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
+from rota.timing.clock_changes import LAST_INSTANT, TICK
 from rota.timing.cron import SHORTCUTS, Cron
 from rota.timing.durations import format_duration, parse_duration
 from rota.timing.moments import parse_moment
 from rota.timing.patterns import WallRule
+from rota.timing.recurrence import Recurrence
 
 MAX_LENGTH = 2000
 SHORTEST_PERIOD = 0.1
-TICK = 1e-6  # instants are exact to this; `after - TICK` asks for "at or after"
 _MICROS = 1_000_000
 _EXAMPLES = 'Write a rule like "30 2 * * mon-fri", "every 15m" or "at 2027-01-04 09:00".'
 
@@ -52,6 +54,13 @@ class Every:
 
     def describe(self) -> str:
         return f"every {format_duration(self.period)} of elapsed time"
+
+
+class Delay(Every):
+    """A fixed delay. Ahead of time, it can only be shown as if each run took no time."""
+
+    def describe(self) -> str:
+        return f"{format_duration(self.period)} after the last run has ended"
 
 
 class Once:
@@ -98,17 +107,55 @@ class AnyOf:
         return "; and ".join(rule.describe() for rule in self.rules)
 
 
-def parse_rules(texts: Sequence[str], zone: ZoneInfo, start: float) -> Rule:
-    """One rule for all the texts. `start` is the instant that `every` counts from."""
-    rules = [_parse(text, zone, start) for text in texts]
+class Within:
+    """A rule's firings from `first` to `last`, both included."""
+
+    def __init__(self, rule: Rule, first: float, last: float) -> None:
+        self._rule, self._after, self._last = rule, first - TICK, last
+
+    def next_after(self, instant: float) -> float | None:
+        found = self._rule.next_after(max(instant, self._after))
+        return found if found is not None and found <= self._last else None
+
+    def count_between(self, after: float, until: float) -> int:
+        after, until = max(after, self._after), min(until, self._last)
+        return self._rule.count_between(after, until) if after < until else 0
+
+    def describe(self) -> str:
+        return self._rule.describe()
+
+
+def any_of(rules: Sequence[Rule]) -> Rule:
     return rules[0] if len(rules) == 1 else AnyOf(rules)
 
 
-def check_rule(text: str, zone: ZoneInfo, start: float) -> None:
+def follows_calendar(text: str) -> bool:
+    return bool(re.search(r"(business|working)\s+day", text, re.IGNORECASE))
+
+
+def parse_rules(
+    texts: Sequence[str], zone: ZoneInfo, start: float, calendar: BusinessDays = MONDAY_TO_FRIDAY
+) -> Rule:
+    """One rule for all the texts. `every` and recurrences count from `start`."""
+    return any_of([_parse(text, zone, start, calendar) for text in texts])
+
+
+def check_rule(
+    text: str, zone: ZoneInfo, start: float, calendar: BusinessDays = MONDAY_TO_FRIDAY
+) -> None:
     """Refuse a rule that cannot be read, or that has no firing at any time."""
-    rule = _parse(text, zone, start)
-    if rule.next_after(start - TICK) is None and rule.next_after(0) is None:
+    rule = _parse(text, zone, start, calendar)
+    if rule.next_after(min(0, start - TICK)) is None:
         raise InvalidError(f"the rule {text.strip()!r} can never fire")
+
+
+def nth_after(rule: Rule, after: float, until: float, nth: int) -> float:
+    """The instant of the nth firing after `after`, given that it is no later than `until`."""
+    low = after
+    while until - low > SHORTEST_PERIOD / 2:
+        middle = (low + until) / 2
+        low, until = (low, middle) if rule.count_between(after, middle) >= nth else (middle, until)
+    return rule.next_after(low) or until
 
 
 def last_until(rule: Rule, after: float, until: float) -> float | None:
@@ -126,11 +173,13 @@ def last_until(rule: Rule, after: float, until: float) -> float | None:
         probe = after if high - after <= 1 else math.floor((after + high) / 2 + 0.5)
 
 
-def _parse(written: str, zone: ZoneInfo, start: float) -> Rule:
+def _parse(written: str, zone: ZoneInfo, start: float, calendar: BusinessDays) -> Rule:
     if not isinstance(written, str) or len(written) > MAX_LENGTH:
         raise InvalidError(f"a rule is a text of at most {MAX_LENGTH} characters. {_EXAMPLES}")
     text = " ".join(written.lower().split())
     try:
+        if follows_calendar(text):
+            return WallRule(BusinessDay(text, calendar), zone)
         return _parse_text(text, zone, start)
     except InvalidError as error:
         raise InvalidError(f"cannot read the rule {written.strip()!r:.120}: {error}") from None
@@ -142,6 +191,10 @@ def _parse_text(text: str, zone: ZoneInfo, start: float) -> Rule:
             known = did_you_mean(text, SHORTCUTS) or f" Use one of {', '.join(SHORTCUTS)}."
             raise InvalidError(f"there is no such shortcut.{known}")
         text = SHORTCUTS[text]
+    if "freq=" in text.replace(" ", ""):
+        return WallRule(Recurrence(text, zone, start), zone)
+    if match := re.fullmatch(r"(.+) after (?:the )?last run", text):
+        return Delay(parse_duration(match[1]), start)
     if match := re.fullmatch(r"every (second|minute|hour|day|week|[-0-9.].*)", text):
         return Every(parse_duration(f"1 {match[1]}" if match[1].isalpha() else match[1]), start)
     if text.startswith("at "):

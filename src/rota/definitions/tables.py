@@ -1,0 +1,77 @@
+"""Reads a CSV file as people save it: any usual separator, empty rows, a title above the header."""
+
+import csv
+import io
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rota.errors import InvalidError
+
+MAX_BYTES = 64 * 2**20
+_SEPARATORS = ",;\t|"
+_SAMPLE = 200  # rows
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+def read_text(path: Path, encoding: str) -> str:
+    try:
+        if not path.is_file() and path.exists():
+            raise InvalidError(f"{path} is not a plain file")
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise InvalidError(f"{path} is larger than {MAX_BYTES // 2**20} MB")
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except OSError as error:
+        raise InvalidError(f"cannot read {path}: {error.strerror}") from None
+    except LookupError:
+        raise InvalidError(f"there is no encoding named {encoding!r:.40}") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise _not_text(path, line, encoding) from None
+    if "\0" in text:
+        raise _not_text(path, text.count("\n", 0, text.index("\0")) + 1, encoding)
+    return text
+
+
+def _not_text(path: Path, line: int, encoding: str) -> InvalidError:
+    return InvalidError(
+        f"{path}:{line}: this is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or "
+        "name its `encoding`, such as cp1252 or utf-16."
+    )
+
+
+def read_lines(path: Path, encoding: str) -> list[Line]:
+    """The rows that hold anything, with their cells trimmed."""
+    text, skipped = read_text(path, encoding), 0
+    if text[:4].lower() == "sep=" and text[5:6] in ("\r", "\n"):  # Excel's hint
+        separator, text, skipped = text[4], text[5:].removeprefix("\r").removeprefix("\n"), 1
+    else:
+        separator = max(_SEPARATORS, key=lambda each: _fit(text[:65536], each))
+    reader = _reader(text, separator, strict=True)
+    lines, number = [], 1
+    try:
+        for cells in reader:
+            if any(trimmed := [cell.strip() for cell in cells]):
+                lines.append(Line(number + skipped, trimmed))
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise InvalidError(f"{path}:{number + skipped}: this is not CSV: {error}") from None
+    return lines
+
+
+def _reader(text: str, separator: str, *, strict: bool) -> Any:
+    stream = io.StringIO(text, newline="")
+    return csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _fit(text: str, separator: str) -> tuple[int, int]:
+    """How many rows the separator splits alike, and into how many cells."""
+    sizes = [len(row) for row in _reader(text, separator, strict=False) if row][:_SAMPLE]
+    size, rows = next(iter(Counter(sizes).most_common(1)), (1, 0))
+    return (rows, size) if size > 1 else (0, 0)

@@ -1,0 +1,78 @@
+"""Sends signals. Triggers and waiting runs meet one in the transaction that stores it."""
+
+from collections.abc import Sequence
+
+from rota.engine import firing, triggering, waiting
+from rota.engine.admission import admit
+from rota.engine.change import Change
+from rota.errors import InvalidError
+from rota.model.runs import Record
+from rota.model.spec import check_name
+from rota.model.triggers import SENT, TIME
+from rota.store import schedules, signals
+
+
+def send(
+    change: Change, name: str, day: str, to: Sequence[str] = (), note: str | None = None
+) -> tuple[list[str], list[Record]]:
+    """The schedules that heard it, and the runs that it made or released. `day` may be empty."""
+    if ":" in name or name == TIME:
+        raise InvalidError(f"{name!r:.60} is reserved: `time` and names with : are Rota's own")
+    listeners = signals.listeners(change.tx, check_name(name))
+    for schedule in to:
+        change.catalog.require_fresh("schedule", schedule)
+        if schedule not in listeners:
+            raise InvalidError(f"the schedule {schedule} has no trigger that mentions {name}")
+    change.audit("signal.sent", note=note, name=name, date=day or None, to=list(to) or None)
+    released = [] if to else _release(change, name, day)
+    if not to and (day or not released):
+        signals.keep(change.tx, name, day)
+    heard_by = sorted(set(to)) or listeners
+    return heard_by, released + _deliver(change, heard_by, name, day, ())
+
+
+def announce_endings(change: Change, ended: Sequence[Record]) -> None:
+    """Jobs that nobody listens to cost one query for the whole wave."""
+    senders = [run for run in ended if run.parent is None and "private" not in run.state]
+    kinds = {(run.job, run.status) for run in senders}
+    names = sorted({f"{job}:{ending}" for job, status in kinds for ending in SENT[status]})
+    wanted = signals.wanted(change.tx, names) if names else set()
+    for run in senders if wanted else ():
+        for ending in SENT[run.status]:
+            name = f"{run.job}:{ending}"
+            if name not in wanted:
+                continue
+            _release(change, name, run.date)
+            if ending not in run.state.get("sent", ()):
+                change.event("signal.sent", run, name=name, date=run.date)
+                # Runs that are skipped as they are made could trigger each other for ever.
+                via = [*run.state.get("via", ()), run.schedule] if run.started is None else []
+                _deliver(change, signals.listeners(change.tx, name), name, run.date, via)
+
+
+def _release(change: Change, name: str, day: str) -> list[Record]:
+    found = change.find(signals.waiting, name, day)
+    for run in (run for run in found if not run.ended):
+        for each in waiting.conditions(change, run):
+            if each.wait.signal == name:
+                waiting.meet(change, run, each.number)
+        if run.reason in ("signal", "file"):
+            admit(change, run)
+    return found
+
+
+def _deliver(
+    change: Change, names: list[str], signal: str, day: str, via: Sequence[str | None]
+) -> list[Record]:
+    made, cursors = [], schedules.named(change.tx, [name for name in names if name not in via])
+    for cursor in cursors:
+        firing.catch_up(change, cursor)
+        timetable = firing.timetable_of(change, cursor)
+        if cursor.state == "finished" or not timetable.first <= change.now <= timetable.last:
+            continue
+        if run := triggering.hear(change, cursor, timetable, signal, day):
+            run.state |= {"via": list(via)} if via and run.ended else {}
+            made.append(run)
+            firing.aim(change, cursor, timetable)
+    schedules.update(change.tx, cursors)
+    return made

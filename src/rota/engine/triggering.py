@@ -1,0 +1,61 @@
+"""What a schedule's trigger does with a signal, or with the schedule's own tick."""
+
+from datetime import date
+
+from rota.engine.change import Change
+from rota.engine.scheduled_runs import is_busy, record_firing
+from rota.model.runs import Record
+from rota.model.timetable import Firing, Timetable, judge
+from rota.model.triggers import TIME, answer
+from rota.store import signals
+from rota.store.schedules import Cursor
+
+
+def tick(change: Change, cursor: Cursor, timetable: Timetable, firing: Firing) -> None:
+    if firing.skip:
+        firing = judge(firing, cursor.job, cursor.state == "paused", ())
+        record_firing(change, cursor, timetable, firing, "schedule", False)
+        return
+    for day, at in signals.heard_of(change.tx, cursor.name, TIME):
+        signals.forget(change.tx, cursor.name, [(day, TIME)])
+        unmet = Firing(at, date.fromisoformat(day), "unmet", timetable.schedule.trigger)
+        record_firing(change, cursor, timetable, unmet, "schedule", False)
+    hear(change, cursor, timetable, TIME, firing.date.isoformat(), firing)
+
+
+def hear(
+    change: Change,
+    cursor: Cursor,
+    timetable: Timetable,
+    name: str,
+    day: str,
+    tick: Firing | None = None,
+) -> Record | None:
+    """The run that records the firing, if this signal made one. The caller stores the cursor."""
+    schedule = timetable.schedule
+    assert schedule.condition is not None
+    if schedule.count is not None and cursor.fired >= schedule.count:
+        return None
+    signals.hear(change.tx, cursor.name, day, name, tick.time if tick else change.now)
+    heard: dict[str, set[str]] = {"": set()}
+    for each, signal, _ in signals.heard(change.tx, cursor.name, ["", day] if day else None):
+        heard.setdefault(each, set()).add(signal)
+    # An undated signal counts for whichever date it completes first.
+    for each in [*filter(None, heard), *([] if day else [""])]:
+        if found := answer(schedule.condition, heard[each] | heard[""]):
+            used = [(each if signal in heard[each] else "", signal) for signal in found.used]
+            signals.forget(change.tx, cursor.name, used)
+            dated = any(when for when, _ in used)
+            firing = tick or timetable.firing(
+                change.now, date.fromisoformat(each) if dated else None
+            )
+            if found.vetoed and not firing.skip:
+                vetoes = sorted(found.used & schedule.condition.negated)
+                firing = firing._replace(skip="vetoed", detail=f"by {', '.join(vetoes)}")
+            firing = judge(firing, cursor.job, cursor.state == "paused", change.catalog.blackouts())
+            cursor.fired += 1
+            busy = is_busy(change, cursor.name)
+            return record_firing(
+                change, cursor, timetable, firing, "schedule" if tick else "signal", busy
+            )
+    return None

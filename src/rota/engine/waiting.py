@@ -1,0 +1,82 @@
+"""A run's `wait_for`. Each condition, once met, stays met."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rota.engine.change import Change
+from rota.model.jobs import Wait
+from rota.model.runs import Record
+from rota.model.triggers import SENT
+from rota.store import signals
+
+
+class Unmet(NamedTuple):
+    reason: str
+    text: str
+    timeout: float | None  # the instant
+
+
+class Condition(NamedTuple):
+    number: int
+    wait: Wait
+    path: str | None
+    met: bool
+
+    def __str__(self) -> str:
+        return f"the file {self.path}" if self.path else f"the signal {self.wait.signal}"
+
+
+def conditions(change: Change, run: Record) -> list[Condition]:
+    job = change.catalog.job_of(run).spec
+    return conditions_of(job.wait_for, job.folder, run) if job.wait_for else []
+
+
+def conditions_of(waits: Sequence[Wait], folder: str, run: Record) -> list[Condition]:
+    names = run.state.get("filled", {}).get("wait_for") or [wait.file for wait in waits]
+    paths = [
+        os.path.join(folder, name) if wait.file else None
+        for wait, name in zip(waits, names, strict=True)
+    ]
+    met = run.state.get("met", ())
+    return [Condition(n, wait, paths[n], n in met) for n, wait in enumerate(waits)]
+
+
+def unmet(change: Change, run: Record) -> Unmet | None:
+    open_ = []
+    for each in conditions(change, run):
+        if not each.met and each.wait.signal and _has_come(change, run, each.wait.signal):
+            meet(change, run, each.number)
+        elif not each.met:
+            open_.append(each)
+    names = sorted({each.wait.signal or signals.FILE for each in open_})
+    if names != run.state.get("waits", []):
+        signals.set_waits(change.tx, run, names)
+        run.state["waits"] = names
+    if not open_:
+        return None
+    since = run.state.setdefault("waits_since", change.now)
+    limits = [(since + c.wait.timeout, str(c)) for c in open_ if c.wait.timeout is not None]
+    timeout, late = min(limits, default=(None, ""))
+    text = late if timeout is not None and timeout <= change.now else " and ".join(map(str, open_))
+    return Unmet("signal" if open_[0].wait.signal else "file", text, timeout)
+
+
+def meet(change: Change, run: Record, number: int) -> None:
+    if number not in run.state.setdefault("met", []):
+        run.state["met"].append(number)
+        change.touch(run)
+
+
+def forget_waits(change: Change, ended: Sequence[Record]) -> None:
+    if ids := [run.id for run in ended if run.state.pop("waits", None)]:
+        signals.end_waits(change.tx, ids)
+
+
+def _has_come(change: Change, run: Record, name: str) -> bool:
+    job, colon, ending = name.partition(":")
+    if not colon:
+        return signals.was_sent(change.tx, name, run.date) or signals.take_undated(change.tx, name)
+    change.write_runs()
+    statuses = [status for status, sent in SENT.items() if ending in sent]
+    return signals.job_has_ended(change.tx, job, run.date, statuses)

@@ -1,0 +1,51 @@
+"""Blackouts: windows in which nothing new may start."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from rota.model.spec import AnyCase, Duration, Moment, Name, OneOrMore, Spec, Text, Zone
+from rota.timing.blackouts import Windows
+from rota.timing.calendars import BusinessDays
+from rota.timing.moments import parse_moment
+from rota.timing.rules import Once, parse_rules
+from rota.timing.zones import zone
+
+
+class Blackout(Spec):
+    description: Text = ""
+    timezone: Zone = "UTC"
+    starts: OneOrMore[Text] = ()
+    lasts: Duration | None = None
+    calendar: Name | None = None
+    from_: Moment | None = Field(default=None, alias="from")
+    to: Moment | None = None
+    jobs: OneOrMore[Text] = ("*",)
+    then: AnyCase[Literal["skip", "defer"]] = "skip"
+
+    def windows(self, anchor: float, calendar: BusinessDays) -> Windows:
+        local = zone(self.timezone)
+        if self.starts:
+            return Windows(parse_rules(self.starts, local, anchor, calendar), self.lasts or 0)
+        start = parse_moment(self.from_, local)
+        lasts = self.lasts or parse_moment(self.to, local).timestamp() - start.timestamp()
+        return Windows(Once(start), lasts)
+
+
+class InForce(NamedTuple):
+    """A blackout with its windows worked out."""
+
+    name: str
+    spec: Blackout
+    windows: Windows
+
+    def applies_to(self, job: str) -> bool:
+        return any(fnmatchcase(job, pattern) for pattern in self.spec.jobs)
+
+
+def covering(blackouts: Sequence[InForce], job: str, instant: float) -> InForce | None:
+    """The blackout that holds the job at this instant. Of several, one that skips comes first."""
+    found = (each for each in blackouts if each.applies_to(job) and each.windows.covers(instant))
+    return min(found, key=lambda each: each.spec.then != "skip", default=None)

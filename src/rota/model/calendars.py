@@ -1,0 +1,66 @@
+"""Calendars: which days a business works."""
+
+from datetime import date
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator
+
+from rota.errors import InvalidError, did_you_mean
+from rota.model.spec import Day, OneOrMore, Spec, Text
+from rota.timing.calendars import BusinessDays
+from rota.timing.words import WEEKDAYS, numbers_by_name
+
+_NUMBERS = numbers_by_name(WEEKDAYS, first=0)
+
+
+def _weekday(name: str) -> str:
+    if name.lower() not in _NUMBERS:
+        raise InvalidError(f"{name!r:.40} is no day of the week.{did_you_mean(name, WEEKDAYS)}")
+    return name.lower()[:3]
+
+
+def _named(value: Any) -> Any:
+    """Dates may be listed, or mapped to their names."""
+    if isinstance(value, dict):
+        return value
+    named: dict[Any, Any] = {}
+    for each in value if isinstance(value, list | tuple) else [value]:
+        named |= each if isinstance(each, dict) else {str(each): ""}
+    return named
+
+
+class Gathered(Spec):
+    """What `holidays` and `file` came to when they were applied, so that every node agrees."""
+
+    weekend: tuple[int, ...] = (5, 6)
+    closed: dict[str, str] = {}
+    open: tuple[str, ...] = ()
+    until: str = "9999-12-31"
+
+
+class Calendar(Spec):
+    description: Text = ""
+    holidays: OneOrMore[Text] = ()
+    weekend: OneOrMore[Annotated[str, AfterValidator(_weekday)]] = ()
+    closed: Annotated[
+        dict[Day, Text], BeforeValidator(_named, json_schema_input_type=list[Any] | dict[str, str])
+    ] = {}
+    open: OneOrMore[Day] = ()
+    file: Text | None = None
+    encoding: Text = "utf-8-sig"
+    column: Text | None = None
+    date_format: Text | None = None
+    match: OneOrMore[Text] = ()
+    gathered: Gathered = Gathered()
+
+    @cached_property
+    def days(self) -> BusinessDays:
+        found, read = self.gathered, date.fromisoformat
+        own_weekend = "weekend" in self.model_fields_set
+        return BusinessDays(
+            frozenset([_NUMBERS[name] for name in self.weekend] if own_weekend else found.weekend),
+            {read(day): name for day, name in found.closed.items()} | self.closed,
+            frozenset(map(read, found.open)) - self.closed.keys() | frozenset(self.open),
+            read(found.until),
+        )

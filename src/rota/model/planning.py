@@ -1,0 +1,95 @@
+"""Every firing of a period, and what will become of it."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from itertools import islice
+from typing import NamedTuple
+
+from rota.errors import InvalidError
+from rota.model.blackouts import InForce
+from rota.model.timetable import Firing, Timetable, judge
+from rota.model.views import Plan, Planned
+from rota.timing.clock_changes import TICK, place
+
+MAX_FIRINGS = 100_000
+
+
+class Standing(NamedTuple):
+    """A schedule, and where it has got to."""
+
+    name: str
+    timetable: Timetable
+    paused: bool
+    fired: int = 0
+    fired_until: float | None = None  # None for one that is taken to begin with the period
+
+
+def period(timetable: Timetable, first: date, last: date) -> tuple[float, float]:
+    """The instants just before these days and at their end, in the schedule's zone."""
+    begin, end = (
+        place(datetime.combine(day, time()), timetable.zone).timestamp() - TICK
+        for day in (first, last + timedelta(days=1))
+    )
+    return begin, end
+
+
+def check_period(first: date, last: date) -> None:
+    if last < first:
+        raise InvalidError(f"the period ends ({last}) before it begins ({first})")
+    if first.year < 1970 or last.year > 9000 or (last - first).days > 36_600:
+        raise InvalidError("a period lies after 1970, and is at most 100 years long")
+
+
+def plan(
+    schedules: Sequence[Standing], blackouts: Sequence[InForce], first: date, last: date
+) -> Plan:
+    check_period(first, last)
+    total = 0
+    for each in schedules:
+        count = each.timetable.rule.count_between(*period(each.timetable, first, last))
+        total += min(count, each.timetable.schedule.count or count)
+        if total > MAX_FIRINGS:
+            raise InvalidError(
+                f"the period has more than {MAX_FIRINGS:,} firings ({count:,} of {each.name}); "
+                "choose a shorter one, or one job"
+            )
+    found = [
+        (firing.time, _planned(each, firing))
+        for each in schedules
+        for firing in firings_of(each, blackouts, first, last)
+    ]
+    warnings = {
+        f"the calendar {each.timetable.schedule.calendar} knows no holidays after {until}"
+        for each in schedules
+        if (until := each.timetable.calendar.known_until) < last
+    }
+    found.sort(key=lambda pair: (pair[0], pair[1].schedule))
+    return Plan([planned for _, planned in found], sorted(warnings))
+
+
+def firings_of(
+    each: Standing, blackouts: Sequence[InForce], first: date, last: date
+) -> Iterator[Firing]:
+    timetable, schedule = each.timetable, each.timetable.schedule
+    after, until = period(timetable, first, last)
+    left = None
+    if schedule.count is not None and schedule.trigger is None:
+        since = each.fired_until or (timetable.first - TICK if schedule.start else after)
+        count = timetable.rule.count_between
+        left = max(0, schedule.count - each.fired - count(since, after) + count(after, since))
+    for firing in islice(timetable.between(after, until), left):
+        paused = each.paused and firing.time > (each.fired_until or 0)
+        yield judge(firing, schedule.job, paused, blackouts)
+
+
+def _planned(each: Standing, firing: Firing) -> Planned:
+    schedule = each.timetable.schedule
+    return Planned(
+        job=schedule.job,
+        schedule=each.name,
+        time=datetime.fromtimestamp(firing.time, each.timetable.zone),
+        date=firing.date,
+        outcome="skip" if firing.skip else "defer" if firing.deferred else "run",
+        reason=firing.skip or ("blackout" if firing.deferred else None),
+        detail=firing.detail or (schedule.trigger and f"if {schedule.trigger}"),
+    )

@@ -1,0 +1,53 @@
+"""Adds, changes and lists blackouts at run time."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from rota.engine import applying
+from rota.engine.catalog import Catalog
+from rota.model.views import BlackoutView
+from rota.operations import editing
+from rota.operations.session import Session
+from rota.operations.viewing import moment
+from rota.store import definitions
+from rota.store.definitions import Version
+
+# Giving one way to say when a window starts or ends takes away the other.
+_REPLACES = {
+    "starts": ("from", "to"),
+    "from": ("starts",),
+    "to": ("lasts", "starts"),
+    "lasts": ("to",),
+}
+
+
+def add(session: Session, name: str, keys: Mapping[str, Any]) -> BlackoutView:
+    with session.change() as change:
+        editing.add(change, "blackout", name, keys)
+        return _view(change.catalog, editing.current(change, "blackout", name), change.now)
+
+
+def amend(session: Session, name: str, keys: Mapping[str, Any]) -> BlackoutView:
+    gone = {old: None for key in keys for old in _REPLACES.get(key.rstrip("_"), ())}
+    with session.change() as change:
+        editing.amend(change, editing.current(change, "blackout", name), {**gone, **keys})
+        return _view(change.catalog, editing.current(change, "blackout", name), change.now)
+
+
+def remove(session: Session, name: str) -> None:
+    with session.change() as change:
+        applying.store(change, [], [editing.current(change, "blackout", name)])
+
+
+def list_blackouts(session: Session) -> list[BlackoutView]:
+    with session.read() as tx:
+        catalog = Catalog(tx, session.cache)
+        return [_view(catalog, each, tx.now) for each in definitions.current(tx, "blackout")]
+
+
+def _view(catalog: Catalog, version: Version, now: float) -> BlackoutView:
+    _, spec, windows = catalog.in_force(version)
+    coming = moment(windows.starts.next_after(now), spec.timezone)
+    source = version.source or None
+    return BlackoutView(version.name, windows.covers(now), coming, source, json.loads(version.spec))

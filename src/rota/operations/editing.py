@@ -1,0 +1,55 @@
+"""Changes one definition at run time."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from rota.definitions import checks
+from rota.definitions.validation import build
+from rota.engine import applying
+from rota.engine.catalog import parse
+from rota.engine.change import Change
+from rota.errors import InvalidError
+from rota.model.bundle import KINDS
+from rota.model.spec import Spec, check_name
+from rota.operations.finding import printable
+from rota.store import definitions
+from rota.store.definitions import Version
+
+
+def add(change: Change, kind: str, name: str, keys: Mapping[str, Any]) -> list[str]:
+    """Returns any warnings, as `amend` does."""
+    if definitions.named(change.tx, kind, check_name(name)):
+        raise InvalidError(f'a {kind} named "{name}" exists already')
+    spec = build(KINDS[kind], keys, f"{kind} {name}")
+    warnings = _require_sound(change, f"{kind} {name}", spec, None)
+    applying.store(change, [applying.draft(kind, name, spec)], [])
+    return warnings
+
+
+def amend(change: Change, old: Version, keys: Mapping[str, Any]) -> list[str]:
+    """A key that is None is taken away. The change lasts until its file's own entry changes."""
+    merged = json.loads(old.spec) | {key.removesuffix("_"): value for key, value in keys.items()}
+    subject = f"{old.kind} {old.name}"
+    spec = build(KINDS[old.kind], {k: v for k, v in merged.items() if v is not None}, subject)
+    warnings = _require_sound(change, subject, spec, parse(old))
+    new = applying.draft(old.kind, old.name, spec, old.source)
+    if new.text != old.spec:
+        applying.store(change, [new._replace(digest=old.digest)], [old])
+    return warnings
+
+
+def current(change: Change, kind: str, name: str) -> Version:
+    return definitions.by_id(change.tx, [change.catalog.require_fresh(kind, printable(name))])[0]
+
+
+def _require_sound(change: Change, subject: str, spec: Spec, old: Spec | None) -> list[str]:
+    known = change.catalog.known()
+    faults, warnings = list(checks.faults(spec, known, change.now)), list[str]()
+    if not faults:
+        faults, warnings = checks.check_as_new(
+            spec, old, known, change.catalog.blackouts(), change.now
+        )
+    if faults:
+        raise InvalidError(f"{subject}: {'; '.join(fault.text for fault in faults)}")
+    return [f"{subject}: {warning}" for warning in warnings]

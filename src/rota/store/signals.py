@@ -1,0 +1,99 @@
+"""Signals: who listens, what they have heard, and who waits. No date is the empty text."""
+
+from collections.abc import Iterable, Sequence
+
+from rota.model.runs import Record
+from rota.store import runs
+from rota.store.connection import Row
+from rota.store.database import Transaction, Writing
+
+FILE = "/"  # in `waits`, stands for any file; no signal can have this name
+
+
+def listen(tx: Transaction, schedule: str, names: list[str]) -> None:
+    """A trigger keeps what it has heard of the names that it still mentions."""
+    tx.execute("DELETE FROM listeners WHERE schedule = ?", schedule)
+    tx.execute("DELETE FROM heard WHERE schedule = ? AND NOT signal IN (?*)", schedule, names)
+    if names:
+        tx.insert("listeners", ["signal", "schedule"], [(name, schedule) for name in names])
+
+
+def listeners(tx: Transaction, name: str) -> list[str]:
+    return tx.column("SELECT schedule FROM listeners WHERE signal = ? ORDER BY schedule", name)
+
+
+def wanted(tx: Transaction, names: list[str]) -> set[str]:
+    """Those of the names that a trigger mentions or a run waits for."""
+    sql = "SELECT signal FROM listeners WHERE signal IN (?*) UNION SELECT name FROM waits"
+    return set(tx.column(f"{sql} WHERE name IN (?*)", names, names))
+
+
+def hear(tx: Transaction, schedule: str, date: str, name: str, at: float) -> None:
+    tx.execute(
+        "INSERT INTO heard VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", schedule, date, name, at
+    )
+
+
+def heard(tx: Transaction, schedule: str, dates: list[str] | None = None) -> list[Row]:
+    """Each date, signal and instant, oldest date first."""
+    sql = "SELECT date, signal, at FROM heard WHERE schedule = ?"
+    if dates is None:
+        return tx.rows(f"{sql} ORDER BY date", schedule)
+    return tx.rows(f"{sql} AND date IN (?*) ORDER BY date", schedule, dates)
+
+
+def heard_by(tx: Transaction, schedules: list[str]) -> list[Row]:
+    sql = "SELECT schedule, date, signal FROM heard WHERE schedule IN (?*) ORDER BY date, signal"
+    return tx.rows(sql, schedules)
+
+
+def heard_of(tx: Transaction, schedule: str, name: str) -> list[Row]:
+    return tx.rows("SELECT date, at FROM heard WHERE schedule = ? AND signal = ?", schedule, name)
+
+
+def forget(tx: Transaction, schedule: str, pairs: Iterable[tuple[str, str]]) -> None:
+    for date, name in pairs:
+        tx.execute(
+            "DELETE FROM heard WHERE schedule = ? AND date = ? AND signal = ?", schedule, date, name
+        )
+
+
+def keep(tx: Writing, name: str, date: str) -> None:
+    tx.execute("INSERT INTO signals VALUES (?, ?, ?, ?)", name, date, tx.new_id(), tx.now)
+
+
+def was_sent(tx: Transaction, name: str, date: str) -> bool:
+    return bool(tx.value("SELECT 1 FROM signals WHERE name = ? AND date = ? LIMIT 1", name, date))
+
+
+def take_undated(tx: Transaction, name: str) -> bool:
+    first = tx.value("SELECT min(id) FROM signals WHERE name = ? AND date = ''", name)
+    if first is not None:
+        tx.execute("DELETE FROM signals WHERE name = ? AND date = '' AND id = ?", name, first)
+    return first is not None
+
+
+def job_has_ended(tx: Transaction, job: str, date: str, statuses: list[str]) -> bool:
+    """A job's own signals are not stored: its history says the same."""
+    where = "date = ? AND job = ? AND status IN (?*) AND parent IS NULL"
+    return any(
+        "private" not in run.state for run in runs.select(tx, "runs", where, date, job, statuses)
+    )
+
+
+def set_waits(tx: Transaction, run: Record, names: Sequence[str]) -> None:
+    end_waits(tx, [run.id])
+    if names:
+        tx.insert("waits", ["name", "date", "run"], [(name, run.date, run.id) for name in names])
+
+
+def end_waits(tx: Transaction, ids: list[int]) -> None:
+    tx.execute("DELETE FROM waits WHERE run IN (?*)", ids)
+
+
+def waiting(tx: Transaction, name: str, date: str = "") -> list[Record]:
+    """With no date, those of every date."""
+    inner, args = "SELECT run FROM waits WHERE name = ?", [name, date][: 1 + bool(date)]
+    return runs.select(
+        tx, "live", f"id IN ({inner}{' AND date = ?' * bool(date)}) ORDER BY id", *args
+    )

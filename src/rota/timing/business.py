@@ -1,0 +1,134 @@
+"""Rules that follow a calendar."""
+
+import re
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from rota.errors import InvalidError
+from rota.timing import words
+from rota.timing.calendars import BusinessDays
+from rota.timing.clock_changes import TICK, place
+from rota.timing.moments import parse_time
+from rota.timing.patterns import Pattern
+
+if TYPE_CHECKING:
+    from rota.timing.rules import Rule
+
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+_RULE = re.compile(
+    rf"(?:every|(?:the )?(?:(?P<nth>[0-9]{{1,3}})(?:st|nd|rd|th)|(?P<word>{'|'.join(_ORDINALS)}))?"
+    r"(?:[ -]?(?:to[ -])?(?P<last>last))?) (?:business|working) day"
+    r"(?: of (?:the |each |every )?(?P<period>week|month|quarter|year))? at (?P<times>.+)"
+)
+_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+_DAY = timedelta(days=1)
+
+
+class BusinessDay(Pattern):
+    horizon = 41 * 366
+
+    def __init__(self, text: str, calendar: BusinessDays) -> None:
+        match = _RULE.fullmatch(text)
+        if not match or text.startswith("every") == bool(match["period"]):
+            raise InvalidError(
+                'write it like "every business day at 06:00" or "2nd last business day of month '
+                'at 22:00"; the periods are week, month, quarter and year'
+            )
+        nth = int(match["nth"]) if match["nth"] else _ORDINALS.index(match["word"] or "first") + 1
+        self._nth, self._period = -nth if match["last"] else nth, match["period"]
+        clocks = [parse_time(each) for each in re.split(r", ?| and ", match["times"])]
+        self._times = sorted({c.hour * 3600 + c.minute * 60 + c.second for c in clocks})
+        self._calendar = calendar
+        self._chosen = lru_cache(maxsize=2)(self._choose)
+
+    def times_on(self, day: date) -> Sequence[int]:
+        if not self._calendar.is_open(day):
+            return ()
+        return self._times if not self._period or day == self._chosen(self._first(day)) else ()
+
+    def describe(self) -> str:
+        at = "at " + words.listed([words.clock_time(second) for second in self._times])
+        if not self._period:
+            return f"{at}, every business day"
+        return f"{at}, on the {words.ordinal(self._nth)} business day of each {self._period}"
+
+    def _first(self, day: date) -> date:
+        if self._period == "week":
+            # A week begins after its weekend, so on Sunday where Friday and Saturday are off.
+            weekend = self._calendar.weekend
+            start = next((n for n in range(7) if n not in weekend and (n - 1) % 7 in weekend), 0)
+            return day - timedelta((day.weekday() - start) % 7)
+        return date(day.year, day.month - (day.month - 1) % _MONTHS_IN[self._period], 1)
+
+    def _choose(self, first: date) -> date | None:
+        days, day = [], first
+        while day < date.max and self._first(day) == first:
+            days += [day] * self._calendar.is_open(day)
+            day += _DAY
+        return days[self._nth - (self._nth > 0)] if 0 < abs(self._nth) <= len(days) else None
+
+
+class Moved:
+    """A rule whose firings on closed days move to a business day, at the same time of day."""
+
+    _EXACT = 5000
+
+    def __init__(
+        self, rule: "Rule", zone: ZoneInfo, calendar: BusinessDays, direction: int, offset: int
+    ) -> None:
+        """The calendar is asked about the business date, which is `offset` days from the firing."""
+        self._rule, self._zone, self._calendar = rule, zone, calendar
+        self._direction, self._offset = direction, timedelta(offset)
+
+    def next_after(self, instant: float) -> float | None:
+        now = datetime.fromtimestamp(instant, self._zone)
+        day = self._open(now.date(), 1)
+        while True:
+            sources = self._sources(day)
+            since = now.time() if day == now.date() else None
+            found = [self._first_on(source, day, since, instant) for source in sources]
+            if any(each is not None for each in found):
+                return min(each for each in found if each is not None)
+            later = self._rule.next_after(self._at(max(sources) + _DAY, time()) - TICK)
+            if later is None:
+                return None
+            day = self._open(datetime.fromtimestamp(later, self._zone).date(), self._direction)
+
+    def count_between(self, after: float, until: float) -> int:
+        """Past 5,000 firings, those that merge are each counted, to keep this quick."""
+        if (total := self._rule.count_between(after, until)) > self._EXACT:
+            return total
+        total, instant = 0, self.next_after(after)
+        while instant is not None and instant <= until:
+            total, instant = total + 1, self.next_after(instant)
+        return total
+
+    def describe(self) -> str:
+        return self._rule.describe()
+
+    def _open(self, day: date, direction: int) -> date:
+        return self._calendar.nearest(day + self._offset, direction) - self._offset
+
+    def _sources(self, day: date) -> list[date]:
+        back = -self._direction
+        closed = abs((self._open(day + back * _DAY, back) - day).days)
+        return [day + back * timedelta(distance) for distance in range(closed)]
+
+    def _first_on(self, source: date, day: date, since: time | None, after: float) -> float | None:
+        begin = self._at(source, since or time()) - (0 if since else TICK)
+        found = self._rule.next_after(after if since and source == day else begin)
+        while found is not None:
+            local = datetime.fromtimestamp(found, self._zone)
+            if local.date() != source:
+                return None
+            moved = found if source == day else self._at(day, local.time())
+            if moved > after:
+                return moved
+            found = self._rule.next_after(found)
+        return None
+
+    def _at(self, day: date, clock: time) -> float:
+        return place(datetime.combine(day, clock), self._zone).timestamp()

@@ -1,0 +1,42 @@
+"""Which days are business days."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+from rota.errors import InvalidError
+from rota.timing.words import WEEKDAYS
+
+_LONGEST_CLOSURE = 3660
+
+
+@dataclass(frozen=True)
+class BusinessDays:
+    weekend: frozenset[int] = frozenset({5, 6})  # Monday is 0
+    closed: Mapping[date, str] = field(default_factory=dict)  # with each day's name
+    open: frozenset[date] = frozenset()  # whatever else says that they are closed
+    known_until: date = date.max
+
+    def is_open(self, day: date) -> bool:
+        return day in self.open or (day not in self.closed and day.weekday() not in self.weekend)
+
+    def why_closed(self, day: date) -> str:
+        return self.closed.get(day) or ("closed" if day in self.closed else WEEKDAYS[day.weekday()])
+
+    def nearest(self, day: date, direction: int) -> date:
+        """The day itself if it is open, or else the next open one that way."""
+        for distance in range(_LONGEST_CLOSURE):
+            if self.is_open(found := day + timedelta(distance * direction)):
+                return found
+        raise InvalidError(f"the calendar has no business day within ten years of {day}")
+
+    def add(self, day: date, count: int) -> date:
+        if abs(count) > 100_000:
+            raise InvalidError("at most 100,000 business days can be added")
+        direction = 1 if count >= 0 else -1
+        for _ in range(abs(count)):
+            day = self.nearest(day + timedelta(direction), direction)
+        return day
+
+
+MONDAY_TO_FRIDAY = BusinessDays()

@@ -1,0 +1,121 @@
+from datetime import date
+
+import pytest
+
+from rota.definitions.loading import load
+
+MARCH, CHRISTMAS = date(2027, 3, 4), date(2027, 12, 25)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(keys, data=None, name="days.csv"):
+        if data is not None:
+            (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+            keys = f"file: {name}, {keys}"
+        (tmp_path / "c.yaml").write_text(f"calendars: {{c: {{{keys}}}}}")
+        bundle = load([tmp_path / "c.yaml"])
+        return (
+            str(bundle.problems[0])
+            if bundle.problems
+            else bundle.entries["calendar", "c"].spec.days
+        )
+
+    return read
+
+
+def ics(*events):
+    body = "".join(f"BEGIN:VEVENT\r\n{each}\r\nEND:VEVENT\r\n" for each in events)
+    return f"BEGIN:VCALENDAR\r\n{body}END:VCALENDAR\r\n".replace(" | ", "\r\n")
+
+
+def test_countries_markets_and_own_dates(read):
+    assert read("holidays: gb-eng").closed[date(2027, 5, 31)] == "Spring Bank Holiday"
+    assert not read("holidays: NO").is_open(date(2027, 5, 17))
+    assert not read("holidays: NYSE").is_open(date(2025, 1, 9))
+    assert read("holidays: IL").weekend == {4, 5}
+    assert read("holidays: IN").known_until.year < 2100
+    own = read("holidays: DE, weekend: Sunday, closed: [4 Mar 2027], open: [2027-12-25]")
+    assert own.is_open(CHRISTMAS) and own.is_open(date(2027, 3, 6)) and not own.is_open(MARCH)
+
+
+@pytest.mark.parametrize(
+    "keys, data",
+    [
+        ("", "2027-03-04,Spring\n2027-12-25,Noël\n"),
+        (
+            "",
+            "\ufeffOur holidays\r\n\r\nName;Day;Date\r\nSpring;Thu;04/03/2027\r\n;;\r\nNoël;Sat;25/12/2027",
+        ),
+        ("", 'sep=|\ndate|name\n"March 4, 2027"|Spring\n Sat 25 Dec 2027 |Noël\n'),
+        ("", "date\tyear\tholiday\n3/4/2027\t2027\tSpring\n12/25/2027\t2027\tNoël\n"),
+        ("encoding: cp1252", "2027/3/4,Spring\n2027/12/25,Noël".encode("cp1252")),
+        ("date_format: '%d.%m.%y'", "04.03.27,Spring\n25.12.27,Noël"),
+        (
+            "column: OBSERVED",
+            "on,observed,name\n2027-03-03,2027-03-04,Spring\n2027-12-24,2027-12-25,Noël",
+        ),
+        ("match: uk", "2027-03-04,Spring,UK\n2027-07-04,Summer,US\n2027-12-25,Noël,UK"),
+    ],
+)
+def test_csv_as_people_save_it(read, keys, data):
+    days = read(keys, data)
+    assert (days.closed, days.known_until) == (
+        {MARCH: "Spring", CHRISTMAS: "Noël"},
+        date(2027, 12, 31),
+    )
+
+
+@pytest.mark.parametrize(
+    "data, cause",
+    [
+        ("date\n03/04/2027\n", "days.csv:2: cannot read the date '03/04/2027': it is ambiguous"),
+        ("25/12/2027\n12/26/2027\n", "line 1 has the day first"),
+        ("25/12/27\n", "date_format"),
+        ("date\n2027-01-01\nsoon\n", "days.csv:3"),
+        ("2027-02-30\n2027-01-01\n", "days.csv:1"),
+        ("2027-01-01,2027-01-02\n", "choose one with `column`"),
+        (b"2027-01-01,x\n2027-12-25,No\xebl", "days.csv:2: this is not utf-8"),
+        ("", "found no dates"),
+    ],
+)
+def test_a_doubtful_csv_names_its_cause(read, data, cause):
+    assert cause in read("", data)
+
+
+def test_ics_spans_recurrences_and_exceptions(read):
+    data = ics(
+        "SUMMARY:Long | DTSTART;VALUE=DATE:20271224 | DTEND;VALUE=DATE:20271226",
+        "SUMMARY:Same | DTSTART;VALUE=DATE:20270101 | DTEND;VALUE=DATE:20270101",
+        "SUMMARY:Off | DTSTART;VALUE=DATE:20270202 | STATUS:CANCELLED",
+        "UID:y | DTSTART;VALUE=DATE:20270304 | RRULE:FREQ=YEARLY;COUNT=3 | EXDATE;VALUE=DATE:20280304",
+        "UID:y | RECURRENCE-ID;VALUE=DATE:20290304 | DTSTART;VALUE=DATE:20290305",
+    )
+    found = sorted(map(str, read("", data, "days.ics").closed))
+    assert found == ["2027-01-01", "2027-03-04", "2027-12-24", "2027-12-25", "2029-03-05"]
+
+
+@pytest.mark.parametrize(
+    "data, cause",
+    [
+        (ics("SUMMARY:A | DTSTART:soon"), "DTSTART"),
+        (ics("SUMMARY:A"), "no DTSTART"),
+        (ics("DTSTART:20270101")[:-16], "iCalendar file"),
+        ("<html>", "iCalendar file"),
+    ],
+)
+def test_a_broken_ics_names_its_cause(read, data, cause):
+    assert cause in read("", data, "days.ics")
+
+
+@pytest.mark.parametrize(
+    "keys, cause",
+    [
+        ("holidays: GB-XYZ", "ENG"),
+        ("holidays: NYCE", "NYSE"),
+        ("weekend: [mon, tue, wed, thu, fri, sat, sun]", "no business day"),
+        ("file: none.csv", "No such file"),
+    ],
+)
+def test_a_bad_calendar_names_its_cause(read, keys, cause):
+    assert cause in read(keys)

@@ -1,0 +1,128 @@
+import pytest
+
+from rota.engine.file_watch import FileState, file_state
+
+
+def define(site, schedule):
+    site.define(
+        f"jobs: {{up: {{run: x}}, a: {{run: x, schedule: {{overlap: allow, {schedule}}}}}}}"
+    )
+
+
+def send(site, *signals):
+    for each in signals:
+        name, _, day = each.partition("@")
+        site.client.signal(name, day and f"2027-01-{day}" or None)
+    return [f"{run.reason or 'run'}@{run.date.day}" for run in site.runs("a")]
+
+
+@pytest.mark.parametrize(
+    "trigger, signals, expected",
+    [
+        ("x && y", "x@11 y@12 x@11", []),
+        ("x && y", "x@11 y@12 y@11 y@11", ["run@11"]),
+        ("x and y", "x@12 x@11 y", ["run@11"]),
+        ("x && y", "y x@12 x@13", ["run@12"]),
+        ("x && y", "x y", ["run@4"]),
+        ("x || y", "x@11 y@11", ["run@11", "run@11"]),
+        ("x || (y && z)", "y@11 x@11 z@11", ["run@11", "run@11"]),
+        ("x && !stop", "stop@11 x@12 x@11 x@11", ["run@12", "vetoed@11", "run@11"]),
+        ("not (stop or not x)", "stop x", ["vetoed@4"]),
+    ],
+)
+def test_a_trigger_fires_once_and_forgets_what_it_used(site, trigger, signals, expected):
+    define(site, f"trigger: '{trigger}'")
+    assert send(site, *signals.split()) == expected
+
+
+def test_a_tick_waits_for_its_signal_until_the_next_tick(site):
+    define(site, "when: 0 9 * * *, trigger: time && x")
+    site.jump_to("2027-01-04 09:00")
+    site.jump_to("2027-01-05 09:00")
+    assert site.client.schedules()[0].heard == ["time@2027-01-05"]
+    assert send(site, "x@04", "x@06", "x") == ["unmet@4", "run@5"]
+    site.jump_to("2027-01-06 09:00")
+    assert [run.cause for run in site.runs("a")] == ["schedule", "signal", "schedule"]
+
+
+def test_a_last_tick_keeps_its_schedule_open(site):
+    define(site, "when: at 2027-01-04 09:00, trigger: time && x")
+    site.jump_to("2027-01-04 09:00")
+    assert send(site, "x") == ["run@4"] and site.client.schedules()[0].state == "finished"
+
+
+@pytest.mark.parametrize(
+    "ending, fires", [("succeeded", [0]), ("failed", [1]), ("done", [0, 1]), ("unknown", [])]
+)
+def test_a_jobs_end_triggers_another_by_business_date(site, ending, fires):
+    define(site, f"trigger: up:{ending}")
+    for code in (0, 1):
+        site.end(site.start("up", date=f"2027-02-0{code + 1}"), code)
+    assert [run.date.day - 1 for run in site.runs("a")] == fires
+
+
+def test_a_signal_can_go_to_chosen_schedules(site):
+    define(site, "trigger: x")
+    site.client.add_schedule("up", name="other", trigger="x")
+    assert site.client.signal("x", to=["other"]).schedules == ["other"]
+    assert [run.job for run in site.runs()] == ["up"]
+    for name, to in (("y", ["other"]), ("up:done", []), ("time", [])):
+        with pytest.raises(ValueError):
+            site.client.signal(name, to=to)
+
+
+def test_skips_that_trigger_each_other_come_to_rest(site):
+    define(site, "trigger: x || a:skipped, paused: true")
+    assert send(site, "x") == ["paused@4"]
+
+
+def test_a_dated_signal_counts_however_early_it_came(site):
+    site.define("jobs: {up: {run: x}, a: {run: x, wait_for: [{signal: x}, {signal: up:done}]}}")
+    site.client.signal("x", "2027-01-04")
+    site.end(site.start("up", date="2027-01-05"))
+    one, two = site.start("a"), site.start("a", date="2027-01-05")
+    assert [site.get(run).message for run in (one, two)] == ["the signal up:done", "the signal x"]
+    site.end(site.start("up"))
+    assert (site.state(one), site.state(two)) == ("running", "waiting/signal")
+
+
+def test_an_undated_signal_releases_all_that_wait_or_the_first_to_come(site):
+    site.define("jobs: {a: {run: x, wait_for: {signal: x, timeout: 1h}}}")
+    runs = [site.start("a"), site.start("a", date="2027-01-05")]
+    assert site.client.signal("x").runs == runs
+    site.client.signal("x")
+    first, second = site.start("a"), site.start("a")
+    site.jump(3600)
+    assert (site.state(first), site.state(second)) == ("running", "killed/timeout")
+
+
+def test_a_file_counts_once_it_is_big_enough_and_has_stopped_changing(site):
+    site.define("""
+        jobs: {a: {run: x, wait_for: {file: "in_${{ date }}.csv", stable: 10s, min_size: 1kB}}}
+    """)
+    files, path = {}, f"{site.folder}/in_2027-01-04.csv"
+    site.add_node(slots=1, file_state=files.get)
+    run = site.start("a")
+    for size, seconds in ((None, 12), (10, 12), (2000, 8), (3000, 8)):
+        files[path] = size and FileState(size, size, 0.0)
+        site.pass_time(seconds)
+        assert site.state(run) == "waiting/file" and site.runner.free_slots() == 1
+    site.pass_time(4)
+    assert site.state(run) == "running"
+
+
+def test_a_file_that_is_there_already_counts(site):
+    site.define("jobs: {a: {run: x, wait_for: {file: in.csv, stable: 1h}}}")
+    site.add_node(file_state=lambda _: FileState(1, "mark", 7200.0))
+    run = site.start("a")
+    site.pass_time(2)
+    assert site.state(run) == "running"
+
+
+def test_a_pattern_stands_for_all_its_files(tmp_path):
+    pattern = str(tmp_path / "in_*.csv")
+    assert file_state(pattern) is None
+    (tmp_path / "in_1.csv").write_text("abc")
+    one = file_state(pattern)
+    (tmp_path / "in_2.csv").write_text("a")
+    assert (one.size, file_state(pattern).size) == (3, 1) and file_state(pattern).mark != one.mark
