@@ -13,6 +13,7 @@ from rota.errors import (
 )
 
 if TYPE_CHECKING:
+    from rota.adapters.base import Adapter, ExternalRun, Result
     from rota.client import Client, connect
     from rota.definitions.python import chain, define, job
     from rota.model.views import Run
@@ -21,14 +22,17 @@ if TYPE_CHECKING:
     from rota.timing.preview import next_times
 
 __all__ = [
+    "Adapter",
     "Canceled",
     "Client",
     "Context",
     "DatabaseError",
     "DefinitionError",
+    "ExternalRun",
     "InvalidError",
     "Node",
     "NotFoundError",
+    "Result",
     "RotaError",
     "Run",
     "StateError",
@@ -41,6 +45,9 @@ __all__ = [
 
 # Every worker and every command imports this package, so the rest loads on first use.
 _HOMES = {
+    "Adapter": "adapters.base",
+    "ExternalRun": "adapters.base",
+    "Result": "adapters.base",
     "Canceled": "runners.context",
     "Client": "client",
     "Context": "runners.context",

@@ -1,0 +1,1 @@
+"""Adapters: how Rota starts and watches work that runs somewhere else."""
