@@ -19,6 +19,9 @@ def gather(calendar: Calendar, folder: str) -> Calendar | list[Fault]:
             sources += map(holidays_of, calendar.holidays)
         key = "file"
         weekend = frozenset().union(*(each.weekend for each in sources)) or frozenset({5, 6})
+        # A Saturday that one country works stays closed if another rests.
+        worked = {day for each in sources for day in each.open}
+        worked = {day for day in worked if all(each.is_open(day) for each in sources)}
         if calendar.file:
             sources.append(_read_file(Path(folder, calendar.file), calendar))
     except InvalidError as error:
@@ -26,11 +29,10 @@ def gather(calendar: Calendar, folder: str) -> Calendar | list[Fault]:
     if not calendar.file and (idle := calendar.model_fields_set & _FILE_KEYS):
         return [Fault((key,), f"{key} has no effect without a file") for key in sorted(idle)]
     closed = {day: name for each in reversed(sources) for day, name in each.closed.items()}
-    worked = frozenset().union(*(each.open for each in sources)) - closed.keys()
     found = Gathered(
         weekend=tuple(sorted(weekend)),
         closed={day.isoformat(): name for day, name in sorted(closed.items())},
-        open=tuple(day.isoformat() for day in sorted(worked)),
+        open=tuple(day.isoformat() for day in sorted(worked - closed.keys())),
         until=min((each.known_until for each in sources), default=date.max).isoformat(),
     )
     whole = calendar.model_copy(update={"gathered": found})

@@ -1,11 +1,13 @@
 """Reads holidays from an iCalendar file: every date that an event covers."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import icalendar
 
@@ -22,39 +24,54 @@ _LAST_WALL = (datetime(2101, 1, 1) - EPOCH).days * DAY - 1
 
 
 def read_holiday_ics(path: Path, calendar: Calendar) -> list[tuple[date, str]]:
+    lines = re.split(r"\r\n|\r|\n", read_text(path, calendar.encoding))
+    if not any(line.strip() for line in lines):
+        raise InvalidError(f"{path} is empty")
+    # Blanks at the end of a line mean something only where the next line continues it.
+    text = "\r\n".join(
+        line if following.startswith((" ", "\t")) and following.strip() else line.rstrip()
+        for line, following in pairwise([*lines, ""])
+    )
     try:
-        files = icalendar.Calendar.from_ical(read_text(path, calendar.encoding).encode(), True)
-    except InvalidError:
-        raise
+        files = icalendar.Calendar.from_ical(text.encode(), True)
     except Exception as error:
         raise InvalidError(f"{path} is not an iCalendar file: {error!s:.200}") from None
     if not files:
         raise InvalidError(f"{path} is not a whole iCalendar file: END:VCALENDAR is missing")
     found: list[tuple[date, str]] = []
     for file in files:
-        local = zone(str(file["X-WR-TIMEZONE"])) if "X-WR-TIMEZONE" in file else None
+        local = str(file.get("X-WR-TIMEZONE", "")).strip()
         events: list[Any] = file.walk("VEVENT")
         replaced: dict[str, set[date]] = defaultdict(set)
         for event in events:
             if "RECURRENCE-ID" in event:
-                replaced[str(event.get("UID"))].add(_wall(event["RECURRENCE-ID"].dt, local).date())
+                with _blaming(path, event):
+                    moved = _wall(event["RECURRENCE-ID"].dt, local).date()
+                replaced[str(event.get("UID"))].add(moved)
         for event in events:
             name = str(event.get("SUMMARY", ""))
             texts = [name, str(event.get("DESCRIPTION", "")), *_categories(event)]
             if str(event.get("STATUS")).upper() == "CANCELLED" or not matches(calendar, texts):
                 continue
             gone = set() if "RECURRENCE-ID" in event else replaced[str(event.get("UID"))]
-            try:
+            with _blaming(path, event):
                 for day in _dates(event, local, gone):
                     found.append((day, name))
                     if len(found) > MAX_DATES:
                         raise ValueError(f"the file covers more than {MAX_DATES:,} dates")
-            except (ValueError, TypeError, AttributeError, OverflowError) as error:
-                raise InvalidError(f"{path}: the event {name!r:.60}: {error}") from None
     return found
 
 
-def _dates(event: Any, local: ZoneInfo | None, replaced: set[date]) -> Iterator[date]:
+@contextmanager
+def _blaming(path: Path, event: Any) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
+        name = str(event.get("SUMMARY", ""))
+        raise InvalidError(f"{path}: the event {name!r:.60}: {error}") from None
+
+
+def _dates(event: Any, local: str, replaced: set[date]) -> Iterator[date]:
     for key, problem in event.errors:
         if key in ("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", None):
             raise ValueError(f"{key or 'a line'} cannot be read: {problem}")
@@ -85,12 +102,13 @@ def _all(event: Any, key: str) -> list[Any]:
     return found if isinstance(found, list) else [found]
 
 
-def _listed(event: Any, key: str, local: ZoneInfo | None) -> set[date]:
+def _listed(event: Any, key: str, local: str) -> set[date]:
     values = (each.dt for line in _all(event, key) for each in line.dts)
     return {_wall(each[0] if isinstance(each, tuple) else each, local).date() for each in values}
 
 
-def _wall(value: date, local: ZoneInfo | None) -> datetime:
+def _wall(value: date, local: str) -> datetime:
     if not isinstance(value, datetime):
         return datetime.combine(value, time())
-    return (value.astimezone(local) if local and value.tzinfo else value).replace(tzinfo=None)
+    # Only a time of day needs the zone, which some publishers name in their own way.
+    return (value.astimezone(zone(local)) if local and value.tzinfo else value).replace(tzinfo=None)
