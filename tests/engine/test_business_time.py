@@ -42,6 +42,7 @@ def test_the_engine_does_what_the_plan_says(site, seed):
     one, two, three, last = (first + timedelta(days) for days in (1, 2, 3, 6))
     site.now = instant(day) - 2 * 86400
     rules = ["30 2 * * *", "0 0,23 * * *", "15 */8 * * *", "every 11h", "FREQ=DAILY;BYHOUR=1"]
+    rules = [*chance.sample(rules, 2), "every business day at 02:10"]
     site.define(f"""
         timezone: {name}
         calendars: {{c: {{closed: [{one}]}}}}
@@ -51,7 +52,7 @@ def test_the_engine_does_what_the_plan_says(site, seed):
           a:
             run: x
             schedule:
-              when: {[*chance.sample(rules, 2), "every business day at 02:10"][: chance.randint(1, 3)]}
+              when: {rules[: chance.randint(1, 3)]}
               calendar: c
               on_holiday: {chance.choice(["skip", "run", "next", "previous"])}
               date_offset: {chance.choice([0, -1])}
@@ -256,3 +257,82 @@ def test_the_log_level_changes_at_run_time(site):
         "run.created",
         "run.finished",
     ]
+
+
+def test_the_live_plan_keeps_to_a_count_that_began_today(site):
+    define(site, "when: '@hourly', count: 3")
+    for _ in range(2):
+        planned = site.client.plan("2027-01-04", "2027-01-05").firings
+        assert [each.time.hour for each in planned] == [8, 9, 10]
+        live_through(site, 1)
+
+
+@pytest.mark.parametrize(
+    "when, planned, happened",
+    [
+        ("0 9 * * *", ["too_late"], ["too_late"]),
+        ("0 9,10 * * *", ["too_late", "blackout"], ["succeeded"]),
+    ],
+)
+def test_a_deferred_firing_is_too_late_by_its_own_time(site, when, planned, happened):
+    freeze = "blackouts: {b: {from: 2027-01-04 08:30, to: 2027-01-04 11:00, then: defer}}"
+    define(site, f"when: '{when}', too_late: 90m", freeze)
+    assert [e.reason for e in site.client.plan("2027-01-04", "2027-01-04").firings] == planned
+    live_through(site, 4)
+    assert [outcome for *_, outcome in told(site)] == happened
+
+
+@pytest.mark.parametrize(
+    "schedule, more, cause",
+    [
+        ("when: '@daily', start: 2020-01-01, count: 3", "", "can never fire"),
+        ("when: 1h after last run, calendar: c, on_holiday: previous", "", "cannot move"),
+        ("trigger: x, calendar: c, on_holiday: next", "", "cannot move"),
+        ("when: '@daily'", "blackouts: {b: {starts: 1h after last run, lasts: 1m}}", "no runs"),
+        ("when: '@daily'", "blackouts: {b: {starts: '@daily', lasts: 0s}}", "above zero"),
+    ],
+)
+def test_what_could_not_do_as_it_says_is_refused(site, schedule, more, cause):
+    with pytest.raises(rota.InvalidError, match=cause):
+        define(site, schedule, more)
+
+
+@pytest.mark.parametrize(
+    "keys, warning",
+    [
+        ({"when": "0 6 * * sun", "calendar": "c"}, "only on days that c closes"),
+        ({"when": "at 2027-01-05 09:00", "calendar": "c"}, "only on days that c closes"),
+        ({"when": "* * * * * ?", "calendar": "c", "start": "2027-01-05"}, None),
+        ({"trigger": "a:failed || x"}, "for ever"),
+        ({"trigger": "a:done && x", "timezone": None}, None),
+    ],
+)
+def test_a_schedule_that_would_never_run_or_never_stop_gets_a_warning(site, keys, warning):
+    define(site, "when: '@daily'")
+    warnings = site.client.add_schedule("a", **keys).warnings
+    assert [warning in each for each in warnings] == [True] * bool(warning)
+
+
+def test_a_filter_is_removed_however_its_times_are_spelt(site):
+    define(site, "when: '@daily', except: {from: 2027-02-01, to: 2027-02-03}")
+    same = {"from": "2027-02-01 00:00", "to": "2027-02-03T01:00+01:00"}
+    assert "except" not in site.client.change_filters("a", remove=[same]).definition
+
+
+@pytest.mark.parametrize("rule", ["every 7d", "FREQ=WEEKLY", "0 8 * * mon"])
+def test_changing_a_blackouts_length_leaves_its_starts_in_place(site, rule):
+    define(site, "when: '@daily'")
+    site.client.add_blackout("b", starts=rule, lasts="1h")
+    for lasts in ("2h", "3h"):
+        site.jump(86400)
+        changed = site.client.change_blackout("b", lasts=lasts)
+        assert changed.next.timestamp() == instant("2027-01-11 08:00")
+
+
+def test_a_repeating_blackout_counts_from_its_from(site):
+    define(
+        site, "when: '@daily'", "blackouts: {b: {starts: every 3d, from: 2027-01-09, lasts: 1h}}"
+    )
+    for paths in ([], [site.folder / "jobs.yaml"]):
+        planned = site.client.plan("2027-01-05", "2027-01-14", *paths).firings
+        assert [each.date.day for each in planned if each.reason] == [9, 12]

@@ -1,6 +1,7 @@
 import pytest
 
 from rota.engine.file_watch import FileState, file_state
+from rota.errors import StateError
 
 
 def define(site, schedule):
@@ -12,7 +13,7 @@ def define(site, schedule):
 def send(site, *signals):
     for each in signals:
         name, _, day = each.partition("@")
-        site.client.signal(name, day and f"2027-01-{day}" or None)
+        site.client.signal(name, f"2027-01-{day}" if day else None)
     return [f"{run.reason or 'run'}@{run.date.day}" for run in site.runs("a")]
 
 
@@ -126,3 +127,47 @@ def test_a_pattern_stands_for_all_its_files(tmp_path):
     one = file_state(pattern)
     (tmp_path / "in_2.csv").write_text("a")
     assert (one.size, file_state(pattern).size) == (3, 1) and file_state(pattern).mark != one.mark
+
+
+def test_a_tick_that_the_calendar_let_through_is_not_stopped_when_its_signal_comes(site):
+    site.define("""
+        calendars: {c: {}}
+        jobs:
+          a:
+            run: x
+            schedule:
+              {when: every business day at 09:00, date_offset: -1, calendar: c, trigger: time && x}
+    """)
+    site.jump_to("2027-01-04 09:00")
+    site.jump(600)
+    assert send(site, "x@03") == ["run@3"]
+
+
+@pytest.mark.parametrize("keys", ["count: 1", "start: 2027-02-01"])
+def test_a_schedule_that_is_finished_or_has_not_begun_is_not_said_to_hear(site, keys):
+    define(site, f"trigger: x, {keys}")
+    send(site, "x")
+    assert site.client.signal("x").schedules == []
+    with pytest.raises(StateError, match="hears nothing"):
+        site.client.signal("x", to=["a"])
+
+
+def test_the_plan_has_no_ticks_for_a_trigger_that_has_spent_its_count(site):
+    define(site, "when: 0 9 * * *, trigger: time || x, count: 1")
+    send(site, "x")
+    assert site.client.plan("2027-01-04", "2027-01-09").firings == []
+
+
+def test_a_pattern_is_not_upset_by_its_folders_name_or_a_broken_link(tmp_path):
+    (folder := tmp_path / "jobs [old]").mkdir()
+    (folder / "a.csv").write_text("abc")
+    (folder / "b.csv").symlink_to("gone")
+    assert file_state(f"{folder}/*.csv").size == 3
+
+
+def test_ticks_that_went_unanswered_in_downtime_share_a_record(site):
+    define(site, "when: '*/10 9-10 * * *', trigger: time && x, missed: all")
+    send(site, "x@04")
+    site.jump_to("2027-01-04 12:00")
+    assert [(run.reason, run.count) for run in site.runs("a")] == [(None, 1), ("unmet", 10)]
+    assert send(site, "x@04")[2:] == ["run@4"]

@@ -101,4 +101,5 @@ def test_moved_firings_agree_with_moving_each_one(text, closed, direction, offse
     rule = Moved(parse_rules([text], local, 0), local, calendar, direction, offset)
     after = datetime(2027, 2, 28, 12, tzinfo=UTC).timestamp()
     for expected in sorted(each for each in moved if after < each < after + 55 * 86400):
-        assert (after := rule.next_after(after)) == expected
+        assert rule.next_after(after) == expected
+        after = expected

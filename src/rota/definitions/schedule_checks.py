@@ -10,15 +10,17 @@ from rota.definitions.known import Known
 from rota.definitions.validation import Fault
 from rota.errors import InvalidError, did_you_mean
 from rota.model.blackouts import Blackout, InForce
+from rota.model.planning import period
 from rota.model.schedules import Schedule
 from rota.model.timetable import Timetable, judge
-from rota.model.triggers import TIME, parse_condition
+from rota.model.triggers import SENT, TIME, parse_condition
 from rota.timing import rules
 from rota.timing.calendars import BusinessDays
 from rota.timing.clock_changes import TICK
 from rota.timing.zones import zone
 
 _WARN_AHEAD = timedelta(days=60)
+_CLOSED_DAYS = 60
 
 
 def schedule_faults(schedule: Schedule, known: Known, now: float) -> Iterator[Fault]:
@@ -35,9 +37,9 @@ def schedule_faults(schedule: Schedule, known: Known, now: float) -> Iterator[Fa
     start = schedule.instant(schedule.start) if schedule.start else now
     calendar = known.days(schedule.calendar)
     yield from _rule_faults(schedule.when, "when", schedule.timezone, start, calendar)
-    if any("last run" in text.lower() for text in schedule.when) and (
-        len(schedule.when) > 1 or schedule.trigger
-    ):
+    if _is_delay(schedule.when) and schedule.on_holiday in ("next", "previous"):
+        yield Fault(("on_holiday",), '"after last run" cannot move to another day; use skip or run')
+    if _is_delay(schedule.when) and (len(schedule.when) > 1 or schedule.trigger):
         yield Fault(("when",), '"after last run" cannot go with another rule or a trigger')
     for number, (low, high) in enumerate(schedule.filters):
         if high <= low:
@@ -46,6 +48,10 @@ def schedule_faults(schedule: Schedule, known: Known, now: float) -> Iterator[Fa
         yield Fault(("too_late",), "too_late must be above zero")
     if schedule.trigger is not None:
         yield from _trigger_faults(schedule, schedule.trigger, known)
+
+
+def _is_delay(texts: Sequence[str]) -> bool:
+    return any("last run" in " ".join(text.lower().split()) for text in texts)
 
 
 def _rule_faults(
@@ -71,13 +77,24 @@ def _trigger_faults(schedule: Schedule, text: str, known: Known) -> Iterator[Fau
         yield Fault(path, f'say how it goes with `when`: "time && ({text})" or "time || ({text})"')
     if TIME in condition.names and not schedule.when:
         yield Fault(path, "`time` is the schedule's own tick, so it needs `when`")
+    moves = schedule.on_holiday in ("next", "previous")
+    if moves and condition.support(condition.names - {TIME}, overrule=True) is not None:
+        yield Fault(
+            ("on_holiday",), "a firing that signals alone make cannot move; use skip or run"
+        )
     for name in sorted(condition.names):
         yield from known.require_signal(name, path)
 
 
 def blackout_faults(blackout: Blackout, known: Known, now: float) -> Iterator[Fault]:
+    if blackout.lasts == 0:
+        yield Fault(("lasts",), "the window never occurs: `lasts` must be above zero")
+        return
+    if _is_delay(blackout.starts):
+        yield Fault(("starts",), 'a blackout has no runs, so it cannot start "after last run"')
+        return
     given = [bool(each) for each in (blackout.starts, blackout.from_, blackout.lasts, blackout.to)]
-    if given not in ([1, 0, 1, 0], [0, 1, 0, 1], [0, 1, 1, 0]):
+    if given not in ([1, 0, 1, 0], [0, 1, 0, 1], [0, 1, 1, 0], [1, 1, 1, 0]):
         yield Fault((), "give `starts` and `lasts`, or `from` and `to`")
         return
     if blackout.calendar:
@@ -109,9 +126,10 @@ def new_schedule_faults(
     """Faults and warnings for a schedule whose timing is new."""
     timetable = Timetable(schedule, now, known.days(schedule.calendar))
     coming = list(islice(timetable.between(now - TICK, float("inf")), 2))
-    if timetable.last < max(now, timetable.first) or (schedule.when and not coming):
+    over = timetable.last < max(now, timetable.first) or _spent(timetable, now)
+    if over or (schedule.when and not coming):
         return [Fault(("when",), "it can never fire: none of its times is still to come")], []
-    warnings = []
+    warnings = list(_futility(timetable, now))
     if coming and (first := judge(coming[0], schedule.job, False, blackouts)).skip == "blackout":
         when = datetime.fromtimestamp(first.time, timetable.zone).strftime("%Y-%m-%d %H:%M")
         text = f"the blackout {first.detail} would skip its {{}} firing, at {when}"
@@ -119,6 +137,33 @@ def new_schedule_faults(
             return [Fault(("when",), text.format("only"))], []
         warnings.append(text.format("first"))
     return [], warnings
+
+
+def _spent(timetable: Timetable, now: float) -> bool:
+    """Whether its `count`, which runs from `start`, is all in the past."""
+    schedule = timetable.schedule
+    if not schedule.count or not schedule.start or schedule.trigger or timetable.delay:
+        return False
+    return timetable.rule.count_between(timetable.first - TICK, now - TICK) >= schedule.count
+
+
+def _futility(timetable: Timetable, now: float) -> Iterator[str]:
+    schedule = timetable.schedule
+    if schedule.calendar and schedule.on_holiday == "skip" and schedule.when:
+        # One firing a day is enough to ask about, however often it fires.
+        after, closed = now - TICK, 0
+        while closed < _CLOSED_DAYS and (time := timetable.next_after(after)) is not None:
+            if timetable.firing(time).skip != "holiday":
+                break
+            day = datetime.fromtimestamp(time, timetable.zone).date()
+            after, closed = period(timetable, day, day)[1], closed + 1
+        else:
+            yield f"it fires only on days that {schedule.calendar} closes; see `on_holiday`"
+    if (condition := schedule.condition) and not schedule.count:
+        for endings in (SENT["succeeded"], SENT["failed"]):
+            if condition.support({f"{schedule.job}:{ending}" for ending in endings}):
+                yield "its job's own end triggers it again, so it can repeat one date for ever"
+                break
 
 
 def calendar_warnings(days: BusinessDays, now: float) -> list[str]:

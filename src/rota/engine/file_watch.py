@@ -2,9 +2,9 @@
 
 import glob
 import os
-import stat
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from rota.engine import waiting
@@ -23,8 +23,8 @@ class FileState(NamedTuple):
 def file_state(path: str) -> FileState | None:
     """Of the file, or of all that match it as a pattern."""
     try:
-        names = [path] if os.path.exists(path) else sorted(glob.glob(path))
-        found = [each for each in map(os.stat, names) if stat.S_ISREG(each.st_mode)]
+        names = [path] if os.path.exists(path) else sorted(glob.glob(_pattern(path)))
+        found = [os.stat(name) for name in names if os.path.isfile(name)]
     except (OSError, ValueError):
         return None
     if not found:
@@ -32,6 +32,12 @@ def file_state(path: str) -> FileState | None:
     mark = [(each.st_ino, each.st_size, each.st_mtime_ns) for each in found]
     changed = max(max(each.st_mtime, each.st_ctime) for each in found)
     return FileState(min(each.st_size for each in found), mark, time.time() - changed)
+
+
+def _pattern(path: str) -> str:
+    """A folder that exists is meant as it is written, even one named `jobs [old]`."""
+    folder = next((each for each in Path(path).parents if each.is_dir()), None)
+    return str(glob.escape(str(folder)) / Path(path).relative_to(folder)) if folder else path
 
 
 class FileWatch:

@@ -100,8 +100,7 @@ def _advance(change: Change, cursor: Cursor, busy: bool) -> int:
         cursor.next_at, cursor.error = change.now + _RETRY, fit(str(error))
         return 0
     if schedule.trigger is not None:
-        for tick in gathered(due):
-            triggering.tick(change, cursor, timetable, tick)
+        triggering.ticks(change, cursor, timetable, gathered(due))
     else:
         paused = cursor.state == "paused"
         for firing in gathered([judge(each, cursor.job, paused, blackouts) for each in due]):

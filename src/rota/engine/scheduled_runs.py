@@ -27,6 +27,8 @@ def record_firing(
     day = firing.date.isoformat()
     for earlier in change.find(runs.deferred, cursor.name, day) if firing.deferred else ():
         earlier.count += 1
+        if schedule.too_late:  # or this firing would be lost for the first one's lateness
+            earlier.state["start_by"] = firing.time + schedule.too_late
         change.touch(earlier)
         return earlier
     run = creation.new_run(

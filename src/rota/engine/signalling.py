@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from rota.engine import firing, triggering, waiting
 from rota.engine.admission import admit
 from rota.engine.change import Change
-from rota.errors import InvalidError
+from rota.errors import InvalidError, StateError
 from rota.model.runs import Record
 from rota.model.spec import check_name
 from rota.model.triggers import SENT, TIME
 from rota.store import schedules, signals
+from rota.store.schedules import Cursor
 
 
 def send(
@@ -23,12 +24,15 @@ def send(
         change.catalog.require_fresh("schedule", schedule)
         if schedule not in listeners:
             raise InvalidError(f"the schedule {schedule} has no trigger that mentions {name}")
+    cursors = _listening(change, sorted(set(to)) or listeners)
+    heard_by = [cursor.name for cursor in cursors]
+    if deaf := sorted(set(to) - set(heard_by)):
+        raise StateError(f"the schedule {deaf[0]} has finished or not begun, so it hears nothing")
     change.audit("signal.sent", note=note, name=name, date=day or None, to=list(to) or None)
     released = [] if to else _release(change, name, day)
     if not to and (day or not released):
         signals.keep(change.tx, name, day)
-    heard_by = sorted(set(to)) or listeners
-    return heard_by, released + _deliver(change, heard_by, name, day, ())
+    return heard_by, released + _deliver(change, cursors, name, day, ())
 
 
 def announce_endings(change: Change, ended: Sequence[Record]) -> None:
@@ -47,7 +51,8 @@ def announce_endings(change: Change, ended: Sequence[Record]) -> None:
                 change.event("signal.sent", run, name=name, date=run.date)
                 # Runs that are skipped as they are made could trigger each other for ever.
                 via = [*run.state.get("via", ()), run.schedule] if run.started is None else []
-                _deliver(change, signals.listeners(change.tx, name), name, run.date, via)
+                others = [each for each in signals.listeners(change.tx, name) if each not in via]
+                _deliver(change, _listening(change, others), name, run.date, via)
 
 
 def _release(change: Change, name: str, day: str) -> list[Record]:
@@ -61,15 +66,24 @@ def _release(change: Change, name: str, day: str) -> list[Record]:
     return found
 
 
-def _deliver(
-    change: Change, names: list[str], signal: str, day: str, via: Sequence[str | None]
-) -> list[Record]:
-    made, cursors = [], schedules.named(change.tx, [name for name in names if name not in via])
+def _listening(change: Change, names: list[str]) -> list[Cursor]:
+    """Those of the schedules that have begun and not finished, brought up to date."""
+    found, cursors = [], schedules.named(change.tx, names)
     for cursor in cursors:
         firing.catch_up(change, cursor)
         timetable = firing.timetable_of(change, cursor)
-        if cursor.state == "finished" or not timetable.first <= change.now <= timetable.last:
-            continue
+        if cursor.state != "finished" and timetable.first <= change.now <= timetable.last:
+            found.append(cursor)
+    schedules.update(change.tx, cursors)
+    return found
+
+
+def _deliver(
+    change: Change, cursors: list[Cursor], signal: str, day: str, via: Sequence[str | None]
+) -> list[Record]:
+    made = []
+    for cursor in cursors:
+        timetable = firing.timetable_of(change, cursor)
         if run := triggering.hear(change, cursor, timetable, signal, day):
             run.state |= {"via": list(via)} if via and run.ended else {}
             made.append(run)

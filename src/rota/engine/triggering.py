@@ -1,6 +1,7 @@
 """What a schedule's trigger does with a signal, or with the schedule's own tick."""
 
 from datetime import date
+from itertools import groupby
 
 from rota.engine.change import Change
 from rota.engine.scheduled_runs import is_busy, record_firing
@@ -9,6 +10,22 @@ from rota.model.timetable import Firing, Timetable, judge
 from rota.model.triggers import TIME, answer
 from rota.store import signals
 from rota.store.schedules import Cursor
+
+
+def ticks(change: Change, cursor: Cursor, timetable: Timetable, due: list[Firing]) -> None:
+    """Once a tick goes unanswered so do the rest of its date, and they share one record."""
+    for (day, skip), group in groupby(due, lambda each: (each.date, each.skip)):
+        row = list(group)
+        for number, each in enumerate(row):
+            tick(change, cursor, timetable, each)
+            left = len(row) - number - 1
+            if not skip and left > 1 and signals.heard_of(change.tx, cursor.name, TIME):
+                signals.forget(change.tx, cursor.name, [(day.isoformat(), TIME)])
+                unmet = Firing(row[-2].time, day, "unmet", timetable.schedule.trigger)
+                unmet = unmet._replace(series=left, since=each.time)
+                record_firing(change, cursor, timetable, unmet, "schedule", False)
+                tick(change, cursor, timetable, row[-1])
+                break
 
 
 def tick(change: Change, cursor: Cursor, timetable: Timetable, firing: Firing) -> None:
@@ -49,6 +66,8 @@ def hear(
             firing = tick or timetable.firing(
                 change.now, date.fromisoformat(each) if dated else None
             )
+            if firing.skip == "holiday" and TIME in found.used:
+                firing = firing._replace(skip=None, detail=None)  # its tick has met the calendar
             if found.vetoed and not firing.skip:
                 vetoes = sorted(found.used & schedule.condition.negated)
                 firing = firing._replace(skip="vetoed", detail=f"by {', '.join(vetoes)}")

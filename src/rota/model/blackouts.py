@@ -1,5 +1,6 @@
 """Blackouts: windows in which nothing new may start."""
 
+import math
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
@@ -10,7 +11,7 @@ from rota.model.spec import AnyCase, Duration, Moment, Name, OneOrMore, Spec, Te
 from rota.timing.blackouts import Windows
 from rota.timing.calendars import BusinessDays
 from rota.timing.moments import parse_moment
-from rota.timing.rules import Once, parse_rules
+from rota.timing.rules import Once, Within, parse_rules
 from rota.timing.zones import zone
 
 
@@ -27,6 +28,10 @@ class Blackout(Spec):
 
     def windows(self, anchor: float, calendar: BusinessDays) -> Windows:
         local = zone(self.timezone)
+        if self.starts and self.from_:
+            first = parse_moment(self.from_, local).timestamp()
+            rule = parse_rules(self.starts, local, first, calendar)
+            return Windows(Within(rule, first, math.inf), self.lasts or 0)
         if self.starts:
             return Windows(parse_rules(self.starts, local, anchor, calendar), self.lasts or 0)
         start = parse_moment(self.from_, local)

@@ -6,12 +6,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from rota.errors import InvalidError
-from rota.model.blackouts import InForce
+from rota.model.blackouts import InForce, covering
+from rota.model.schedules import Schedule
 from rota.model.timetable import Firing, Timetable, judge
 from rota.model.views import Plan, Planned
 from rota.timing.clock_changes import TICK, place
 
 MAX_FIRINGS = 100_000
+_MAX_WINDOWS = 100  # in a row, with no gap
 
 
 class Standing(NamedTuple):
@@ -72,14 +74,32 @@ def firings_of(
 ) -> Iterator[Firing]:
     timetable, schedule = each.timetable, each.timetable.schedule
     after, until = period(timetable, first, last)
-    left = None
-    if schedule.count is not None and schedule.trigger is None:
+    before, left = 0, None
+    if schedule.count is not None and schedule.trigger is not None:
+        until = min(until, each.fired_until or until) if each.fired >= schedule.count else until
+    elif schedule.count is not None:
         since = each.fired_until or (timetable.first - TICK if schedule.start else after)
         count = timetable.rule.count_between
         left = max(0, schedule.count - each.fired - count(since, after) + count(after, since))
-    for firing in islice(timetable.between(after, until), left):
+        before = max(0, count(after, since) - each.fired)  # times from before it was stored
+    for firing in islice(timetable.between(after, until), before, left):
         paused = each.paused and firing.time > (each.fired_until or 0)
-        yield judge(firing, schedule.job, paused, blackouts)
+        judged = judge(firing, schedule.job, paused, blackouts)
+        if judged.deferred and _held_too_long(schedule, firing.time, blackouts):
+            judged = judged._replace(skip="too_late", detail=f"held by {judged.detail}")
+        yield judged
+
+
+def _held_too_long(schedule: Schedule, due: float, blackouts: Sequence[InForce]) -> bool:
+    if not schedule.too_late:
+        return False
+    instant = due
+    for _ in range(_MAX_WINDOWS):
+        if not (found := covering(blackouts, schedule.job, instant)):
+            break
+        if (instant := found.windows.end_of(instant) or instant) >= due + schedule.too_late:
+            return True
+    return False
 
 
 def _planned(each: Standing, firing: Firing) -> Planned:

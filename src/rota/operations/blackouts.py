@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 from rota.engine import applying
@@ -12,9 +13,10 @@ from rota.operations.session import Session
 from rota.operations.viewing import moment
 from rota.store import definitions
 from rota.store.definitions import Version
+from rota.timing.rules import counts_from_start
 
 # Giving one way to say when a window starts or ends takes away the other.
-_REPLACES = {
+_REPLACES: dict[str, tuple[str, ...]] = {
     "starts": ("from", "to"),
     "from": ("starts",),
     "to": ("lasts", "starts"),
@@ -29,10 +31,21 @@ def add(session: Session, name: str, keys: Mapping[str, Any]) -> BlackoutView:
 
 
 def amend(session: Session, name: str, keys: Mapping[str, Any]) -> BlackoutView:
-    gone = {old: None for key in keys for old in _REPLACES.get(key.rstrip("_"), ())}
+    given = {key.removesuffix("_"): value for key, value in keys.items()}
+    replacing = [key for key, value in given.items() if value is not None]
+    gone = {old: None for key in replacing for old in _REPLACES.get(key, ())}
     with session.change() as change:
-        editing.amend(change, editing.current(change, "blackout", name), {**gone, **keys})
+        old = editing.current(change, "blackout", name)
+        editing.amend(change, old, {**_in_place(old), **gone, **given})
         return _view(change.catalog, editing.current(change, "blackout", name), change.now)
+
+
+def _in_place(old: Version) -> dict[str, str]:
+    """Rates and recurrences count from when their version was stored, so a new one must be told."""
+    keys = json.loads(old.spec)
+    if "from" in keys or not any(map(counts_from_start, keys.get("starts", ()))):
+        return {}
+    return {"from": datetime.fromtimestamp(int(old.created), UTC).isoformat()}
 
 
 def remove(session: Session, name: str) -> None:

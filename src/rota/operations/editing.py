@@ -21,7 +21,7 @@ def add(change: Change, kind: str, name: str, keys: Mapping[str, Any]) -> list[s
     """Returns any warnings, as `amend` does."""
     if definitions.named(change.tx, kind, check_name(name)):
         raise InvalidError(f'a {kind} named "{name}" exists already')
-    spec = build(KINDS[kind], keys, f"{kind} {name}")
+    spec = build(KINDS[kind], {k: v for k, v in keys.items() if v is not None}, f"{kind} {name}")
     warnings = _require_sound(change, f"{kind} {name}", spec, None)
     applying.store(change, [applying.draft(kind, name, spec)], [])
     return warnings

@@ -12,7 +12,7 @@ from rota.engine import applying, control, firing, signalling
 from rota.engine.change import Change
 from rota.engine.scheduled_runs import is_busy, record_firing
 from rota.errors import InvalidError, StateError
-from rota.model.schedules import Range
+from rota.model.schedules import Range, Schedule
 from rota.model.timetable import Firing
 from rota.model.views import JobView, ScheduleView, Signaled
 from rota.operations import editing
@@ -51,10 +51,12 @@ def amend_filters(
     )
     with session.change() as change:
         old = editing.current(change, "schedule", name)
+        instant = change.catalog.version(Schedule, old.id).instant
+        gone = {(instant(each["from"]), instant(each["to"])) for each in (*removed, *added)}
         kept = [
             each
             for each in json.loads(old.spec).get("except", [])
-            if each not in (*removed, *added)
+            if (instant(each["from"]), instant(each["to"])) not in gone
         ]
         return _view(change, name, editing.amend(change, old, {"except": kept + added or None}))
 
