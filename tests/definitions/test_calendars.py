@@ -59,6 +59,7 @@ def test_countries_markets_and_own_dates(read):
         ("", "Thu 04/03/2027,Spring\nSat 25/12/2027 00:00,Noël"),
         ("", "No,Date,Name\n#1,2027-03-04,Spring\n# gone,2027-05-05,May\n#2,2027-12-25,Noël"),
         ("", "Holiday date\nWhen,Name\n2027-03-04,Spring\n2027-12-25,Noël"),
+        ("match: [spring, noël]", "2027-03-04,Spring\n2027-12-25,Noe\u0308l"),
         ("match: uk", "2027-03-04,Spring,UK\n2027-07-04,Summer,US\n2027-12-25,Noël,UK"),
     ],
 )

@@ -3,6 +3,7 @@
 from datetime import date
 from pathlib import Path
 
+from rota.definitions.holiday_csv import read_holiday_csv, tidy
 from rota.definitions.validation import Fault
 from rota.errors import InvalidError
 from rota.model.calendars import Calendar, Gathered
@@ -50,8 +51,6 @@ def _read_file(path: Path, calendar: Calendar) -> BusinessDays:
 
         found = read_holiday_ics(path, calendar)
     elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        from rota.definitions.holiday_csv import read_holiday_csv
-
         found = read_holiday_csv(path, calendar)
     else:
         raise InvalidError(f"{path.name}: a calendar's file is .ics or .csv")
@@ -59,6 +58,6 @@ def _read_file(path: Path, calendar: Calendar) -> BusinessDays:
         raise InvalidError(f"{path} has no dates{' that match' * bool(calendar.match)}")
     names: dict[date, dict[str, None]] = {}
     for day, name in found:
-        names.setdefault(day, {})[" ".join(name.split())[:200]] = None
+        names.setdefault(day, {})[tidy(name)[:200]] = None
     closed = {day: "; ".join(sorted(filter(None, each))) for day, each in names.items()}
     return BusinessDays(closed=closed, known_until=date(max(closed).year, 12, 31))

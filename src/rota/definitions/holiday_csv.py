@@ -1,6 +1,7 @@
 """Reads holidays from a CSV file."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from datetime import date, datetime
@@ -43,8 +44,15 @@ def read_holiday_csv(path: Path, calendar: Calendar) -> list[tuple[date, str]]:
 
 
 def matches(calendar: Calendar, texts: list[str]) -> bool:
-    whole = "\n".join(texts).casefold()
-    return not calendar.match or any(word.casefold() in whole for word in calendar.match)
+    if not calendar.match:
+        return True
+    whole = "\n".join(map(tidy, texts)).casefold()
+    return any(tidy(word).casefold() in whole for word in calendar.match)
+
+
+def tidy(text: str) -> str:
+    """Texts that look alike become equal, however their accents and spaces were saved."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _cell(row: Line, column: int | None) -> str:
