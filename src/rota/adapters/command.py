@@ -1,0 +1,111 @@
+"""Starts, polls and aborts outside work by commands on the node."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+from rota.adapters.base import Adapter, ExternalRun, Result
+from rota.adapters.programs import argv
+from rota.adapters.results import MAX_HANDLE, exited, parse_outputs
+from rota.errors import InvalidError, RotaError
+from rota.model import jobs
+from rota.model.attempts import MAX_VALUES_BYTES
+from rota.model.spec import Spec
+
+PENDING = 75  # EX_TEMPFAIL
+_NOT_RUN = (126, 127)  # the shell's codes for a program that it cannot run or find
+
+
+class Command(Adapter):
+    class Options(Spec):
+        start: jobs.Command
+        find: jobs.Command = None
+        poll: jobs.Command = None
+        abort: jobs.Command = None
+        suspend: jobs.Command = None
+        resume: jobs.Command = None
+
+    commands = ("start", "find", "poll", "abort", "suspend", "resume")
+
+    @classmethod
+    def methods(cls, options: Mapping[str, Any]) -> set[str]:
+        return {name for name in cls.commands if name in options}
+
+    def start(self, run: ExternalRun) -> str:
+        return _printed_handle(run, "start") or run.key
+
+    def find(self, run: ExternalRun) -> str | None:
+        return _printed_handle(run, "find")
+
+    def poll(self, run: ExternalRun) -> Result | None:
+        code, outputs = _execute(run, "poll")
+        if code < 0 or code in _NOT_RUN:
+            raise _failure("poll", code)  # which says nothing of the work
+        if code == PENDING:
+            run.outputs |= parse_outputs(outputs)
+            return None
+        result = exited(code, outputs)
+        return replace(result, outputs={**run.outputs, **result.outputs})
+
+    def abort(self, run: ExternalRun) -> None:
+        _require(run, "abort")
+
+    def suspend(self, run: ExternalRun) -> None:
+        _require(run, "suspend")
+
+    def resume(self, run: ExternalRun) -> None:
+        _require(run, "resume")
+
+
+def _printed_handle(run: ExternalRun, name: str) -> str | None:
+    last = ""
+    # A file, since a pipe would be held open by whatever the command leaves running.
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as printed:
+        try:
+            _require(run, name, printed)
+        finally:
+            printed.seek(0)
+            for line in printed:
+                print(line, end="", flush=True)
+                last = line.strip() or last
+    if len(last) > MAX_HANDLE or "\0" in last:
+        raise RotaError(
+            f"the last line that {name} prints is the handle, which must be text of at most "
+            f"{MAX_HANDLE} characters"
+        )
+    return last or None
+
+
+def _require(run: ExternalRun, name: str, stdout: IO[str] | None = None) -> None:
+    code, outputs = _execute(run, name, stdout)
+    if code:
+        raise _failure(name, code)
+    try:
+        run.outputs |= parse_outputs(outputs)
+    except InvalidError as error:
+        # The command did its part. To raise would lose the handle, and invite a second start.
+        print(f"the outputs of {name} are left out: {error}", flush=True)
+
+
+def _execute(run: ExternalRun, name: str, stdout: IO[str] | None = None) -> tuple[int, bytes]:
+    words = argv(getattr(run.options, name))
+    with tempfile.TemporaryDirectory(prefix="rota-") as folder:
+        outputs = Path(folder, "outputs")
+        outputs.touch()
+        env = {**os.environ, **run.env, "ROTA_HANDLE": run.handle or ""}
+        env["ROTA_OUTPUT"] = str(outputs)
+        try:
+            code = subprocess.call(words, env=env, stdin=subprocess.DEVNULL, stdout=stdout)
+        except OSError as error:
+            raise RotaError(f"cannot run {name}: {words[0]}: {error.strerror}") from None
+        with outputs.open("rb") as file:
+            return code, file.read(MAX_VALUES_BYTES + 1)
+
+
+def _failure(name: str, code: int) -> RotaError:
+    how = f"exited with {code}" if code > 0 else f"was killed by signal {-code}"
+    return RotaError(f"the {name} command {how}")

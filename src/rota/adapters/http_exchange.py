@@ -1,0 +1,152 @@
+"""One request and its answer, for the `http` adapter."""
+
+import datetime as dt
+import json
+import re
+import ssl
+from contextlib import closing
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from functools import cached_property
+from typing import Any
+
+import httpx
+
+from rota.adapters.base import ExternalRun
+from rota.errors import InvalidError, NotFoundError, RotaError
+
+MAX_ANSWER_BYTES = 16 * 2**20
+MAX_REDIRECTS = 5
+MAX_DELAY = dt.timedelta(days=1)
+
+
+@dataclass
+class Answer:
+    response: httpx.Response
+    body: bytes
+
+    @property
+    def code(self) -> int:
+        return self.response.status_code
+
+    def __str__(self) -> str:
+        return f"{_named(self.response.request)} answered {self.code} {self.response.reason_phrase}"
+
+    def show(self) -> None:
+        """Put the answer in the log. All of it or none, since half a secret is not masked."""
+        short = len(self.body) <= 10_000
+        text = self.body.decode(errors="replace") if short else "[a long answer is left out]"
+        print(f"{self}\n{text}".rstrip(), flush=True)
+
+    def refusal(self) -> RotaError:
+        self.show()
+        return RotaError(str(self))
+
+    def location(self) -> str | None:
+        location = self.response.headers.get("Location")
+        return str(self.response.url.join(location)) if location else None
+
+    def at(self, path: str) -> Any:
+        """The part of the JSON at a dotted path. `.` is the whole."""
+        value = self._json
+        for step in filter(None, path.split(".")):
+            if isinstance(value, dict) and step in value:
+                value = value[step]
+            elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+                value = value[int(step)]
+            else:
+                raise NotFoundError(f'{self}, but with no "{path}"')
+        return value
+
+    @cached_property
+    def _json(self) -> Any:
+        if len(self.body) > MAX_ANSWER_BYTES:
+            raise InvalidError(f"{self}, but with more than {MAX_ANSWER_BYTES // 2**20} MB")
+        try:
+            return json.loads(self.body, parse_constant=str)
+        except (ValueError, RecursionError):
+            raise InvalidError(f"{self}, but not with JSON that can be read") from None
+
+
+def exchange(
+    run: ExternalRun, method: str, url: str, headers: dict[str, str] | None = None, **content: Any
+) -> Answer:
+    """Send a request with the job's headers, and heed the answer's Retry-After."""
+    options = run.options
+    with httpx.Client(timeout=options.request_timeout, verify=_trust(options.ca_file)) as client:
+        sent = httpx.Headers(headers, encoding="utf-8")
+        sent.update(_headers(run))
+        request = client.build_request(method, url, headers=sent, **content)
+        try:
+            answer = _follow(client, request)
+        except httpx.TimeoutException:
+            limit = f"{options.request_timeout:g}s"
+            raise RotaError(f"{_named(request)} had no answer within {limit}") from None
+        except httpx.HTTPError as error:
+            raise RotaError(f"{_named(request)} failed: {error}") from None
+    if later := retry_after(answer.response.headers.get("Retry-After"), dt.datetime.now(dt.UTC)):
+        run.not_before = later
+    return answer
+
+
+def retry_after(header: str | None, now: dt.datetime) -> dt.datetime | None:
+    if header is None:
+        return None
+    if re.fullmatch(r"[0-9]+", header):
+        return now + dt.timedelta(seconds=min(float(header), MAX_DELAY.total_seconds()))
+    try:
+        moment = parsedate_to_datetime(header)
+    except (ValueError, OverflowError):
+        return None
+    return min(moment.replace(tzinfo=moment.tzinfo or dt.UTC), now + MAX_DELAY)
+
+
+def same_server(one: httpx.URL | str, other: httpx.URL | str) -> bool:
+    return len({(url.scheme, url.host, url.port) for url in map(httpx.URL, (one, other))}) == 1
+
+
+def _follow(client: httpx.Client, request: httpx.Request) -> Answer:
+    for _ in range(MAX_REDIRECTS + 1):
+        with closing(client.send(request, stream=True)) as response:
+            onward = response.next_request
+            # Secrets stay with their server, and a POST must not quietly become a GET.
+            if onward and onward.method == request.method and same_server(onward.url, request.url):
+                request = onward
+                continue
+            body = bytearray()
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > MAX_ANSWER_BYTES:
+                    break
+            return Answer(response, bytes(body))
+    raise RotaError(f"{_named(request)} was redirected more than {MAX_REDIRECTS} times")
+
+
+def _headers(run: ExternalRun) -> httpx.Headers:
+    options = run.options
+    headers = dict(options.headers)
+    headers |= {header: _secret(run, name) for header, name in options.secret_headers.items()}
+    if options.bearer:
+        headers["Authorization"] = f"Bearer {_secret(run, options.bearer)}"
+    for name, value in headers.items():
+        # httpx would refuse these too, but with the value in its message.
+        if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
+            raise InvalidError(f"the header {name} cannot hold a line break or a control character")
+    return httpx.Headers({name: value.strip() for name, value in headers.items()}, encoding="utf-8")
+
+
+def _secret(run: ExternalRun, name: str) -> str:
+    if name not in run.secrets:
+        raise InvalidError(f"the job has no secret named {name}: declare it under secrets")
+    return run.env[name]
+
+
+def _trust(ca_file: str | None) -> ssl.SSLContext | bool:
+    try:
+        return ssl.create_default_context(cafile=ca_file) if ca_file else True
+    except OSError as error:
+        raise InvalidError(f"ca_file: cannot read {ca_file}: {error.strerror}") from None
+
+
+def _named(request: httpx.Request) -> str:
+    return f"{request.method} {request.url.copy_with(query=None)}"  # a query may hold a token

@@ -1,0 +1,40 @@
+"""What the adapters that run programs have in common."""
+
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from rota.adapters.base import ExternalRun
+from rota.errors import RotaError
+
+PATIENCE = 20.0  # seconds; well within a call's time limit
+
+
+def argv(command: str | Sequence[str]) -> list[str]:
+    return ["sh", "-e", "-c", command] if isinstance(command, str) else list(command)
+
+
+def work_name(run: ExternalRun) -> str:
+    return f"rota-{run.key}"
+
+
+def ask(words: Sequence[str], stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+    """What a client program prints. If it fails, its complaint is the error."""
+    try:
+        done = subprocess.run(words, input=stdin, env=env, capture_output=True)
+    except OSError as error:
+        raise RotaError(f"cannot run {words[0]}: {error.strerror}") from None
+    if done.returncode:
+        complaint = " ".join(done.stderr.decode(errors="replace").split())[-1000:]
+        raise RotaError(f"{words[0]} exited with {done.returncode}: {complaint}")
+    return done.stdout
+
+
+def await_end(has_ended: Callable[[], bool], what: str) -> None:
+    """For `abort`, which is called until it returns: a slow end needs no long call."""
+    deadline, pause = time.monotonic() + PATIENCE, 0.1
+    while not has_ended():
+        if time.monotonic() > deadline:
+            raise RotaError(f"{what} was told to end, and has not ended yet")
+        time.sleep(pause)
+        pause = min(pause * 1.5, 2.0)

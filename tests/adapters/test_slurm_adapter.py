@@ -1,0 +1,143 @@
+import pytest
+from pydantic import ValidationError
+
+from rota.adapters.base import Result
+from rota.adapters.conformance import check_adapter
+from rota.adapters.slurm import Slurm
+from rota.errors import RotaError
+
+from support.adapter_calls import AWKWARD, Work, process_state, written
+from support.real import until
+from support.slurm import Cluster
+
+pytestmark = pytest.mark.xdist_group("slurm")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with Cluster() as made:
+        yield made
+
+
+@pytest.fixture
+def batch(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SLURM_CONF", cluster.env["SLURM_CONF"])
+    return lambda command, env=None, secrets=None, **options: Work(
+        Slurm, cluster.options | {"command": command} | options, env, secrets
+    )
+
+
+def test_it_conforms_and_leaves_nothing(cluster, tmp_path):
+    options = {"state_directory": str(tmp_path)}
+    check_adapter(
+        Slurm,
+        options | {"command": "true"},
+        failing=options | {"command": "exit 3"},
+        endless=options | {"command": ["sleep", "120"]},
+        env=cluster.env,
+        secrets={"TOKEN": "s3cret"},
+    )
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_job_gets_its_resources_and_values_and_gives_its_result(batch, cluster, tmp_path, capsys):
+    text = (
+        'printf %s "$1|$note|$TOKEN" > seen; echo a; echo b >&2; echo n=1 >"$ROTA_OUTPUT"; exit 3'
+    )
+    resources = {"partition": "main", "cpus_per_task": "2", "mem": "10M", "time": "90s"}
+    command = ["sh", "-c", text, "sh", AWKWARD]
+    work = batch(command, {"note": AWKWARD}, {"TOKEN": "s3cret"}, sbatch="--nice=5", **resources)
+    assert work.start().result() == Result(False, 3, {"n": "1"}, "the command exited with 3")
+    assert capsys.readouterr().out == "a\nb\n"
+    assert (tmp_path / "seen").read_bytes().decode() == f"{AWKWARD}|{AWKWARD}|s3cret"
+    assert cluster.jobs(work.key, "%P %c %m %l %y %T") == "main 2 10M 2:00 5 FAILED".split()
+    shown = cluster.ask("scontrol", "show", "job", work.run.handle)
+    script = (cluster.runs / work.key / "job.sh").read_text()
+    assert "Requeue=0" in shown and "s3cret" not in shown + script
+
+
+def test_a_second_start_submits_nothing_and_a_waiting_job_can_be_held(batch, cluster):
+    work = batch("true", sbatch=["--begin=now+1hour"]).start()
+    assert work.after_crash()("find") == work.after_crash()("start") == work.run.handle
+    work("suspend")
+    assert cluster.jobs(work.key, "%r") == ["JobHeldUser"]
+    work("resume")
+    assert cluster.jobs(work.key, "%r") != ["JobHeldUser"] and work("poll") is None
+    work("abort")
+    assert cluster.jobs(work.key) == ["CANCELLED"]
+
+
+def test_of_two_jobs_for_one_run_only_one_does_the_work(batch, cluster, tmp_path, monkeypatch):
+    work = batch("echo ran >> trace", sbatch="--hold").start()
+    with monkeypatch.context() as patch:  # as if the first were still on its way to the queue
+        patch.setattr(Slurm, "find", lambda *_: None)
+        second = work.after_crash()("start")
+    cluster.ask("scontrol", "release", second)
+    written(tmp_path / "trace")
+    cluster.ask("scontrol", "release", work.run.handle)
+    assert work.result() == Result(code=0)
+    assert sorted(cluster.jobs(work.key)) == ["COMPLETED", "FAILED"]
+    assert (tmp_path / "trace").read_text() == "ran\n"
+
+
+def test_a_running_job_is_suspended_and_aborted(batch, cluster, tmp_path, capsys):
+    work = batch("echo begun; echo $$ > pid; exec sleep 120").start()
+    pid = written(tmp_path / "pid")
+    work("suspend")
+    assert cluster.jobs(work.key) == ["SUSPENDED"]
+    until(lambda: process_state(pid) == "T")
+    work("resume")
+    assert cluster.jobs(work.key) == ["RUNNING"]
+    work("abort")
+    assert process_state(pid) == "" and "begun" in capsys.readouterr().out
+
+
+def test_a_job_that_slurm_ends_has_no_code_to_be_judged_by(batch, cluster):
+    work = batch("true", sbatch="--hold").start()
+    cluster.ask("scancel", work.run.handle)
+    message = f"Slurm job {work.run.handle} ended CANCELLED: it was canceled in Slurm"
+    assert work.result() == Result(ok=False, message=message)
+
+
+def test_a_missing_directory_fails_the_job(batch, capsys):
+    # Slurm itself would run it in /tmp.
+    assert not batch("echo ran", directory="absent").start().result().ok
+    log = capsys.readouterr().out
+    assert "absent" in log and "ran\n" not in log
+
+
+def test_a_job_that_has_aged_out_of_the_queue_is_still_settled(tmp_path, monkeypatch):
+    with Cluster(min_job_age=2) as cluster:
+        monkeypatch.setenv("SLURM_CONF", cluster.env["SLURM_CONF"])
+        command = {"command": 'echo n=1 > "$ROTA_OUTPUT"; exit 3'}
+        ran = Work(Slurm, cluster.options | command).start()
+        canceled = Work(Slurm, cluster.options | command | {"sbatch": "--hold"}).start()
+        cluster.ask("scancel", canceled.run.handle)
+        until(lambda: not cluster.ask("squeue", "-h", "-t", "all"), timeout=150)
+        assert "ended CANCELLED" in canceled("poll").message
+        (cluster.folder / "completions").write_text("")  # as on a cluster that keeps no records
+        assert ran.after_crash()("find") == ran.run.handle
+        assert ran("poll") == Result(False, 3, {"n": "1"}, "the command exited with 3")
+        with pytest.raises(RotaError, match="no longer known to Slurm, and left no exit code"):
+            canceled("poll")
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"partition": "absent"}, "invalid partition specified: absent"),
+        ({"state_directory": "100%j"}, "as a pattern"),
+    ],
+)
+def test_a_refused_job_is_a_start_error(batch, options, error):
+    work = batch("true", **options)
+    with pytest.raises(RotaError, match=error):
+        work.start()
+    assert work("find") is None
+
+
+@pytest.mark.parametrize("argument", ["--array=1-3", "--job=x", "--wait", "-Jx", "--mem 4G"])
+def test_an_argument_that_would_lose_the_job_is_refused(argument):
+    with pytest.raises(ValidationError, match=r"cannot be used|must be written"):
+        Slurm.Options.model_validate({"command": "true", "sbatch": [argument]})
