@@ -100,7 +100,9 @@ def test_a_broken_promise_is_named(fault, promise):
 
 def test_the_built_in_adapters_are_entry_points():
     found = {each.name: each.load().__name__ for each in entry_points(group="rota.adapters")}
-    assert found == {name: name.title() for name in "command http kubernetes slurm ssh".split()}
+    assert found == {
+        name: name.title() for name in ["command", "http", "kubernetes", "slurm", "ssh"]
+    }
 
 
 def test_kubernetes_options_need_no_client():

@@ -51,7 +51,14 @@ def test_a_job_gets_its_resources_and_values_and_gives_its_result(batch, cluster
     assert work.start().result() == Result(False, 3, {"n": "1"}, "the command exited with 3")
     assert capsys.readouterr().out == "a\nb\n"
     assert (tmp_path / "seen").read_bytes().decode() == f"{AWKWARD}|{AWKWARD}|s3cret"
-    assert cluster.jobs(work.key, "%P %c %m %l %y %T") == "main 2 10M 2:00 5 FAILED".split()
+    assert cluster.jobs(work.key, "%P %c %m %l %y %T") == [
+        "main",
+        "2",
+        "10M",
+        "2:00",
+        "5",
+        "FAILED",
+    ]
     shown = cluster.ask("scontrol", "show", "job", work.run.handle)
     script = (cluster.runs / work.key / "job.sh").read_text()
     assert "Requeue=0" in shown and "s3cret" not in shown + script
