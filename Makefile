@@ -7,7 +7,7 @@ demo: .venv/.product
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: .venv/.tools
-	$(BIN)/python -m pytest -n auto --maxprocesses 4
+	$(BIN)/python -m pytest -n auto --dist loadgroup --maxprocesses 4
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rota.errors import (
+    Canceled,
+    ConflictError,
     DatabaseError,
     DefinitionError,
     InvalidError,
@@ -18,13 +20,14 @@ if TYPE_CHECKING:
     from rota.definitions.python import chain, define, job
     from rota.model.views import Run
     from rota.node import Node
-    from rota.runners.context import Canceled, Context
+    from rota.runners.context import Context
     from rota.timing.preview import next_times
 
 __all__ = [
     "Adapter",
     "Canceled",
     "Client",
+    "ConflictError",
     "Context",
     "DatabaseError",
     "DefinitionError",
@@ -48,7 +51,6 @@ _HOMES = {
     "Adapter": "adapters.base",
     "ExternalRun": "adapters.base",
     "Result": "adapters.base",
-    "Canceled": "runners.context",
     "Client": "client",
     "Context": "runners.context",
     "Node": "node",

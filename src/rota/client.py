@@ -187,6 +187,51 @@ class Client:
     def release(self, run: _RunRef, reason: str | None = None) -> Run:
         return self._do(operations.control.release, _ref(run), reason)
 
+    def answer(self, run: _RunRef, yes: bool, reason: str | None = None) -> Run:
+        """Answer the question that the run, or one run below it, waits on."""
+        return self._do(operations.repair.answer, _ref(run), yes, reason)
+
+    def rerun(
+        self,
+        run: _RunRef,
+        reason: str | None = None,
+        *,
+        failed: bool = False,
+        from_step: str | None = None,
+        latest: bool = False,
+        cascade: bool = False,
+        force: str | None = None,
+    ) -> Run:
+        """A new run with the same date and parameters: whole, what `failed`, or `from_step`."""
+        return self._do(
+            operations.repair.rerun, _ref(run), reason, failed, from_step, latest, cascade, force
+        )
+
+    def set_ok(self, run: _RunRef, reason: str, *, outputs: Mapping[str, Any] | None = None) -> Run:
+        """Count a run that did not succeed as succeeded. It stays visibly `forced`."""
+        return self._do(operations.repair.set_ok, _ref(run), reason, outputs)
+
+    def finish(
+        self,
+        run: _RunRef,
+        reason: str | None = None,
+        *,
+        ok: bool = True,
+        code: int | None = None,
+        outputs: Mapping[str, Any] | None = None,
+    ) -> Run:
+        """End a run that waits for word from outside."""
+        return self._do(operations.repair.finish, _ref(run), reason, ok, code, outputs)
+
+    def variables(self) -> dict[str, Any]:
+        return self._do(operations.variables.every)
+
+    def set_variable(self, name: str, value: Any) -> None:
+        self._do(operations.variables.put, name, value)
+
+    def remove_variable(self, name: str) -> None:
+        self._do(operations.variables.remove, name)
+
     def remove(self, *runs: _RunRef, reason: str | None = None) -> list[int]:
         """Erase ended runs with their logs, and give their ids. Of several, pass over the rest."""
         return self._do(operations.control.remove, [_ref(run) for run in runs], reason)

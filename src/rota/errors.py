@@ -24,6 +24,14 @@ class DatabaseError(RotaError):
     """The database cannot be reached or used."""
 
 
+class ConflictError(RotaError):
+    """A unit of work kept meeting changes that others made."""
+
+
+class Canceled(BaseException):
+    """Raise this to comply with a request to stop. The run ends `canceled`."""
+
+
 class Problem(NamedTuple):
     """One fault in a file."""
 

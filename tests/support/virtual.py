@@ -22,7 +22,7 @@ class HandRunner:
 
     def __init__(self, slots):
         self.slots, self.batches, self.reports = slots, [], []
-        self.begun, self.stops, self.until = [], [], None
+        self.begun, self.stops, self.replies, self.until = [], [], [], None
 
     @property
     def attempts(self):
@@ -37,6 +37,9 @@ class HandRunner:
 
     def stop(self, run, attempt, *, force):
         self.stops.append((run, force))
+
+    def reply(self, run, attempt, value):
+        self.replies.append(value)
 
     def renew(self, until):
         self.until = until

@@ -162,6 +162,11 @@ def node_table(nodes: list[NodeView]) -> str:
 def _overview(site: Overview) -> str:
     counts = ", ".join(f"{number:,} {word}" for word, number in sorted(site.unfinished.items()))
     sections = {
+        "Questions; `rota answer RUN yes|no`": site.questions
+        and text.table(
+            ["ID", "JOB", "DATE", "QUESTION"],
+            [[q.id, q.job, q.date, q.message] for q in site.questions],
+        ),
         "Went wrong in the last day": site.trouble and run_text.run_table(site.trouble),
         f"Unfinished: {counts}": site.active and run_text.run_table(site.active),
         "Next": site.upcoming and schedule_table(site.upcoming),

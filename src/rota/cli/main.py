@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from rota.cli import defining, inspecting, running, scheduling, steering, times
+from rota.cli import defining, inspecting, repairing, running, scheduling, steering, times
 from rota.cli.options import database_option
 from rota.cli.text import safe
 from rota.errors import DefinitionError, RotaError
@@ -15,6 +15,7 @@ _SECTIONS = {
     "Run": running.COMMANDS,
     "Look": inspecting.COMMANDS,
     "Steer": steering.COMMANDS,
+    "Repair": repairing.COMMANDS,
     "Time": [*times.COMMANDS, *scheduling.COMMANDS],
 }
 

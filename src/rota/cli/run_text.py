@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rota.cli import text
@@ -44,6 +45,8 @@ def details(family: Sequence[Run], events: Sequence[Event]) -> str:
     )
     facts = {
         "cause": f"{run.cause}{f' ({origin})' if origin else ''}, owned by {run.owner}",
+        "rerun of": run.rerun_of,
+        "about": run.description,
         "version": run.version or "private to `rota run`",
         "due": text.local(run.due),
         "started": text.local(run.started),
@@ -63,7 +66,10 @@ def details(family: Sequence[Run], events: Sequence[Event]) -> str:
 
 
 def log_prefixes(family: Sequence[Run]) -> dict[int, str]:
-    calls = {c.run: c.name for run in family for step in run.steps or () for c in step.calls}
+    steps = [step for run in family for step in run.steps or ()]
+    calls = {c.run: f"undo {c.name}" for step in steps for c in step.undo}
+    for step in steps:
+        calls |= {c.run: f"{step.name} {c.name}".removesuffix(f" {step.name}") for c in step.calls}
     named = {run.id: f"[{safe(calls.get(run.id, run.job), 60)}] " for run in family}
     return named | {family[0].id: ""}
 
@@ -109,6 +115,7 @@ class _Tree:
             yield from self._calls([] if alone else step.calls, deeper)
         if step.handler:
             yield [f"{deeper}↳ handler", "", "", "", step.handler]
+        yield from self._calls([replace(c, name=f"undo {c.name}") for c in step.undo], deeper)
 
     def _calls(self, calls: Sequence[CallView], indent: str) -> Iterator[_Row]:
         shown = list(calls)
@@ -138,5 +145,6 @@ def _row(branch: str, name: str, status: str, run: Run | None, message: str | No
         return [label, text.status(status), "", "", safe(message, 90)]
     attempt = f", attempt {run.attempt}" * (run.attempt > 1)
     note = message or (run.message if run.steps is None else None) or text.values(run.outputs)
+    note = "  ".join(filter(None, (run.description, note)))
     time = text.took(run.started, run.finished)
     return [label, run_status(run), time, f"run {run.id}{attempt}", safe(note, 90)]

@@ -41,7 +41,7 @@ def kill(run: str, reason: str | None) -> None:
 @reason_option
 @reporting
 def hold(run: str, reason: str | None) -> None:
-    """Keep a run from starting, until it is released."""
+    """Keep a run from starting, or a chain from going on, until it is released."""
     tell(client().hold(run, reason))
 
 

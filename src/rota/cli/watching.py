@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import click
+
 from rota.cli import run_text
 from rota.cli.log_text import LogWriter, write_if_read
 from rota.client import Client
@@ -18,6 +20,7 @@ def watch(site: Client, run: Run, *, quiet_stdout: bool, between: Callable[[], N
     live = run.steps is not None and sys.stdout.isatty() and not quiet_stdout
     writers: dict[int, LogWriter] = {}
     drained: set[int] = set()
+    asked: set[int] = set()
     with _display(live, quiet_stdout) as (write, draw):
         while True:
             began = time.monotonic()
@@ -32,6 +35,11 @@ def watch(site: Client, run: Run, *, quiet_stdout: bool, between: Callable[[], N
                     if each.ended:
                         writers.pop(each.id).close()
                         drained.add(each.id)
+            asking = {each.id: each for each in family if each.reason == "question"}
+            for each in (asking[n] for n in asking.keys() - asked):
+                hint = f"From another terminal: rota answer {each.id} yes|no"
+                write("err", click.unstyle(f"{run_text.headline(each)}\n{hint}\n").encode())
+            asked = set(asking)
             if all(each.ended for each in family):
                 return family
             draw(family)

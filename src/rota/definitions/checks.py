@@ -95,6 +95,12 @@ def _endless_chains(bundle: Bundle, specs: Standing) -> list[Problem]:
 def _always_called(chain: Job) -> set[str]:
     called = set()
     for step in chain.steps:
-        for call in step.all_calls:
-            called |= {call.job} if call.job else _always_called(chain.in_place[step.path(call)])
+        certain = step.if_ is None and not (step.for_each and step.for_each.allow_empty)
+        for call in step.all_calls if certain else ():
+            if call.if_ is None and not call.needs:
+                called |= (
+                    {call.job} if call.job else _always_called(chain.in_place[step.path(call)])
+                )
+        if any(each.goto or each.complete for each in (*step.on.values(), *chain.on.values())):
+            break  # what follows may be passed over
     return called

@@ -3,25 +3,19 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from rota.definitions import flow_checks
 from rota.definitions.known import Known
+from rota.definitions.names import Names, condition_faults, template_faults
 from rota.definitions.validation import Fault
 from rota.errors import InvalidError, did_you_mean
 from rota.model.bundle import KeyPath
-from rota.model.expressions import calendars_in, expressions_in, is_template, references
+from rota.model.expressions import is_template
 from rota.model.jobs import Call, Job, Step, Work
 from rota.model.values import Param
 
-_BODIES = ("run", "call", "steps", "job", "calls")
-_RESULT = ("status", "return_code", "outputs", "calls")
-
-
-class Names(NamedTuple):
-    """What an expression at some place can refer to."""
-
-    params: Sequence[str]
-    steps: Mapping[str, Step] | None = None  # only inside a chain
+_BODIES = ("run", "call", "steps", "job", "calls", "ask")
 
 
 def job_faults(job: Job, known: Known) -> Iterator[Fault]:
@@ -54,7 +48,7 @@ def _value_faults(param: Param, value: Any, timezone: str, path: KeyPath) -> Ite
 
 def _body_faults(work: Work, path: KeyPath) -> Iterator[Fault]:
     possible = [key for key in _BODIES if key in type(work).model_fields]
-    bodies = [key for key in possible if getattr(work, key)]
+    bodies = [key for key in possible if getattr(work, key) or getattr(work, key) == ""]
     if not bodies:
         yield Fault(path, f"there is nothing to do here. Give one of {', '.join(possible)}.")
     elif len(bodies) > 1:
@@ -91,22 +85,43 @@ def _work_faults(
         yield from template_faults(value, names, known, (*path, key))
     for number, wait in enumerate(work.wait_for):
         yield from known.require_signal(wait.signal or "", (*path, "wait_for", number))
-    yield from _steps_faults(job, known, path)
+    for key in ("on", "returns") if not job.steps else ():
+        if getattr(job, key):
+            yield Fault((*path, key), f"{key} has no effect here; it is for a chain or its steps")
+    yield from _steps_faults(job, names.row, known, path) if job.steps else ()
 
 
-def _steps_faults(chain: Job, known: Known, path: KeyPath) -> Iterator[Fault]:
+def _steps_faults(chain: Job, in_loop: bool, known: Known, path: KeyPath) -> Iterator[Fault]:
     yield from _duplicates(chain.steps, (*path, "steps"))
+    whole = Names(list(chain.params), {step.name: step for step in chain.steps}, in_loop)
+    yield from flow_checks.handler_faults(chain, None, whole, known, path)
+    yield from template_faults(chain.returns, whole, known, (*path, "returns"))
+    handlers = [each for holder in (chain, *chain.steps) for each in holder.on.values()]
+    goes_back = any(handler.goto or handler.restart for handler in handlers)
     earlier: dict[str, Step] = {}
     for number, step in enumerate(chain.steps):
         here = (*path, "steps", number)
-        names = Names(list(chain.params), earlier)
-        if step.calls:
+        names = whole if goes_back else whole._replace(steps=earlier)
+        yield from condition_faults(step.if_, names, known, (*here, "if"))
+        yield from template_faults(step.ask, names, known, (*here, "ask"))
+        yield from flow_checks.handler_faults(chain, step, whole, known, here)
+        yield from flow_checks.needs_faults(step, here)
+        yield from flow_checks.loop_faults(step, names, known, here)
+        if step.calls or step.ask is not None:
             yield from _body_faults(step, here)
-            yield from _misplaced(step, "a step with calls", "each call", here)
+            what = "a step with calls" if step.calls else "a question"
+            yield from _misplaced(step, what, "each call" if step.calls else "the chain", here)
             yield from _duplicates(step.calls, (*here, "calls"))
+        if any(call.needs for call in step.calls):
+            earlier[step.name] = step
+        if step.for_each or flow_checks.may_be_looped(chain, number, known):
+            names = names._replace(row=True)
         for position, call in enumerate(step.all_calls):
             place = (*here, "calls", position) if step.calls else here
             yield from _body_faults(call, place)
+            yield from (
+                condition_faults(call.if_, names, known, (*place, "if")) if step.calls else ()
+            )
             yield from _call_faults(chain, step, call, names, known, place)
         earlier[step.name] = step
 
@@ -117,7 +132,7 @@ def _call_faults(
     yield from template_faults(call.with_, names, known, (*path, "with"))
     if call.job is None:
         job = chain.in_place[step.path(call)]
-        given = dict.fromkeys(chain.params, "${{ params }}") | call.with_
+        given = dict.fromkeys(chain.params.keys() & job.params, "${{ params }}") | call.with_
         yield from argument_faults(call.name, job, given, (*path, "with"))
         yield from _work_faults(call, job, names._replace(params=list(job.params)), known, path)
         return
@@ -129,6 +144,7 @@ def _call_faults(
 
 def _misplaced(call: Call, what: str, home: str, path: KeyPath) -> Iterator[Fault]:
     idle = Work.model_fields.keys() - {"description", *_BODIES}
+    idle -= {"on"} if isinstance(call, Step) else set()
     idle |= set() if call.job else {"with_"}
     for key in sorted(key.rstrip("_") for key in call.model_fields_set & idle):
         yield Fault((*path, key), f"{key} has no effect on {what}; put it on {home}")
@@ -140,42 +156,3 @@ def _duplicates(calls: Sequence[Call], path: KeyPath) -> Iterator[Fault]:
         if call.name in seen:
             yield Fault((*path, number), f'the name "{call.name}" is used twice in {path[-1]}')
         seen.add(call.name)
-
-
-def template_faults(value: Any, names: Names, known: Known, path: KeyPath) -> Iterator[Fault]:
-    if isinstance(value, dict):
-        for key, each in value.items():
-            yield from template_faults(each, names, known, (*path, key))
-        return
-    try:
-        for source in expressions_in(value):
-            for reference in references(source):
-                _check_reference(reference, names)
-            for calendar in calendars_in(source):
-                yield from known.require("calendar", calendar, path)
-    except InvalidError as error:
-        yield Fault(path, str(error))
-
-
-def _check_reference(reference: tuple[str, ...], names: Names) -> None:
-    root, *keys = reference
-    if root in names.params and root not in ("params", "date"):
-        raise InvalidError(f'there is no "{root}" here. Did you mean "params.{root}"?')
-    _one_of(root, ["params", "date", *(["steps"] * (names.steps is not None))], "name")
-    if root == "params" and keys:
-        _one_of(keys[0], names.params, "parameter")
-    if root == "steps" and keys and names.steps is not None:
-        _one_of(keys[0], list(names.steps), "earlier step")
-        if len(keys) > 1:
-            _one_of(keys[1], _RESULT, "part of a step")
-        if len(keys) > 2 and keys[1] == "calls":
-            _one_of(keys[2], [call.name for call in names.steps[keys[0]].all_calls], "call")
-
-
-def _one_of(word: str, known: Sequence[str], what: str) -> None:
-    if word in known:
-        return
-    hyphened = next((name for name in known if name.startswith(f"{word}-")), None)
-    hint = f' Write ["{hyphened}"] for a name with a hyphen.' if hyphened else ""
-    hint = hint or did_you_mean(word, known) or f" There is {', '.join(known[:20]) or 'none'}."
-    raise InvalidError(f'no {what} "{word}" is known here.{hint}')

@@ -33,6 +33,7 @@ def job(function: Any = None, /, *, name: str | None = None, **keys: Any) -> Any
 
     def declare(function: _F, depth: int = 2) -> _F:
         function.rota_job = name or function.__name__  # type: ignore[attr-defined]
+        function.rota_keys = keys  # type: ignore[attr-defined]
         _declare("jobs", name or function.__name__, keys, function, depth)
         return function
 

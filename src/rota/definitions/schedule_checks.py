@@ -5,8 +5,9 @@ from datetime import date, datetime, timedelta
 from fnmatch import fnmatchcase
 from itertools import islice
 
-from rota.definitions.job_checks import Names, argument_faults, template_faults
+from rota.definitions.job_checks import argument_faults
 from rota.definitions.known import Known
+from rota.definitions.names import Names, template_faults
 from rota.definitions.validation import Fault
 from rota.errors import InvalidError, did_you_mean
 from rota.model.blackouts import Blackout, InForce

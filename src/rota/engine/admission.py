@@ -30,6 +30,8 @@ def admit(change: Change, run: Record) -> None:
 
 def still_ready(change: Change, run: Record) -> bool:
     """A last look before a claim: a blackout may have begun while the run stood in the queue."""
+    if "todo" in run.state:  # a chain that is under way
+        return True
     if (run.wake is not None and run.wake <= change.now) or blackout_of(change, run):
         admit(change, run)
     return run.status == "queued"
@@ -37,7 +39,7 @@ def still_ready(change: Change, run: Record) -> bool:
 
 def blackout_of(change: Change, run: Record) -> InForce | None:
     # Work that is under way goes on, and so do the runs that it makes.
-    if run.parent is not None or "despite" in run.state or run.state.get("resumes"):
+    if run.parent is not None or "despite" in run.state:
         return None
     scope = change.catalog.job_of(run).scope if "private" in run.state else 0
     blackouts = change.catalog.blackouts(scope)

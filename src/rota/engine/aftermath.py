@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rota.engine import chains
+from rota.engine import control, endings
 from rota.engine.admission import admit_next_in_turn
 from rota.engine.catalog import Cache
+from rota.engine.chains import progress
 from rota.engine.change import Change
 from rota.engine.firing import restart_delays
 from rota.engine.signalling import announce_endings
@@ -45,10 +46,21 @@ def conclude(change: Change) -> None:
             if run.parent is not None:
                 families[run.parent].append(run)
         for parent in change.get(families).values():
-            if not parent.ended:
-                chains.calls_ended(change, parent, families[parent.id])
+            _tell_parent(change, parent, families[parent.id])
+        for run in wave:
+            if "binds" in run.state and run.status in ("killed", "canceled"):
+                control.stop_bound_children(change, run)
         forget_waits(change, wave)
         if schedules := sorted({run.schedule for run in wave if run.schedule}):
             admit_next_in_turn(change, schedules)
             restart_delays(change, schedules)
         announce_endings(change, wave)
+
+
+def _tell_parent(change: Change, parent: Record, children: list[Record]) -> None:
+    if parent.state.get("chain"):
+        progress.calls_ended(change, parent, children)
+    elif parent.node is not None and not parent.ended:
+        change.tx.wakes = True  # its function may be waiting, on another node
+    elif (parent.status, parent.reason) == ("waiting", "children"):
+        endings.await_children(change, parent)

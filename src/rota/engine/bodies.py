@@ -2,11 +2,9 @@
 
 import os
 import shlex
-from typing import Any
 
 from rota.engine.change import Change
 from rota.model.attempts import Attempt, Body
-from rota.model.jobs import Job
 from rota.model.runs import Record
 
 
@@ -15,7 +13,7 @@ class Bodies:
 
     def __init__(self) -> None:
         self._generation = -1
-        self._shared: dict[tuple[int, str, str], Body] = {}
+        self._shared: dict[tuple[int, str], Body] = {}
 
     def attempt(self, change: Change, run: Record) -> Attempt:
         return Attempt(run.id, run.attempt, run.key, run.date, run.params, self._body(change, run))
@@ -23,14 +21,15 @@ class Bodies:
     def _body(self, change: Change, run: Record) -> Body:
         if self._generation != change.tx.revision or len(self._shared) > 10_000:
             self._generation, self._shared = change.tx.revision, {}
-        key = (run.version, run.job, change.setting(run, "log_level"))
-        if "filled" in run.state:
-            return self._build(change.catalog.job_of(run).spec, run.state["filled"], key[2])
+        key = (run.version, run.job)
+        if "filled" in run.state or "over" in run.state:
+            return self._build(change, run)
         if key not in self._shared:
-            self._shared[key] = self._build(change.catalog.job_of(run).spec, {}, key[2])
+            self._shared[key] = self._build(change, run)
         return self._shared[key]
 
-    def _build(self, job: Job, filled: dict[str, Any], log_level: str) -> Body:
+    def _build(self, change: Change, run: Record) -> Body:
+        job, filled = change.catalog.job_of(run).spec, run.state.get("filled", {})
         command = filled.get("run", job.run)
         if isinstance(command, str):
             command = (*shlex.split(job.shell), "-c", command)
@@ -48,8 +47,9 @@ class Bodies:
             stdin=filled.get("stdin", job.stdin),
             user=job.user,
             timeout=job.timeout,
-            resilient=job.on_crash == "retry",
-            log_level=log_level,
+            resilient=change.setting(run, "on_crash") == "retry",
+            log_level=change.setting(run, "log_level"),
             param_types={name: param.type for name, param in job.params.items()},
             generation=self._generation,
+            system_id=change.tx.identity,
         )

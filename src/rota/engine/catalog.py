@@ -18,6 +18,7 @@ from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
 
 _S = TypeVar("_S", bound=Spec)
 _MAX_CACHED = 50_000
+_MAX_SCRATCH = 32
 
 
 class JobRef(NamedTuple):
@@ -48,9 +49,10 @@ class Cache:
     def __init__(self) -> None:
         self.by_id: dict[int, Parsed] = {}
         self.current: tuple[int, dict[Any, Any]] = (-1, {})
+        self.scratch: dict[int, tuple[object, dict[str, Any]]] = {}
 
     def clear(self) -> None:
-        self.by_id, self.current = {}, (-1, {})
+        self.by_id, self.current, self.scratch = {}, (-1, {}), {}
 
 
 class Catalog:
@@ -70,6 +72,15 @@ class Catalog:
         if self._cache.current[0] != self._tx.revision:
             self._cache.current = (self._tx.revision, {})
         return self._cache.current[1]
+
+    def scratch(self, run: int, stamp: object) -> dict[str, Any]:
+        """A place for what is costly to read, and holds for a run while its stamp does."""
+        kept = self._cache.scratch
+        found = kept.pop(run, None)
+        kept[run] = found if found and found[0] == stamp else (stamp, {})
+        if len(kept) > _MAX_SCRATCH:
+            del kept[next(iter(kept))]
+        return kept[run][1]
 
     def preload(self, ids: Iterable[int]) -> None:
         if missing := list(set(ids) - self._by_id.keys()):

@@ -61,6 +61,13 @@ class Change:
     def add(self, run: Record) -> None:
         self._held[run.id] = self._dirty[run.id] = run
 
+    def discard(self, made: Iterable[Record]) -> None:
+        """Take back runs that were just made, and have not been admitted."""
+        ids = {run.id for run in made}
+        for each in ids:
+            del self._held[each], self._dirty[each]
+        self._events = [event for event in self._events if event.run not in ids]
+
     def touch(self, run: Record) -> None:
         self._dirty[run.id] = run
 
@@ -77,7 +84,7 @@ class Change:
         # A new run's first status is part of its making, unless something holds it up.
         news = run.id in self._tables or status == "waiting"
         if news and (run.status, run.reason) != (status, reason) and status != "running":
-            self.event(f"run.{status}", run, **({"reason": reason} if reason else {}))
+            self.event(f"run.{status}", run, note=message, **({"reason": reason} if reason else {}))
         run.status, run.reason, run.wake = status, reason, wake
         self._dirty[run.id] = run
 

@@ -1,6 +1,7 @@
 """Stops, holds and releases runs."""
 
 from rota.engine.admission import admit
+from rota.engine.chains import progress
 from rota.engine.change import Change
 from rota.engine.endings import end_stopped
 from rota.errors import StateError
@@ -18,20 +19,51 @@ def stop(change: Change, run: Record, how: Stop) -> None:
     if run.stop is None or _WEIGHT[how] > _WEIGHT[run.stop]:
         run.stop, change.stopped = how, True
         change.touch(run)
-    if run.state.get("open"):
+    if "todo" in run.state:
         for child in change.find(runs.unfinished_children, run.id):
             stop(change, child, "cancel" if how == "cancel" else "parent")
+        progress.advance(change, run)
     elif run.node is None:
         end_stopped(change, run)
 
 
+def stop_bound_children(change: Change, run: Record) -> None:
+    """Those that were submitted with `kill_with_parent`."""
+    for child in change.find(runs.unfinished_children, run.id):
+        if child.state.get("bound"):
+            stop(change, child, "cancel" if run.status == "canceled" else "parent")
+
+
+def _can_hold(run: Record) -> bool:
+    if "todo" in run.state:
+        return run.status != "held" and not run.stop
+    idle = run.node is None and "then" not in run.state
+    return idle and run.status in ("scheduled", "waiting", "queued")
+
+
 def hold(change: Change, run: Record) -> None:
-    if run.status not in ("scheduled", "waiting", "queued"):
-        raise StateError(f"run {run.id} is {run.status}; only one that has not started can be held")
+    """A chain's running calls go on, and it starts no more."""
+    if run.ended or not _can_hold(run):
+        state = "under way" if run.status == "waiting" else run.status
+        raise StateError(
+            f"run {run.id} is {state}; only a chain, or a run that has not started, can be held"
+        )
     change.move(run, "held")
+    for child in change.find(runs.unfinished_children, run.id) if "todo" in run.state else ():
+        if _can_hold(child):
+            child.state["held_with_parent"] = True
+            hold(change, child)
 
 
 def release(change: Change, run: Record) -> None:
     if run.status != "held":
         raise StateError(f"run {run.id} is {run.status}, not held")
-    admit(change, run)
+    run.state.pop("held_with_parent", None)
+    if "todo" not in run.state:
+        admit(change, run)
+        return
+    for child in change.find(runs.unfinished_children, run.id):
+        if "held_with_parent" in child.state:
+            release(change, child)
+    change.move(run, "running")
+    progress.advance(change, run)

@@ -15,6 +15,7 @@ from rota.model.functions import CALENDARS
 from rota.model.jobs import Job
 from rota.model.lanes import Lane
 from rota.model.runs import Cause, Record
+from rota.model.triggers import SENT
 from rota.model.values import as_text, revive
 from rota.timing.zones import zone
 
@@ -32,12 +33,13 @@ def new_run(
     due: float | None = None,
     schedule: str | None = None,
     pin: int | None = None,
+    reserved: int | None = None,
 ) -> Record:
     """A run with no parameters yet. The caller fills it in, then admits or ends it."""
     spec, due = job.spec, change.now if due is None else due
     day = day or datetime.fromtimestamp(due, zone(spec.timezone)).date()
     run = Record(
-        id=change.tx.new_run_id(),
+        id=reserved or change.tx.new_run_id(),
         job=job.name,
         version=job.version,
         zone=spec.timezone,
@@ -56,13 +58,19 @@ def new_run(
     if spec.steps:
         run.state["chain"] = True
     change.add(run)
-    change.event("run.created", run, actor=owner if cause in ("manual", "rerun") else None)
+    change.event("run.created", run, actor=change.actor if cause in ("manual", "rerun") else None)
     return run
 
 
-def new_child(change: Change, job: JobRef, parent: Record) -> Record:
+def new_child(
+    change: Change,
+    job: JobRef,
+    parent: Record,
+    reserved: int | None = None,
+    cause: Cause = "parent",
+) -> Record:
     day = date.fromisoformat(parent.date)
-    child = new_run(change, job, "parent", parent.owner, day=day, pin=parent.pin)
+    child = new_run(change, job, cause, parent.owner, day=day, pin=parent.pin, reserved=reserved)
     child.parent, child.root = parent.id, parent.root or parent.id
     child.state["depth"] = parent.state.get("depth", 0) + 1
     return child
@@ -70,9 +78,15 @@ def new_child(change: Change, job: JobRef, parent: Record) -> Record:
 
 def reopen(change: Change, run: Record) -> None:
     """Take back a run's ending. The caller moves it on, or ends it anew."""
+    run.state["sent"] = sent_by(run)
     run.finished = run.expires = run.pin = run.message = None
     run.lane = lane_for(change.catalog.job_of(run).spec, None)
     change.touch(run)
+
+
+def sent_by(run: Record) -> list[str]:
+    """The endings that it, or a run that it is a rerun of, has signalled."""
+    return sorted({*run.state.get("sent", ()), *SENT[run.status]})
 
 
 def lane_for(spec: Job, pin: int | None) -> str:

@@ -4,10 +4,11 @@ import heapq
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 
-from rota.engine import chains
 from rota.engine.admission import still_ready
 from rota.engine.aftermath import conclude
 from rota.engine.bodies import Bodies
+from rota.engine.chains import progress
+from rota.engine.chains.row_files import RowFiles
 from rota.engine.change import Change
 from rota.model.attempts import Attempt
 from rota.model.lanes import Lane, read_lane
@@ -22,10 +23,15 @@ _MAX_CHAINS = 200
 
 class Dispatch:
     def __init__(
-        self, queues: Collection[str], private: bool, has_folder: Callable[[str], bool]
+        self,
+        queues: Collection[str],
+        private: bool,
+        has_folder: Callable[[str], bool],
+        files: RowFiles,
     ) -> None:
         self._queues, self._private, self._has_folder = queues, private, has_folder
-        self._bodies = Bodies()
+        self._bodies, self._files = Bodies(), files
+        self._roots: list[int] = []
         self._passed_over = False
         self._seconds: dict[tuple[int, str], float] = {}  # of each short job, as seen here
 
@@ -35,17 +41,23 @@ class Dispatch:
         key = run.version, run.job
         self._seconds[key] = 0.8 * self._seconds.get(key, seconds) + 0.2 * seconds
 
-    def step(self, change: Change, slots: int) -> tuple[list[list[Attempt]], bool]:
-        """Batches for the free slots, and whether more can be done at once."""
-        lanes, self._passed_over = self._lanes(change), False
+    def step(
+        self, change: Change, slots: int, roots: list[int]
+    ) -> tuple[list[list[Attempt]], bool]:
+        """Batches for the free slots, and whether more can be done at once.
+
+        With `roots`, it takes only runs below those.
+        """
+        lanes, self._passed_over, self._roots = self._lanes(change), False, roots
         waiting = [text for text, lane in lanes.items() if lane.kind == "chain"]
         if waiting:
             for run in self._ready(change, waiting, _MAX_CHAINS):
                 if run.status == "queued":
-                    chains.begin(change, run)
+                    progress.begin(change, run, self._files)
             conclude(change)
             lanes = self._lanes(change)
-        more = any(lane.kind == "chain" for lane in lanes.values())
+        waiting = [text for text, lane in lanes.items() if lane.kind == "chain"]
+        more = bool(waiting and self._ready(change, waiting, 1))
         work = [text for text, lane in lanes.items() if lane.kind == "work"]
         batches = list(self._claim(change, work, slots)) if work and slots > 0 else []
         return batches, more or self._passed_over
@@ -61,7 +73,12 @@ class Dispatch:
         return (not self._queues or lane.queue in self._queues) and self._has_folder(lane.folder)
 
     def _ready(self, change: Change, lanes: list[str], limit: int) -> list[Record]:
-        each = [change.find(runs.ready, lane, limit) for lane in lanes]
+        each = [
+            change.find(runs.ready_below, lane, limit, self._roots)
+            if self._roots
+            else change.find(runs.ready, lane, limit)
+            for lane in lanes
+        ]
         found = list(islice(heapq.merge(*each, key=lambda run: (-run.priority, run.id)), limit))
         ready = [run for run in found if still_ready(change, run)]
         self._passed_over |= len(ready) < len(found)

@@ -10,10 +10,12 @@ from rota.errors import InvalidError
 from rota.model.attempts import Outcome, to_json
 from rota.model.runs import Final, Record
 from rota.model.values import typed_outputs
+from rota.store import runs
 from rota.timing.durations import format_duration
 
 MAX_CRASH_RETRIES = 5
 _MAX_DELAY = 30 * 86400.0
+_OF_ONE_ATTEMPT = ("todo", "ends_by", "then", "finished", "asked", "loop", "loops", "blamed")
 
 
 def take_outcome(change: Change, run: Record, outcome: Outcome) -> None:
@@ -27,6 +29,8 @@ def take_outcome(change: Change, run: Record, outcome: Outcome) -> None:
     verdict = spec.exit_codes.judge(outcome.code or 0) if exited else "failed"
     if verdict != "failed" and outcome.ending == "garbled":
         change.end(run, "failed", message=outcome.message)  # a retry would do the work twice
+    elif verdict != "failed" and "then" in run.state:
+        _linger(change, run, outcome, verdict == "warning")
     elif verdict != "failed":
         succeed(change, run, outcome.outputs or {}, warning=verdict == "warning")
     elif outcome.ending == "lost":
@@ -39,6 +43,54 @@ def take_outcome(change: Change, run: Record, outcome: Outcome) -> None:
         time_out(change, run)
     else:
         fail(change, run, outcome.message or f"exit code {outcome.code}")
+
+
+def _linger(change: Change, run: Record, outcome: Outcome, warning: bool) -> None:
+    """The function has returned, but left the end of its run to its children or to someone else."""
+    run.node, run.ahead, run.warning = None, 0, int(warning)
+    if timeout := change.setting(run, "timeout"):
+        run.state["ends_by"] = change.now + timeout - outcome.seconds
+    if run.stop:
+        end_stopped(change, run)
+    elif run.state["then"] == "children":
+        await_children(change, run)
+    elif "finished" in run.state:  # the outside was quicker than the function
+        finish(change, run, *run.state.pop("finished"))
+    else:
+        change.move(run, "waiting", "external", run.state.get("ends_by"), "`rota finish`")
+
+
+def await_children(change: Change, run: Record) -> None:
+    change.write_runs()
+    if runs.has_unfinished_children(change.tx, run.id):
+        change.move(run, "waiting", "children", run.state.get("ends_by"))
+        return
+    bad = [
+        child
+        for child in change.find(runs.unsuccessful_children, run.id)
+        if "rerun" not in child.state and child.state.get("of_attempt") == run.attempt
+    ]
+    if not bad:
+        succeed(change, run, json.loads(run.outputs or "{}"), warning=bool(run.warning))
+        return
+    run.state |= {"doubts": {str(c.id): 0 for c in bad if c.in_doubt}, "blamed": bad[0].id}
+    run.state |= {"halted": True} if any(child.halted for child in bad) else {}
+    more = f" (and {len(bad) - 1:,} more)" if len(bad) > 1 else ""
+    fail(change, run, f"its child, run {bad[0].id} of {bad[0].job}, {bad[0].status}{more}")
+
+
+def finish(
+    change: Change, run: Record, ok: bool, code: int | None, outputs: dict[str, Any], why: str
+) -> None:
+    """End a run by word from outside."""
+    outputs = json.loads(run.outputs or "{}") | outputs
+    run.outputs = to_json(outputs) if outputs else None
+    run.return_code = run.return_code if code is None else code
+    verdict = "ok" if code is None else change.setting(run, "exit_codes").judge(code)
+    if ok and verdict != "failed":
+        succeed(change, run, outputs, warning=verdict == "warning" or bool(run.warning))
+    else:
+        fail(change, run, why)
 
 
 def succeed(
@@ -73,7 +125,8 @@ def fail(
 ) -> None:
     """End the run, unless it has a retry left."""
     failures = run.state.get("failures", 0)
-    if failures >= change.setting(run, "retries") or run.stop:
+    barred = run.stop or run.in_doubt or "halted" in run.state
+    if failures >= change.setting(run, "retries") or barred:
         change.end(run, status, reason, message)
         return
     run.state["failures"] = failures + 1
@@ -125,5 +178,7 @@ def _again(change: Change, run: Record, message: str, delay: float) -> None:
         None,
         None,
     )
+    for key in _OF_ONE_ATTEMPT:
+        run.state.pop(key, None)
     run.state["retry_at"] = change.now + delay
     admit(change, run)

@@ -7,14 +7,17 @@ import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
+from rota.definitions.row_files import read_rows
 from rota.engine import control, endings, rescue
 from rota.engine.aftermath import changing, conclude
 from rota.engine.catalog import Cache
+from rota.engine.chains.row_files import ReadRows, RowFiles
 from rota.engine.change import Change
 from rota.engine.dispatch import Dispatch
 from rota.engine.file_watch import FileState, FileWatch, file_state
 from rota.engine.firing import fire_due
 from rota.engine.settling import settle
+from rota.engine.waiters import Replies, Waiters
 from rota.engine.waking import wake_due
 from rota.model.attempts import Attempt, Outcome, Report, Runner
 from rota.store import nodes, runs
@@ -31,6 +34,7 @@ class Settings:
     private: bool = False  # runs only what is pinned to it, and fires nothing
     has_folder: Callable[[str], bool] = os.path.isdir
     file_state: Callable[[str], FileState | None] = file_state
+    read_rows: ReadRows = read_rows
     monotonic: Callable[[], float] = time.monotonic
 
     @property
@@ -48,7 +52,11 @@ class Engine:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
         self._cache = Cache()
-        self._dispatch = Dispatch(settings.queues, settings.private, settings.has_folder)
+        self._rows, self._waiters = RowFiles(settings.read_rows), Waiters()
+        self._dispatch = Dispatch(
+            settings.queues, settings.private, settings.has_folder, self._rows
+        )
+        self._replies: Replies = []  # to be given once the transaction has committed
         self._rescue = rescue.Rescue(database.dialect.proved_dead)
         self._files = FileWatch(settings.file_state)
         self.node = 0
@@ -81,14 +89,15 @@ class Engine:
         settings, began = self._settings, self._settings.monotonic()
         self._pending = self._pending or self.runner.collect()
         beats = began - self._last_beat >= settings.tick or self._in_doubt
-        doubted, self._in_doubt = self._in_doubt, True
+        doubted, self._in_doubt, self._replies = self._in_doubt, True, []
         with changing(
             self._database, self._cache, node=self.node, patience=settings.patience
         ) as change:
             agenda = runs.agenda(change.tx, self.node)
             if agenda.node_state in ("active", "draining"):
                 if self._pending:
-                    settle(change, self._pending, self._dispatch.learn)
+                    learn = self._dispatch.learn
+                    self._replies = settle(change, self._pending, learn, self._waiters)
                 if doubted:
                     self._reconcile(change)
                 self._files.report(change)
@@ -106,6 +115,7 @@ class Engine:
             self._last_beat = began
             self.runner.renew(began + 0.8 * settings.lease)
         self._act(batches, stops)
+        self._rows.load()
         if self._files.look(began if beats else None):
             return 0.0
         until_due = min(due, change.earliest_wake) - change.now
@@ -157,9 +167,17 @@ class Engine:
         if firing is not None and firing <= change.now:
             fire_due(change)
         conclude(change)
-        if self.draining:
+        slots = self.runner.free_slots() + len(self._waiters)
+        if self._waiters:
+            resumed = self._waiters.step(change, slots)
+            self._replies += resumed
+            slots -= len(resumed)
+        # A node that drains still runs what its own waiting functions cannot end without.
+        roots = self._waiters.roots if self.draining else []
+        if self.draining and not roots:
             return [], wake
-        batches, more = self._dispatch.step(change, self.runner.free_slots())
+        batches, more = self._dispatch.step(change, slots, roots)
+        more |= bool(batches) and self._waiters.want_starts
         return batches, change.now if more else min(wake, math.inf if firing is None else firing)
 
     def _stops(self, change: Change, agenda: runs.Agenda) -> list[Row]:
@@ -174,6 +192,9 @@ class Engine:
                 self._in_hand.discard(report[:2])
                 self._stopped.pop(report[:2], None)
         self._pending = []
+        for run, attempt, reply in self._replies:
+            self._waiters.forget(run, attempt)
+            self.runner.reply(run, attempt, reply)
         if batches:
             self._in_hand.update(attempt[:2] for batch in batches for attempt in batch)
             self.runner.start(batches)

@@ -1,7 +1,10 @@
 """Looks again at the runs whose time has come."""
 
+import math
+
 from rota.engine import control
 from rota.engine.admission import admit
+from rota.engine.chains import progress
 from rota.engine.change import Change
 from rota.store import runs
 
@@ -12,9 +15,11 @@ def wake_due(change: Change) -> None:
     for run in change.find(runs.woken, _BATCH):
         if run.wake is None:  # an earlier one in the batch has dealt with it
             continue
-        if run.status == "running":  # a chain, at its timeout
+        if run.state.get("ends_by", math.inf) <= change.now:
             run.wake = None
             change.touch(run)
             control.stop(change, run, "timeout")
+        elif "todo" in run.state:
+            progress.advance(change, run)
         else:
             admit(change, run)

@@ -13,6 +13,7 @@ LOG_HEAD = 8 * 2**20
 LOG_TAIL = 2 * 2**20
 MAX_VALUES_BYTES = 16 * 2**20  # a run's parameters, or its outputs, as JSON
 MAX_VALUES_DEPTH = 64
+MAX_ROWS = 100_000  # of a loop
 
 Stream = Literal["out", "err"]
 Ending = Literal[
@@ -44,6 +45,7 @@ class Body(NamedTuple):
     log_level: str
     param_types: dict[str, str]
     generation: int  # rises with each apply; a worker of an older one is replaced
+    system_id: str = ""
 
 
 class Attempt(NamedTuple):
@@ -75,7 +77,17 @@ class LogChunk(NamedTuple):
     data: bytes
 
 
-Report = Outcome | LogChunk
+class Request(NamedTuple):
+    """What a function asks of the engine through its context. It waits for the reply."""
+
+    run: int
+    attempt: int
+    serial: int
+    verb: str
+    arguments: list[Any]  # JSON values only
+
+
+Report = Outcome | LogChunk | Request
 
 
 class Runner(Protocol):
@@ -88,6 +100,9 @@ class Runner(Protocol):
 
     def stop(self, run: int, attempt: int, *, force: bool) -> None:
         """Cancel an attempt, or with `force` kill it. One that has ended is passed over."""
+
+    def reply(self, run: int, attempt: int, value: Any) -> None:
+        """Answer the attempt's request. An exception is raised in it."""
 
     def renew(self, until: float) -> None:
         """Resilient attempts may live until this reading of the monotonic clock.

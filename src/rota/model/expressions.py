@@ -59,6 +59,22 @@ def render_text(text: str, scope: Scope) -> str:
     return "".join(as_text(evaluate(part, scope)) if n % 2 else part for n, part in parts)
 
 
+def condition_source(text: str) -> str:
+    """An `if:` may be written with or without its ${{ }}."""
+    parts = _split(text.strip())
+    return parts[1] if len(parts) == 3 and not parts[0] and not parts[2] else text
+
+
+def holds(condition: str, scope: Scope) -> bool:
+    value = evaluate(condition_source(condition), scope)
+    if isinstance(value, str) and value.strip().lower() in ("false", "no", "off", "0"):
+        # Any other text is true, so this would be, in silence.
+        raise InvalidError(
+            f"`{condition}` is the text {value!r}. Compare it, or declare it as a bool."
+        )
+    return bool(value)
+
+
 def evaluate(source: str, scope: Scope) -> Any:
     tree = parse(source)
     try:

@@ -7,7 +7,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ByteSize, Field, PlainValidator, model_validator
 
 from rota.errors import InvalidError
-from rota.model.expressions import is_template
+from rota.model.expressions import expressions_in, is_template, references
+from rota.model.handlers import Handler, On
+from rota.model.loops import ForEach
+from rota.model.needs import Needs
 from rota.model.spec import (
     AnyCase,
     Count,
@@ -108,6 +111,8 @@ class Work(Spec):
     run: Command = None
     call: Text | None = None
     steps: tuple["Step", ...] = ()
+    on: dict[On, Handler] = {}
+    returns: dict[ParamName, Value] = {}
     env: dict[Variable, Text] = {}
     pass_env: OneOrMore[Text] = ()
     cwd: Text = "."
@@ -140,14 +145,32 @@ class Call(Work):
     name: Name
     job: Name | None = None
     with_: dict[str, Value] = Field(default={}, alias="with")
+    if_: Text | None = Field(default=None, alias="if")
+    needs: Needs = {}
 
 
 class Step(Call):
     calls: tuple[Call, ...] = ()
+    for_each: ForEach | None = None
+    ask: Text | None = None
+    max_starts: Annotated[int, Field(ge=1, le=10_000)] = 100
 
     @property
     def all_calls(self) -> tuple[Call, ...]:
-        return self.calls or (self,)
+        return self.calls or (() if self.ask is not None else (self,))
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {call.name: position for position, call in enumerate(self.calls)}
+
+    @cached_property
+    def dependents(self) -> dict[int, list[tuple[int, str]]]:
+        """For the position of each call that is needed, who needs it and how."""
+        found: dict[int, list[tuple[int, str]]] = {}
+        for position, call in enumerate(self.calls):
+            for name, need in call.needs.items():
+                found.setdefault(self.positions[name], []).append((position, need))
+        return found
 
     def path(self, call: Call) -> str:
         """What follows the chain's name in the job name of a call written in place."""
@@ -157,6 +180,10 @@ class Step(Call):
 class Job(Work):
     timezone: Zone = "UTC"
     folder: str = "."
+
+    @cached_property
+    def step_numbers(self) -> dict[str, int]:
+        return {step.name: index for index, step in enumerate(self.steps)}
 
     @cached_property
     def in_place(self) -> dict[str, "Job"]:
@@ -172,7 +199,26 @@ class Job(Work):
 
     def _adopt(self, call: Call) -> "Job":
         keys = {key: getattr(self, key) for key in _INHERITED}
-        for key in call.model_fields_set & Work.model_fields.keys():
+        written = call.model_fields_set & Work.model_fields.keys()
+        if isinstance(call, Step):
+            written -= {"on"}  # the step's, even if its body is a chain
+            # Every row's run would keep a copy of the whole table.
+            tables = _looped_over(call)
+            keys["params"] = {
+                name: param
+                for name, param in self.params.items()
+                if name not in tables or param.type not in ("json", "table")
+            }
+        for key in written:
             own = getattr(call, key)
             keys[key] = keys[key] | own if key in keys and isinstance(own, dict) else own
         return Job.model_construct(**keys)
+
+
+def _looped_over(step: Step) -> set[str]:
+    try:
+        sources = expressions_in(step.for_each.rows if step.for_each else None)
+        found = [reference for source in sources for reference in references(source)]
+    except InvalidError:  # the checks report it
+        return set()
+    return {each[1] for each in found if each[0] == "params" and len(each) == 2}

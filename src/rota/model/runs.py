@@ -58,3 +58,15 @@ class Record:
     @property
     def ended(self) -> bool:
         return self.status in FINAL
+
+    @property
+    def in_doubt(self) -> bool:
+        """It, or a run below it, is `unknown`, and nothing has acted on that."""
+        unknown = self.status == "unknown" and "acted_on" not in self.state
+        return unknown or bool(self.state.get("doubts"))
+
+    @property
+    def halted(self) -> bool:
+        """A person, or a node's shutdown, is why it did not succeed."""
+        stopped = self.status == "canceled" or self.reason in ("operator", "shutdown")
+        return stopped or (self.status == "failed" and "halted" in self.state)

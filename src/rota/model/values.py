@@ -130,6 +130,18 @@ def typed_outputs(
     return outputs
 
 
+def plain_outputs(
+    declared: Mapping[str, Param], given: Mapping[str, Any], timezone: str
+) -> dict[str, Any]:
+    """Outputs that a person gives, checked while they can still be told of a slip."""
+    for name in given.keys() & declared.keys():
+        try:
+            declared[name].convert(given[name], timezone)
+        except InvalidError as error:
+            raise InvalidError(f"output {name}: {error}") from None
+    return _json(dict(given))  # type: ignore[no-any-return]
+
+
 def revive(declared: Mapping[str, Param], stored: Mapping[str, Any]) -> dict[str, Any]:
     return revived({name: param.type for name, param in declared.items()}, stored)
 

@@ -25,6 +25,7 @@ class StepView:
     message: str | None = None
     handler: str | None = None
     calls: list[CallView] = field(default_factory=list)
+    undo: list[CallView] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,8 @@ class Run:
     due: dt.datetime
     started: dt.datetime | None
     finished: dt.datetime | None
+    description: str | None = None  # of a loop's row
+    rerun_of: int | None = None
     steps: list[StepView] | None = None  # of a chain; lists of runs leave them out
 
     @property
@@ -128,6 +131,7 @@ class NodeView:
 class Overview:
     nodes: list[NodeView]
     unfinished: dict[str, int]  # by status
+    questions: list[Run]  # each is its run's message
     active: list[Run]
     trouble: list[Run]  # what ended badly in the last day
     upcoming: list[ScheduleView]

@@ -12,9 +12,11 @@ if TYPE_CHECKING:
         logs,
         planning,
         queries,
+        repair,
         scheduling,
         site,
         submitting,
+        variables,
     )
 
 __all__ = [
@@ -24,9 +26,11 @@ __all__ = [
     "logs",
     "planning",
     "queries",
+    "repair",
     "scheduling",
     "site",
     "submitting",
+    "variables",
 ]
 
 

@@ -10,9 +10,9 @@ from rota.engine.catalog import Catalog
 from rota.model.views import BlackoutView
 from rota.operations import editing
 from rota.operations.session import Session
-from rota.operations.viewing import moment
 from rota.store import definitions
 from rota.store.definitions import Version
+from rota.store.run_views import moment
 from rota.timing.rules import counts_from_start
 
 # Giving one way to say when a window starts or ends takes away the other.

@@ -9,8 +9,9 @@ from rota.model.runs import STATUSES
 from rota.model.views import Event, Run
 from rota.operations.finding import RunRef, find_run, printable
 from rota.operations.session import Session
-from rota.operations.viewing import detailed, event_view, log_level_of, run_views
+from rota.operations.viewing import detailed, event_view, log_level_of
 from rota.store import events, history
+from rota.store.run_views import run_views
 from rota.timing.moments import parse_date
 
 MAX_PAGE = 1000

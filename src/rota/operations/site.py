@@ -4,9 +4,10 @@ from rota.errors import InvalidError, NotFoundError, did_you_mean
 from rota.model.views import JobView, NodeView, Overview, ScheduleView
 from rota.operations.finding import printable
 from rota.operations.session import Session
-from rota.operations.viewing import job_view, run_views, schedule_views, utc
-from rota.store import definitions, history, nodes, schedules
+from rota.operations.viewing import job_view, schedule_views
+from rota.store import definitions, history, nodes, runs, schedules
 from rota.store.database import Transaction
+from rota.store.run_views import run_views, utc
 
 _SHOWN = 20
 _STATES = ("active", "paused", "finished")
@@ -62,6 +63,7 @@ def overview(session: Session) -> Overview:
         return Overview(
             _nodes(tx),
             history.unfinished_counts(tx),
+            run_views(tx, runs.questions(tx, 100)),
             run_views(tx, history.oldest_unfinished(tx, _SHOWN)),
             run_views(tx, history.recent_trouble(tx, tx.now - 86400, _SHOWN)),
             schedule_views(tx, schedules.soonest(tx, 5)),

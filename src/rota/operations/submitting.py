@@ -16,8 +16,9 @@ from rota.model.values import bind
 from rota.model.views import Run
 from rota.operations.finding import printable
 from rota.operations.session import Session
-from rota.operations.viewing import detailed, run_views
+from rota.operations.viewing import detailed
 from rota.store import runs
+from rota.store.run_views import run_views
 from rota.timing.moments import parse_date, parse_moment
 from rota.timing.zones import zone
 

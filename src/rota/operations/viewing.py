@@ -4,9 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, date, datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from rota.model.runs import Record
 from rota.model.views import CallView, Event, JobView, Run, ScheduleView, StepView
@@ -15,49 +13,8 @@ from rota.store.chains import CallRow, Pass
 from rota.store.database import Transaction
 from rota.store.definitions import Version
 from rota.store.events import EventRow
+from rota.store.run_views import moment, run_views, utc
 from rota.store.schedules import Cursor
-
-
-def moment(instant: float | None, zone: str = "UTC") -> datetime | None:
-    return None if instant is None else datetime.fromtimestamp(instant, ZoneInfo(zone))
-
-
-def utc(instant: float) -> datetime:
-    return datetime.fromtimestamp(instant, UTC)
-
-
-def run_views(tx: Transaction, records: Sequence[Record]) -> list[Run]:
-    numbers = definitions.numbers(tx, list({run.version for run in records})) if records else {}
-    return [_run(run, numbers.get(run.version) or None) for run in records]
-
-
-def _run(run: Record, version: int | None) -> Run:
-    return Run(
-        id=run.id,
-        job=run.job,
-        version=version,
-        status=run.status,
-        reason=run.reason,
-        message=run.message,
-        date=date.fromisoformat(run.date),
-        params=json.loads(run.params),
-        outputs=json.loads(run.outputs) if run.outputs else {},
-        return_code=run.return_code,
-        attempt=run.attempt,
-        parent=run.parent,
-        schedule=run.schedule,
-        cause=run.cause,
-        owner=run.owner,
-        queue=run.queue,
-        node=run.node,
-        warning=bool(run.warning),
-        forced=bool(run.forced),
-        count=run.count,
-        phase=None,
-        due=datetime.fromtimestamp(run.due, ZoneInfo(run.zone)),
-        started=moment(run.started, run.zone),
-        finished=moment(run.finished, run.zone),
-    )
 
 
 def detailed(tx: Transaction, records: Sequence[Record]) -> list[Run]:
@@ -87,6 +44,8 @@ def detailed(tx: Transaction, records: Sequence[Record]) -> list[Run]:
 
 
 def _call(row: CallRow, child_status: str | None) -> CallView:
+    if row.status in ("pending", "ready"):
+        return CallView(row.name, "pending", None)
     return CallView(row.name, child_status or row.status, row.child)
 
 
@@ -99,7 +58,7 @@ def _steps(
         StepView(
             *(each.step, each.status, moment(each.started, run.zone)),
             *(moment(each.finished, run.zone), each.message, each.handler),
-            calls[run.id, each.number],
+            *(calls[run.id, each.number], calls[run.id, -each.number]),
         )
         for each in passes
     ] + [StepView(name, "skipped" if run.ended else "pending") for name in ahead]

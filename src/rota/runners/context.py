@@ -3,28 +3,37 @@
 import json
 import logging
 import sys
-from collections.abc import Callable
-from datetime import date
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from datetime import date, timedelta
 from functools import cached_property
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
-from rota.errors import InvalidError
-from rota.model.attempts import Attempt, revived
+from rota.errors import ConflictError, InvalidError
+from rota.model.attempts import MAX_ROWS, Attempt, revived
+from rota.runners.unit_of_work import Ask, Work
 
+if TYPE_CHECKING:
+    from rota.model.views import Run
 
-class Canceled(BaseException):
-    """Raise this to comply with a request to stop. The run ends `canceled`."""
+MAX_TRIES = 50
+_T = TypeVar("_T")
 
 
 class Context:
     """Handed to a job function whose first parameter is named `ctx`."""
 
-    def __init__(self, attempt: Attempt, is_canceled: Callable[[], bool]) -> None:
+    def __init__(self, attempt: Attempt, is_canceled: Callable[[], bool], ask: Ask) -> None:
         self.run_id: int = attempt.run
         self.attempt: int = attempt.number
         self.key: str = attempt.key
         self.date: date = date.fromisoformat(attempt.date)
         self.params: dict[str, Any] = revived(attempt.body.param_types, json.loads(attempt.params))
+        self.system_id: str = attempt.body.system_id
+        self.state: dict[str, Any] = {}  # for the expressions of the rows of `loop_next_step`
+        self._ask, self._looped = ask, False
+        self._closers: ExitStack | None = None
         self._level, self._is_canceled = attempt.body.log_level, is_canceled
         self._return_code: int | None = None
         self._outputs: dict[str, Any] = {}
@@ -49,6 +58,99 @@ class Context:
         """Kept whether the function returns or raises."""
         self._outputs[name] = value
 
+    def submit(
+        self,
+        job: str,
+        params: Mapping[str, Any] | None = None,
+        kill_with_parent: bool = False,
+        *,
+        key: str | None = None,
+    ) -> "Run":
+        """Start a child run. With a `key`, a later attempt gets the same child and makes none."""
+        work = Work(self._ask)
+        work.submit(job, params, kill_with_parent, key=key)
+        work._commit()
+        return work.runs[0]
+
+    def wait(
+        self,
+        runs: "Run | int | Iterable[Run | int]",
+        statuses: str | Iterable[str] | None = None,
+        timeout: float | timedelta | str | None = None,
+    ) -> "list[Run]":
+        """The runs, once each has ended or has one of `statuses`. Or it raises `TimeoutError`."""
+        from rota.model.runs import STATUSES
+
+        given = runs if isinstance(runs, Iterable) else [runs]
+        ids = [getattr(run, "id", run) for run in given]
+        wanted = [statuses] if isinstance(statuses, str) else list(statuses or ())
+        if not all(type(each) is int and 0 < each < 2**62 for each in ids):
+            raise InvalidError("wait takes runs, or their ids")
+        if not set(wanted) <= set(STATUSES):
+            raise InvalidError(f"a status is one of {', '.join(STATUSES)}")
+        return self._ask("wait", ids, wanted, _seconds(timeout))  # type: ignore[no-any-return]
+
+    def wait_for_children(self, timeout: float | timedelta | str | None = None) -> "list[Run]":
+        return self._ask("wait", None, [], _seconds(timeout))  # type: ignore[no-any-return]
+
+    def finish_with_children(self) -> None:
+        """Once the function has returned, the run waits, and succeeds if all its children do."""
+        self._ask("then", "children")
+
+    def finish_externally(self) -> None:
+        """Once the function has returned, the run waits for `rota finish`."""
+        self._ask("then", "external")
+
+    def become_resilient(self) -> None:
+        """From here on it is run again if its node is lost, as with `on_crash: retry`."""
+        self._ask("resilient")
+
+    def closing(self, thing: _T, name: str | None = None, log: bool = False) -> _T:
+        """Close it when the function ends, however that is. The last one is closed first."""
+        close = getattr(thing, "close", None)
+        if not callable(close):
+            raise InvalidError(f"a {type(thing).__name__} has no close()")
+        self._closers = self._closers or ExitStack()
+        self._closers.callback(close)
+        say = self.log.info if log else self.log.debug
+        self._closers.callback(say, "closing %s", name or type(thing).__name__)
+        return thing
+
+    def unit_of_work(self, function: Callable[[Work], _T]) -> _T:
+        """Commit all that `function(work)` does, or none. On a conflict it is called again."""
+        import random
+
+        for tries in range(MAX_TRIES):
+            work = Work(self._ask)
+            returned = function(work)
+            if work._commit():
+                return returned
+            time.sleep(random.SystemRandom().uniform(0, min(0.5, 0.005 * 2**tries)))
+        raise ConflictError(f"its variables were changed by others {MAX_TRIES} times in a row")
+
+    def loop_next_step(
+        self,
+        rows: Iterable[Any],
+        where: Callable[[Any], object] | None = None,
+        description: str | Callable[[Any], str] | None = None,
+    ) -> list[int]:
+        """Have the next step's call run once for each row. Returns the ids that those runs get."""
+        kept = []
+        for row in rows:
+            kept += [row] if where is None or where(row) else []
+            if len(kept) > MAX_ROWS:
+                raise InvalidError(f"a loop can have at most {MAX_ROWS:,} rows")
+        told = list(map(str, map(description, kept))) if callable(description) else description
+        ids: list[int] = self._ask("loop", kept, told, self.state)
+        self._looped = True
+        return ids
+
+    def _close(self) -> None:
+        if self._closers:
+            self._closers.close()
+        if self._looped:
+            self._ask("state", self.state)
+
     @cached_property
     def log(self) -> logging.Logger:
         """Writes to the run's standard output, at the job's `log_level`."""
@@ -65,6 +167,12 @@ class Context:
         handler.setFormatter(_FORMAT)
         logger.addHandler(handler)
         return logger
+
+
+def _seconds(timeout: float | timedelta | str | None) -> float | None:
+    from rota.timing.durations import parse_duration
+
+    return None if timeout is None else parse_duration(timeout)
 
 
 _FORMAT = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%H:%M:%S")

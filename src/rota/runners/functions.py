@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any, NamedTuple
 
+from rota.errors import Canceled
 from rota.model.attempts import Body, Ending
-from rota.runners.context import Canceled, Context
+from rota.runners.context import Context
 
 _MAX_MESSAGE = 4000
 
@@ -101,6 +102,11 @@ def invoke(load: Callable[[], Function], context: Context) -> Result:
             ending, message = "failed", str(error.code)
     except BaseException as error:
         ending, message = "failed", _report(error)
+    try:
+        context._close()
+    except BaseException as error:
+        told = _report(error)
+        ending, message = ("failed", told) if ending == "exited" else (ending, message)
     code = context.return_code
     code = 0 if code is None and ending == "exited" else code
     return Result(ending, code, context._outputs or None, message and message[:_MAX_MESSAGE])

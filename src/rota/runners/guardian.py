@@ -118,6 +118,9 @@ class Guardian:
         for group in list(self._groups):
             group.stop(run, attempt, how)
 
+    def _reply(self, run: int, attempt: int, reply: bytes) -> None:
+        self._pool.reply(run, attempt, reply)
+
     def _renew(self, until: float) -> None:
         self._until = until
         if self._lapse:

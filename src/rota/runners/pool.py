@@ -12,8 +12,9 @@ import socket
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
 
-from rota.model.attempts import MAX_VALUES_BYTES, Attempt, Ending, Outcome
+from rota.model.attempts import MAX_VALUES_BYTES, Attempt, Ending, Outcome, Request
 from rota.runners import worker
 from rota.runners.channel import Channel
 from rota.runners.environment import Launch
@@ -31,6 +32,7 @@ class Pool:
         self.loop, self.groups, self._slots = loop, groups, slots
         self._idle: dict[object, list[Worker]] = defaultdict(list)
         self._generation = 0
+        self.asking: dict[tuple[int, int], Worker] = {}
 
     def start(self, batch: Batch) -> None:
         launch = batch[0][1]
@@ -52,6 +54,10 @@ class Pool:
         else:
             self.groups.add(fresh)
             fresh.run(batch)
+
+    def reply(self, run: int, attempt: int, reply: bytes) -> None:
+        if asker := self.asking.pop((run, attempt), None):
+            asker.send(reply)
 
     def rest(self, done: "Worker") -> None:
         if done.generation < self._generation or len(self.groups) > 2 * self._slots:
@@ -94,7 +100,7 @@ class Worker(Group):
         self._flag[:] = bytes(8)
         numbered = dict(enumerate(batch, self._serial))
         self._serial += len(batch)
-        self._send(numbered)
+        self.send(numbered)
         os.write(self._tokens[1], b"".join(each.to_bytes(worker.TOKEN) for each in numbered))
         self._set_timer(
             TAKE_BACK_AFTER if len(batch) > 1 else None, lambda: self._take_back(keep_one=True)
@@ -135,6 +141,8 @@ class Worker(Group):
         self._hear()
         self._pool.drop(self)
         self._pool.groups.discard(self)
+        if self.current:
+            self._pool.asking.pop(self.current[:2], None)
         self._set_timer(None, self.retire)
         unstarted = self._unstarted(keep_one=not self._used)
         if self._queue:
@@ -153,7 +161,7 @@ class Worker(Group):
         for end in self._tokens:
             os.close(end)
 
-    def _send(self, message: object) -> None:
+    def send(self, message: object) -> None:
         self._channel.send(pickle.dumps(message))
         self._listen()
 
@@ -172,10 +180,14 @@ class Worker(Group):
         """Take in outcomes. Says whether the worker was told to go on after some output."""
         resumed = False
         for frame in self._channel.receive_all():
-            unread, ending, code, outputs, message, seconds = json.loads(frame)
+            heard = json.loads(frame)
+            if isinstance(heard, dict):
+                self._pass_on(**heard)
+                continue
+            unread, ending, code, outputs, message, seconds = heard
             if unread:
                 self.drain()
-                self._send(None)
+                self.send(None)
                 resumed = True
             self._used = True
             if self.stopping and ending != "exited":
@@ -184,6 +196,14 @@ class Worker(Group):
             self._queue.popleft()
             self._next()
         return resumed
+
+    def _pass_on(self, serial: int, verb: str, arguments: list[Any]) -> None:
+        assert self.current is not None
+        self._take_back()  # it may be about to wait for one of them
+        if verb == "resilient":
+            self.current = self.current._replace(body=self.current.body._replace(resilient=True))
+        self._pool.asking[self.current[:2]] = self
+        self.loop.outbox.append(Request(*self.current[:2], serial, verb, arguments))
 
     def _next(self) -> None:
         if self._queue:

@@ -8,10 +8,11 @@ import socket
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from rota.errors import InvalidError
 from rota.interpreter import python_command
-from rota.model.attempts import Attempt, LogChunk, Outcome, Report
+from rota.model.attempts import Attempt, LogChunk, Outcome, Report, Request
 from rota.runners.channel import Channel
 from rota.runners.environment import Launch, plain_environment, prepare
 
@@ -59,6 +60,9 @@ class ProcessRunner:
     def stop(self, run: int, attempt: int, *, force: bool) -> None:
         self._send("stop", run, attempt, "killed" if force else "canceled")
 
+    def reply(self, run: int, attempt: int, value: Any) -> None:
+        self._send("reply", run, attempt, pickle.dumps(value))
+
     def renew(self, until: float) -> None:
         self._until = until
         self._send("renew", until)
@@ -70,7 +74,7 @@ class ProcessRunner:
                 if type(message) is Outcome:
                     self._attempts.discard(message[:2])
                     reports.append(message)
-                elif type(message) is LogChunk:
+                elif type(message) in (LogChunk, Request):
                     reports.append(message)
                 else:
                     self._busy -= 1

@@ -8,11 +8,14 @@ import select
 import signal
 import socket
 import sys
+import threading
 import time
 import traceback
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
+from rota.errors import InvalidError, StateError
 from rota.model.attempts import Attempt, to_stored
 from rota.runners import functions
 from rota.runners.channel import Channel
@@ -80,6 +83,8 @@ class _Worker:
         self._batch: dict[int, tuple[Attempt, Launch]] = {}
         self._answers: list[Any] = []
         self._launch: Launch | None = None
+        self._current: Attempt | None = None
+        self._asking, self._serial = threading.Lock(), 0
         self._work, self._output = select.poll(), select.poll()
         for file in (ends.tokens, ends.line):
             self._work.register(file, select.POLLIN)
@@ -122,6 +127,23 @@ class _Worker:
             self._receive()
         return self._answers.pop(0)
 
+    def _ask(self, attempt: Attempt, verb: str, *arguments: Any) -> Any:
+        with self._asking:
+            if attempt is not self._current or os.getpid() != self._pid:
+                raise StateError(
+                    "a context serves only its own process, until the function returns"
+                )
+            self._serial += 1
+            try:
+                frame = to_stored({"serial": self._serial, "verb": verb, "arguments": arguments})
+            except (TypeError, ValueError, RecursionError) as error:
+                raise InvalidError(f"the values cannot be stored: {error}") from None
+            self._channel.send(frame.encode())
+            reply = pickle.loads(self._answer())
+        if isinstance(reply, BaseException):
+            raise reply
+        return reply
+
     def _run(self, attempt: Attempt, launch: Launch) -> None:
         began = time.monotonic()
         if launch is not self._launch:
@@ -129,10 +151,13 @@ class _Worker:
             _set_environment(launch.env)
         os.environ.update(identity_variables(attempt))
         flag, mark = self._ends.flag, attempt.run.to_bytes(8)
-        context = Context(attempt, lambda: flag[:] == mark)
+        context = Context(attempt, lambda: flag[:] == mark, partial(self._ask, attempt))
+        self._current = attempt
         ending, code, outputs, message = functions.call(self._code, attempt.body, context)
         if os.getpid() != self._pid:  # the function forked, and this is the copy
             os._exit(code or 0)
+        with self._asking:  # a thread of the function's may be in the middle of a request
+            self._current = None
         sys.stdout, sys.stderr = self._streams
         for stream in self._streams:
             with suppress(OSError, ValueError):

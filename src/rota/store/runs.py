@@ -84,6 +84,33 @@ def unfinished_children(tx: Transaction, parent: int) -> list[Record]:
     return select(tx, "live", "parent = ? ORDER BY id", parent)
 
 
+def has_unfinished_children(tx: Transaction, parent: int) -> bool:
+    return bool(tx.rows("SELECT 1 FROM live WHERE parent = ? LIMIT 1", parent))
+
+
+def unsuccessful_children(tx: Transaction, parent: int) -> list[Record]:
+    where = "parent = ? AND status NOT IN ('succeeded', 'skipped') ORDER BY id"
+    return select(tx, "runs", where, parent)
+
+
+def children_ids(tx: Transaction, parent: int) -> list[int]:
+    sql = "SELECT id FROM live WHERE parent = ? UNION ALL SELECT id FROM runs WHERE parent = ?"
+    return sorted(tx.column(sql, parent, parent))
+
+
+def unfinished_statuses(tx: Transaction, ids: list[int]) -> dict[int, str]:
+    return dict(tx.rows("SELECT id, status FROM live WHERE id IN (?*)", ids))
+
+
+def ready_below(tx: Transaction, lane: str, limit: int, roots: list[int]) -> list[Record]:
+    where = "status = 'queued' AND lane = ? AND root IN (?*) ORDER BY priority DESC, id LIMIT ?"
+    return select(tx, "live", where, lane, roots, limit)
+
+
+def questions(tx: Transaction, limit: int) -> list[Record]:
+    return select(tx, "live", "reason = 'question' ORDER BY id LIMIT ?", limit)
+
+
 def unfinished_tree(tx: Transaction, root: int) -> list[Record]:
     return select(tx, "live", "id = ? OR root = ? ORDER BY id", root, root)
 

@@ -67,6 +67,7 @@ CREATE INDEX live_node ON live (node) WHERE node IS NOT NULL;
 CREATE INDEX live_stop ON live (node) WHERE stop IS NOT NULL;
 CREATE INDEX live_schedule ON live (schedule, id) WHERE schedule IS NOT NULL;
 CREATE INDEX live_parent ON live (parent, id) WHERE parent IS NOT NULL;
+CREATE INDEX live_question ON live (id) WHERE reason = 'question';
 CREATE INDEX live_root ON live (root, id) WHERE root IS NOT NULL;
 
 CREATE TABLE runs ({_RUN_COLUMNS});
@@ -87,14 +88,17 @@ CREATE INDEX submission_keys_run ON submission_keys (run);
 -- A chain's progress: one pass for each time that it came to a step, and the calls of that pass.
 CREATE TABLE passes (
     run BIGINT NOT NULL, number BIGINT NOT NULL, step TEXT NOT NULL, status TEXT NOT NULL,
-    started DOUBLE PRECISION, finished DOUBLE PRECISION, message TEXT, handler TEXT,
+    started DOUBLE PRECISION, finished DOUBLE PRECISION, message TEXT, handler TEXT, loop TEXT,
     PRIMARY KEY (run, number)
 );
 CREATE TABLE calls (
     run BIGINT NOT NULL, pass BIGINT NOT NULL, position BIGINT NOT NULL, name TEXT NOT NULL,
-    status TEXT NOT NULL, child BIGINT, return_code BIGINT, outputs TEXT, data TEXT,
-    unmet BIGINT NOT NULL, PRIMARY KEY (run, pass, position)
+    status TEXT NOT NULL, reason TEXT, child BIGINT, return_code BIGINT, outputs TEXT,
+    unmet BIGINT NOT NULL, data TEXT, PRIMARY KEY (run, pass, position)
 );
+CREATE INDEX calls_ready ON calls (run, pass, status, position) WHERE status = 'ready';
+
+CREATE TABLE variables (name TEXT PRIMARY KEY, value TEXT NOT NULL, version BIGINT NOT NULL);
 
 CREATE TABLE events (
     id BIGINT PRIMARY KEY, at DOUBLE PRECISION NOT NULL, type TEXT NOT NULL, run BIGINT, job TEXT,

@@ -1,0 +1,174 @@
+"""Starts the calls of one pass as their needs are met, and takes in their ends."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from rota.engine import creation
+from rota.engine.admission import admit
+from rota.engine.chains.chain import Chain
+from rota.errors import RotaError
+from rota.model.attempts import MAX_ROWS, to_json
+from rota.model.expressions import holds, render
+from rota.model.jobs import Call
+from rota.model.loops import as_row
+from rota.model.needs import MET_BY
+from rota.model.runs import FINAL, Record
+from rota.model.values import bind
+from rota.store import chains
+from rota.store.chains import CallRow
+
+
+def arrange(chain: Chain, rows: Sequence[CallRow]) -> None:
+    """Work out afresh which of a pass's unstarted calls are ready."""
+    step = chain.step
+    for row in (row for row in rows if row.status in ("pending", "ready")):
+        needs = step.calls[row.position].needs if step.dependents and row.number > 0 else {}
+        found = [(rows[step.positions[name]].status, need) for name, need in needs.items()]
+        row.unmet = sum(status not in FINAL for status, _ in found)
+        blocked = any(status in FINAL and status not in MET_BY[need] for status, need in found)
+        row.reason = "unmet" if blocked else None
+        row.status = "ready" if blocked or not row.unmet else "pending"
+    chain.state["ready"] = sum(row.status == "ready" for row in rows)
+
+
+def open_pass(chain: Chain, rows: Sequence[CallRow]) -> None:
+    arrange(chain, rows)
+    if not chain.step.dependents:  # such calls look at each other, so their rows come first
+        _launch(chain, [row for row in rows if row.status == "ready"][: _room(chain)])
+    chains.add_calls(chain.change.tx, rows)
+
+
+def launch_ready(chain: Chain, number: int) -> None:
+    if chain.state.get("ready") and (room := _room(chain)) > 0:
+        rows = chains.ready_calls(chain.change.tx, chain.run.id, number, room)
+        _launch(chain, rows)
+        chains.update_calls(chain.change.tx, rows)
+
+
+def _room(chain: Chain) -> int:
+    loop = chain.step.for_each
+    return int(((loop and loop.parallel) or MAX_ROWS) - chain.state.get("open", 0))
+
+
+def _launch(chain: Chain, rows: Sequence[CallRow]) -> None:
+    scope = chain.scope(launching=True)
+    for row in rows:
+        child = _undo(chain, row) if row.number < 0 else _call(chain, row, scope)
+        child.state |= {"call": [row.number, row.position], "awaited": True}
+        row.status, row.child = "open", child.id
+    chain.state["ready"] -= len(rows)
+    chain.state["open"] = chain.state.get("open", 0) + len(rows)
+
+
+def new_call(chain: Chain, call: Call, reserved: int | None = None) -> Record:
+    job, catalog = chain.job, chain.change.catalog
+    called = (
+        catalog.called_job(call.job, job.scope) if call.job else job.within(chain.step.path(call))
+    )
+    return creation.new_child(chain.change, called, chain.run, reserved)
+
+
+def _call(chain: Chain, row: CallRow, scope: dict[str, Any]) -> Record:
+    change, step = chain.change, chain.step
+    call = step.all_calls[row.position if len(step.calls) > 1 else 0]
+    child = new_call(chain, call, row.child)
+    data = json.loads(row.data or "{}")
+    child.key = data.get("key", child.key)
+    if "row" in data:
+        scope = scope | {"row": as_row(data["row"]), "state": _loop_state(chain)}
+        child.state |= {"description": data["description"]} if data["description"] else {}
+    if "row" in scope and call.steps:
+        child.state["row"] = scope["row"]
+    called = change.catalog.job_of(child)
+    try:
+        if row.reason == "unmet":
+            needs = ", ".join(f"{name} {need}" for name, need in call.needs.items())
+            change.end(child, "skipped", "unmet", f"it needs {needs}")
+        elif call is not step and call.if_ is not None and not holds(call.if_, scope):
+            change.end(child, "skipped", "precondition", f"`{call.if_}` is false")
+        else:
+            given, inherited = render(call.with_, scope), {} if call.job else chain.params
+            params = bind(called.spec.params, given, called.spec.timezone, inherited)
+            creation.fill(change, child, called, params, scope)
+            admit(change, child)
+    except RotaError as error:
+        change.end(child, "failed", message=str(error))
+    return child
+
+
+def _loop_state(chain: Chain) -> dict[str, Any]:
+    if "state" not in chain.kept:
+        chain.kept["state"] = (handed_loop(chain) or {}).get("state", {})
+    return chain.kept["state"]  # type: ignore[no-any-return]
+
+
+def handed_loop(chain: Chain) -> dict[str, Any] | None:
+    """What the step before made with `loop_next_step`, if anything."""
+    number = chain.state.get("loops", {}).get(chain.step.name)
+    text = number and chains.loop_of(chain.change.tx, chain.run.id, number)
+    return json.loads(text) if text else None
+
+
+def _undo(chain: Chain, row: CallRow) -> Record:
+    change, data = chain.change, json.loads(row.data or "{}")
+    job = change.catalog.called_job(data["job"], chain.job.scope)
+    child = creation.new_child(change, job, chain.run)
+    try:
+        params = bind(job.spec.params, {}, job.spec.timezone, data["params"])
+        creation.fill(change, child, job, params)
+        admit(change, child)
+    except RotaError as error:
+        change.end(child, "failed", message=str(error))
+    return child
+
+
+def take_ends(chain: Chain, children: Sequence[Record]) -> None:
+    """Record how these calls ended, and ready the calls that were waiting for them."""
+    rows, state = [], chain.state
+    for child in children:
+        number, position = child.state["call"]
+        result = child.status, child.reason, child.id, child.return_code, child.outputs
+        rows.append(CallRow(chain.run.id, number, position, "", *result))
+        if child.state.pop("awaited", False):
+            state["open"] -= 1
+            _note(chain, child)
+        else:  # it was forced after the chain had gone on
+            state["mended"] = state.get("mended", 0) + 1
+    chains.update_calls(chain.change.tx, rows)
+    if chain.step.dependents and not chain.run.ended:
+        _meet_needs(chain, [row for row in rows if row.number == chain.number])
+
+
+def _note(chain: Chain, child: Record) -> None:
+    state = chain.state
+    if child.in_doubt:
+        state.setdefault("doubts", {})[str(child.id)] = state["step"]
+    if child.halted:
+        state["halted"] = True
+    if child.state.get("go_back") and child.status == "failed":
+        state["go_back"] = True
+    if "loop" in child.state and child.status == "succeeded":
+        chains.set_loop(
+            chain.change.tx, chain.run.id, chain.number, to_json(child.state.pop("loop"))
+        )
+        state.setdefault("loops", {})[chain.spec.steps[state["step"] + 1].name] = chain.number
+
+
+def _meet_needs(chain: Chain, ended: Sequence[CallRow]) -> None:
+    dependents, tx = chain.step.dependents, chain.change.tx
+    met = [
+        (position, row.status in MET_BY[need])
+        for row in ended
+        for position, need in dependents.get(row.position, ())
+    ]
+    positions = list({position for position, _ in met})
+    found = chains.calls_at(tx, chain.run.id, chain.number, positions) if met else []
+    waiting = {row.position: row for row in found if row.status == "pending"}
+    for position, is_met in met:
+        if (row := waiting.get(position)) and row.status == "pending":
+            row.unmet -= 1
+            if not is_met or row.unmet == 0:
+                row.status, row.reason = "ready", None if is_met else "unmet"
+                chain.state["ready"] += 1
+    chains.update_calls(tx, list(waiting.values()))

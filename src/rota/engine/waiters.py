@@ -1,0 +1,97 @@
+"""The functions on this node that wait for other runs. Each gives up its slot meanwhile."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from rota.engine.change import Change
+from rota.errors import Canceled, InvalidError, NotFoundError
+from rota.model.attempts import Request
+from rota.model.runs import Record
+from rota.store import runs
+from rota.store.run_views import run_views
+
+_GLANCE = 100  # so that a look costs the same however many runs are waited for
+
+Replies = list[tuple[int, int, Any]]
+
+
+@dataclass
+class _Waiter:
+    ids: list[int]
+    statuses: list[str]
+    until: float | None
+    root: int
+    left: deque[int] = field(default_factory=deque)
+
+
+class Waiters:
+    def __init__(self) -> None:
+        self._waiting: dict[tuple[int, int], _Waiter] = {}
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    @property
+    def roots(self) -> list[int]:
+        return sorted({each.root for each in self._waiting.values()})
+
+    @property
+    def want_starts(self) -> bool:
+        return any("running" in each.statuses for each in self._waiting.values())
+
+    def forget(self, run: int, attempt: int) -> None:
+        self._waiting.pop((run, attempt), None)
+
+    def add(self, change: Change, run: Record, request: Request) -> Exception | None:
+        ids, statuses, timeout = request.arguments
+        change.write_runs()
+        if ids is None:
+            ids = runs.children_ids(change.tx, run.id)
+        elif missing := set(ids) - change.get(ids).keys():
+            return NotFoundError(f"there is no run {min(missing)}")
+        if {run.id, run.root, run.parent if "awaited" in run.state else None} & set(ids):
+            return InvalidError("a run cannot wait for itself, or for a run that waits for it")
+        until = None if timeout is None else change.now + timeout
+        self._waiting[request[:2]] = _Waiter(ids, statuses, until, run.root or run.id, deque(ids))
+        return None
+
+    def step(self, change: Change, slots: int) -> Replies:
+        """Replies for those that go on. `slots` are free, counting those given up."""
+        replies: Replies = []
+        found = change.get(run for run, _ in self._waiting)
+        change.write_runs()
+        for (run_id, attempt), waiter in self._waiting.items():
+            run = found.get(run_id)
+            late = waiter.until is not None and waiter.until <= change.now
+            if run is None or run.ended or run.attempt != attempt or run.stop:
+                replies.append((run_id, attempt, Canceled("it was stopped while it waited")))
+            elif (over := _is_over(change, waiter)) and (slots > len(replies) or late):
+                waited = change.get(waiter.ids)
+                views = run_views(change.tx, [waited[n] for n in waiter.ids if n in waited])
+                replies.append((run_id, attempt, views))
+                change.move(run, "running")
+            elif late and not over:
+                replies.append((run_id, attempt, TimeoutError(f"run {waiter.left[0]} goes on")))
+                change.move(run, "running")
+            elif run.status == "running":
+                change.move(run, "waiting", "children")
+            if waiter.until is not None and not late:
+                change.earliest_wake = min(change.earliest_wake, waiter.until)
+        return replies
+
+
+def _is_over(change: Change, waiter: _Waiter) -> bool:
+    """A run that has ended will never reach another status, so it is not waited for."""
+    left = waiter.left
+    while left:
+        ids = list(left if waiter.statuses else islice(left, _GLANCE))
+        found = runs.unfinished_statuses(change.tx, ids)
+        still = [n for n in ids if n in found and found[n] not in waiter.statuses]
+        for _ in ids:
+            left.popleft()
+        left.extendleft(reversed(still))
+        if still:
+            return False
+    return True

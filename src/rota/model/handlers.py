@@ -1,0 +1,105 @@
+"""Status handlers, and the one rule by which a chain chooses among them."""
+
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import Field, model_validator
+
+from rota.errors import InvalidError, did_you_mean
+from rota.model.spec import AnyCase, Duration, Name, Spec, Text
+from rota.timing.durations import format_duration
+
+UNSUCCESSFUL = ("unknown", "killed", "canceled", "failed")  # worst first
+_WORDS = ("continue", "complete", "ignore_default", "fail")
+_ACTIONS = (*_WORDS, "goto", "restart")
+
+On = AnyCase[Literal["succeeded", "failed", "killed", "canceled", "unknown", "otherwise"]]
+
+
+class Handler(Spec):
+    continue_: bool = Field(default=False, alias="continue")
+    complete: bool = False
+    ignore_default: bool = False
+    goto: Name | None = None
+    fail: Text | None = None
+    code: Annotated[int, Field(ge=-(2**62), le=2**62)] | None = None
+    restart: AnyCase[Literal["chain", "step", "failed"]] | None = None
+    undo: Name | None = None
+    ask: Text | None = None
+    after: Duration | None = None
+    message: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if (word := value.lower()) not in _WORDS:
+            raise InvalidError(
+                f"{value!r:.60} is no action.{did_you_mean(word, _WORDS)} Write "
+                f"{', '.join(_WORDS)}, {{goto: STEP}} or {{restart: chain, step or failed}}."
+            )
+        return {word: "" if word == "fail" else True}
+
+    @model_validator(mode="after")
+    def _one_action(self) -> "Handler":
+        if len(self._actions()) != 1:
+            raise InvalidError(f"a handler has exactly one of {', '.join(_ACTIONS)}")
+        for key, home in (("code", "fail"), *((k, "restart") for k in ("undo", "ask", "after"))):
+            if getattr(self, key) is not None and self.action != home:
+                raise InvalidError(f"{key} goes with {home}, not with {self.action}")
+        return self
+
+    def _actions(self) -> list[str]:
+        given = {**vars(self), "continue": self.continue_}
+        return [action for action in _ACTIONS if given[action] not in (None, False)]
+
+    @property
+    def action(self) -> str:
+        return self._actions()[0]
+
+    def __str__(self) -> str:
+        parts = [
+            self.undo and f"undo with {self.undo}",
+            self.ask is not None and "ask",
+            self.after and f"wait {format_duration(self.after)}",
+            f"{self.action} {self.goto or self.restart or ''}".strip(),
+        ]
+        return ", ".join(part for part in parts if part)
+
+
+Handlers = Mapping[Any, Handler]
+
+
+class Move(NamedTuple):
+    action: Literal["next", "goto", "fail", "complete", "restart"]
+    status: str  # that the step is left with
+    handler: Handler | None = None
+    on: str | None = None
+    of_step: bool = False
+
+    def __str__(self) -> str:
+        return f"the {'step' if self.of_step else 'chain'}'s on {self.on}: {self.handler}"
+
+
+def step_status(calls: Collection[str] | None) -> str:
+    """`calls` are the statuses of its calls; None if its own precondition skipped it."""
+    if calls is None:
+        return "skipped"
+    return next((status for status in UNSUCCESSFUL if status in calls), "succeeded")
+
+
+def next_move(of_chain: Handlers, of_step: Handlers, calls: Collection[str] | None) -> Move:
+    status = step_status(calls)
+    matching = {"succeeded"} if status == "succeeded" else set(UNSUCCESSFUL) & set(calls or ())
+    candidates = {**of_step, **{on: h for on, h in of_chain.items() if on not in of_step}}
+    on = next((on for on in candidates if on in matching), "otherwise")
+    default = Move("fail" if status in UNSUCCESSFUL else "next", status)
+    if (handler := candidates.get(on)) is None:
+        return default
+    move = default._replace(handler=handler, on=on, of_step=on in of_step)
+    if handler.complete and move.of_step and on != "failed":
+        return move._replace(action="next", status="succeeded")
+    if handler.ignore_default:
+        return move
+    return move._replace(action="next" if handler.continue_ else handler.action)  # type: ignore[arg-type]

@@ -1,0 +1,116 @@
+"""What an operator does to get a run, or its chain, going again."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rota.engine import endings, repair
+from rota.engine.admission import admit
+from rota.engine.aftermath import conclude
+from rota.engine.chains import progress
+from rota.engine.change import Change
+from rota.errors import InvalidError, StateError
+from rota.model.runs import Record
+from rota.model.values import plain_outputs
+from rota.model.views import Run
+from rota.operations.control import act
+from rota.operations.finding import RunRef, find_run
+from rota.operations.session import Session
+from rota.operations.submitting import despite_blackouts
+from rota.operations.viewing import detailed
+from rota.store import runs
+
+
+def rerun(
+    session: Session,
+    run: RunRef,
+    reason: str | None = None,
+    failed: bool = False,
+    from_step: str | None = None,
+    latest: bool = False,
+    cascade: bool = False,
+    force: str | None = None,
+) -> Run:
+    if failed and from_step is not None:
+        raise InvalidError("rerun either what failed or from a step, not both")
+    with session.change() as change:
+        (old,) = change.find(lambda tx: [find_run(tx, run)])
+        new = repair.rerun(
+            change, old, failed=failed, step=from_step, latest=latest, cascade=cascade
+        )
+        change.audit("run.rerun", old, note=reason, rerun=new.id)
+        if force is not None:
+            despite_blackouts(change, new, force)
+        admit(change, new)
+        conclude(change)
+        change.write_runs()
+        return detailed(change.tx, [new])[0]
+
+
+def set_ok(
+    session: Session, run: RunRef, reason: str, outputs: Mapping[str, Any] | None = None
+) -> Run:
+    if not reason or not reason.strip():
+        raise InvalidError("forcing a run needs a reason")
+
+    def force(change: Change, found: Record) -> None:
+        repair.force(change, found, reason, _outputs(change, found, outputs))
+
+    return act(session, run, "set_ok", reason, force)
+
+
+def answer(session: Session, run: RunRef, yes: bool, reason: str | None = None) -> Run:
+    """The question may be the run's own, or the only one below it."""
+    if not isinstance(yes, bool):
+        raise InvalidError(f"an answer is True or False, not {yes!r:.60}")
+    with session.change() as change:
+        (found,) = change.find(lambda tx: [find_run(tx, run)])
+        asking = _asking(change, found)
+        word = "yes" if yes else "no"
+        change.audit("run.answer", asking, note=reason, question=asking.message, answer=word)
+        progress.answer(change, asking, yes, reason)
+        conclude(change)
+        change.write_runs()
+        return detailed(change.tx, [found])[0]
+
+
+def _asking(change: Change, run: Record) -> Record:
+    family = {run.id: run}
+    for each in change.find(runs.unfinished_tree, run.root or run.id):
+        family |= {each.id: each} if each.parent in family else {}
+    asking = [each for each in family.values() if each.reason == "question"]
+    if not asking:
+        raise StateError(f"run {run.id} is {run.status}, and asks nothing")
+    if len(asking) > 1:
+        ids = ", ".join(str(each.id) for each in asking[:20])
+        raise StateError(f"runs {ids} each ask something; answer them one by one")
+    return asking[0]
+
+
+def finish(
+    session: Session,
+    run: RunRef,
+    reason: str | None = None,
+    ok: bool = True,
+    code: int | None = None,
+    outputs: Mapping[str, Any] | None = None,
+) -> Run:
+    if code is not None and not (type(code) is int and abs(code) < 2**62):
+        raise InvalidError(f"a return code is a whole number, not {code!r:.60}")
+
+    def end(change: Change, found: Record) -> None:
+        why = f"{change.actor} finished it " + ("as failed" if not ok else f"with code {code}")
+        word = [ok, code, _outputs(change, found, outputs), f"{why}: {reason}" if reason else why]
+        if found.ended or found.state.get("then") != "external" or "finished" in found.state:
+            raise StateError(f"run {found.id} is {found.status}, and does not wait to be finished")
+        if found.node is None:
+            endings.finish(change, found, *word)  # type: ignore[arg-type]
+        else:
+            found.state["finished"] = word
+            change.touch(found)
+
+    return act(session, run, "finish", reason, end)
+
+
+def _outputs(change: Change, run: Record, given: Mapping[str, Any] | None) -> dict[str, Any]:
+    spec = change.catalog.job_of(run).spec
+    return plain_outputs(spec.outputs, given or {}, spec.timezone)

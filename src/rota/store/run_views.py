@@ -1,0 +1,55 @@
+"""Runs as users and jobs are shown them."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+from zoneinfo import ZoneInfo
+
+from rota.model.runs import Record
+from rota.model.views import Run
+from rota.store import definitions
+from rota.store.database import Transaction
+
+
+def moment(instant: float | None, zone: str = "UTC") -> datetime | None:
+    return None if instant is None else datetime.fromtimestamp(instant, ZoneInfo(zone))
+
+
+def utc(instant: float) -> datetime:
+    return datetime.fromtimestamp(instant, UTC)
+
+
+def run_views(tx: Transaction, records: Sequence[Record]) -> list[Run]:
+    numbers = definitions.numbers(tx, list({run.version for run in records})) if records else {}
+    return [_run(run, numbers.get(run.version) or None) for run in records]
+
+
+def _run(run: Record, version: int | None) -> Run:
+    return Run(
+        id=run.id,
+        job=run.job,
+        version=version,
+        status=run.status,
+        reason=run.reason,
+        message=run.message,
+        date=date.fromisoformat(run.date),
+        params=json.loads(run.params),
+        outputs=json.loads(run.outputs) if run.outputs else {},
+        return_code=run.return_code,
+        attempt=run.attempt,
+        parent=run.parent,
+        schedule=run.schedule,
+        cause=run.cause,
+        owner=run.owner,
+        queue=run.queue,
+        node=run.node,
+        warning=bool(run.warning),
+        forced=bool(run.forced),
+        count=run.count,
+        phase=None,
+        due=datetime.fromtimestamp(run.due, ZoneInfo(run.zone)),
+        started=moment(run.started, run.zone),
+        finished=moment(run.finished, run.zone),
+        description=run.state.get("description"),
+        rerun_of=run.state.get("rerun_of"),
+    )

@@ -1,0 +1,129 @@
+"""For your own tests: try a job's function, or an adapter, without a node or a database."""
+
+import datetime as dt
+import io
+import json
+import os
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from rota.errors import InvalidError
+from rota.model.attempts import Attempt, Body, to_stored
+from rota.model.jobs import ExitCodes
+from rota.model.views import Run
+from rota.runners.context import Context
+from rota.runners.functions import Function, invoke
+from rota.timing.moments import parse_date
+
+__all__ = ["Trial", "try_job"]
+
+_NEW: dict[str, Any] = {
+    **dict.fromkeys(("reason", "message", "return_code", "schedule", "node", "phase")),
+    **dict.fromkeys(("version", "attempt", "parent", "count"), 1),
+    **{"status": "queued", "cause": "parent", "owner": "test", "queue": "default"},
+    **{"outputs": {}, "warning": False, "forced": False, "started": None, "finished": None},
+    "due": dt.datetime.fromtimestamp(0, dt.UTC),
+}
+
+
+@dataclass
+class Trial:
+    """What a function did."""
+
+    status: str = "succeeded"
+    message: str | None = None
+    return_code: int | None = None
+    outputs: dict[str, Any] = field(default_factory=dict)
+    log: str = ""
+    error_log: str = ""
+    submitted: list[Run] = field(default_factory=list)
+    signals: list[str] = field(default_factory=list)  # NAME, or NAME@DATE
+    variables: dict[str, Any] = field(default_factory=dict)
+    rows: list[Any] = field(default_factory=list)  # for the next step
+    resilient: bool = False
+
+
+def try_job(
+    function: Callable[..., Any],
+    params: Mapping[str, Any] | None = None,
+    *,
+    date: dt.date | str | None = None,
+    attempt: int = 1,
+    canceled: bool = False,
+    variables: Mapping[str, Any] | None = None,
+    children: Mapping[str, Mapping[str, Any]] | None = None,
+) -> Trial:
+    """Call the function here, with a context that only records what is asked of it.
+
+    A child succeeds as soon as it is waited for. `children` gives other fields by job, such as
+    `{"post": {"status": "failed"}}`.
+    """
+    day = dt.date.today() if date is None else parse_date(date)
+    loaded, trial = Function.of(function), Trial(variables=dict(variables or {}))
+    for name in (params or {}).keys() - loaded.names if loaded.names is not None else ():
+        raise InvalidError(f"{function.__name__} has no parameter named {name!r}")
+    site = _Pretence(trial, day, children or {})
+    body = Body(None, None, ".", ".", {}, (), {}, None, None, None, False, "debug", {}, 0, "test")
+    key = os.urandom(16).hex()
+    context = Context(Attempt(1, attempt, key, str(day), "{}", body), lambda: canceled, site.ask)
+    context.params = dict(params or {})
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        ending, trial.return_code, outputs, trial.message = invoke(lambda: loaded, context)
+    trial.log, trial.error_log = out.getvalue(), err.getvalue()
+    try:
+        trial.outputs = json.loads(to_stored(outputs or {}))
+    except (TypeError, ValueError) as error:
+        ending, trial.message = "failed", f"cannot keep the outputs: {error}"
+    codes = ExitCodes.model_validate(getattr(function, "rota_keys", {}).get("exit_codes", {}))
+    if ending != "exited" or codes.judge(trial.return_code or 0) == "failed":
+        trial.status = "canceled" if ending == "canceled" else "failed"
+    elif site.then == "external":
+        trial.status = "waiting"
+    elif site.then and any(run.status != "succeeded" for run in site.ended(None)):
+        trial.status = "failed"
+    return trial
+
+
+class _Pretence:
+    def __init__(self, trial: Trial, day: dt.date, children: Mapping[str, Any]) -> None:
+        self._trial, self._day, self._children = trial, day, children
+        self.then: str | None = None
+
+    def ask(self, verb: str, *given: Any) -> Any:
+        trial, arguments = self._trial, json.loads(to_stored(given))
+        if verb == "read":
+            name = arguments[0]
+            return (to_stored(trial.variables[name]), 1) if name in trial.variables else (None, 0)
+        if verb == "commit":
+            return self._commit(*arguments[1:])
+        if verb == "wait":
+            return self.ended(arguments[0])
+        if verb == "loop":
+            if not arguments[0]:
+                raise InvalidError("loop_next_step: no row remains")
+            trial.rows = arguments[0]
+            return list(range(1001, 1001 + len(trial.rows)))
+        self.then = arguments[0] if verb == "then" else self.then
+        trial.resilient |= verb == "resilient"
+        return None
+
+    def _commit(self, written: dict[str, Any], submissions: list[Any], signals: list[Any]) -> Any:
+        trial = self._trial
+        kept = {name: value for name, value in trial.variables.items() if name not in written}
+        trial.variables = kept | {name: json.loads(text) for name, text in written.items() if text}
+        trial.signals += [f"{name}@{day}" if day else name for name, day in signals]
+        first = len(trial.submitted)
+        for job, params, *_ in submissions:
+            trial.submitted.append(
+                Run(**_NEW, id=len(trial.submitted) + 2, job=job, date=self._day, params=params)
+            )
+        return trial.submitted[first:]
+
+    def ended(self, ids: list[int] | None) -> list[Run]:
+        runs = {run.id: run for run in self._trial.submitted}
+        return [
+            replace(runs[n], **{"status": "succeeded", **self._children.get(runs[n].job, {})})
+            for n in (runs if ids is None else ids)
+        ]

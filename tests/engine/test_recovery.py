@@ -1,0 +1,231 @@
+"""Handlers, questions and repair."""
+
+import pytest
+
+import rota
+
+CLOSE = """
+    jobs:
+      post: {params: {entity: string}, run: post}
+      undo: {params: {entity: string}, run: undo}
+      close:
+        steps:
+          - {name: first, run: x}
+          - name: post
+            for_each: {rows: [{code: DE}, {code: NO}, {code: SG}], key: code, parallel: 1}
+            job: post
+            with: {entity: "${{ row.code }}"}
+            on: %s
+          - {name: last, run: x}
+"""
+
+
+def label(run):
+    return " ".join([run.job.rpartition("/")[2], *run.params.values()])
+
+
+def drive(site, *failing, ending="exited"):
+    def decide(run):
+        return {"code": 1, "ending": ending} if label(run) in failing else 0
+
+    return [label(run) for run in site.drive(decide)]
+
+
+def call(site, name):
+    return [run for run in site.runs() if label(run) == name][-1]
+
+
+def test_a_restart_undoes_asks_and_waits_in_that_order_across_crashes(site):
+    site.define(CLOSE % "{failed: {after: 1h, ask: Again?, undo: undo, restart: failed}}")
+    run = site.start("close")
+    assert drive(site, "post NO") == ["first", "post DE", "post NO", "post SG", "undo NO"]
+    site.engines.clear()
+    assert [(q.id, q.message) for q in site.client.status().questions] == [(run, "Again?")]
+    site.client.answer(run, True, "mended")
+    site.engines.clear()
+    site.jump(3599)
+    assert (site.state(run), site.running()) == ("scheduled", {})
+    site.jump(1)
+    assert drive(site) == ["post NO", "last"]
+    steps = site.get(run).steps
+    assert [step.status for step in steps] == ["succeeded", "failed", "succeeded", "succeeded"]
+    assert steps[1].handler.endswith("restart failed; ann answered yes: mended")
+    assert [(each.name, each.status) for each in steps[1].undo] == [("NO", "succeeded")]
+    (event,) = [each for each in site.client.history(run) if each.type == "run.answer"]
+    assert (event.actor, event.note, event.data["question"]) == ("ann", "mended", "Again?")
+
+
+@pytest.mark.parametrize("how", ["no", "cancel"])
+def test_no_or_a_cancel_fails_the_chain_without_a_retry(site, how):
+    site.define(CLOSE % "{failed: {ask: Again?, restart: step}}" + "        retries: 2")
+    run = site.start("close")
+    drive(site, "post NO")
+    site.client.answer(run, False) if how == "no" else site.client.cancel(run)
+    assert (site.state(run), site.get(run).attempt) == ("failed", 1)
+
+
+def test_a_failed_undo_fails_the_chain_and_mending_it_lets_the_restart_go_on(site):
+    site.define(CLOSE % "{failed: {undo: undo, restart: failed}}")
+    run = site.start("close")
+    drive(site, "post NO", "undo NO")
+    assert site.get(run).message == "the undo of step post/NO failed: exit code 1"
+    site.client.rerun(call(site, "undo NO"))
+    assert drive(site) == ["undo NO", "post NO", "last"]
+    assert site.state(run) == "succeeded"
+
+
+@pytest.mark.parametrize(
+    "on", ["{otherwise: {undo: undo, restart: failed}}", "{otherwise: {goto: first}}"]
+)
+def test_unknown_work_is_not_repeated_without_a_person(site, on):
+    site.define(CLOSE % ("{succeeded: continue, " + on[1:]))
+    run = site.start("close")
+    assert drive(site, "post NO", ending="lost") == ["first", "post DE", "post NO", "post SG"]
+    assert site.state(run) == "waiting/question"
+    assert f"run {call(site, 'post NO').id} may have been done" in site.get(run).message
+    site.client.answer(run, True)
+    assert "post NO" in drive(site)
+
+
+def test_an_unknown_handler_repeats_with_the_same_key(site):
+    site.define(CLOSE % "{unknown: {restart: failed}}")
+    site.start("close")
+    lost = iter([{"ending": "lost"}])
+    site.drive(lambda run: next(lost, 0) if label(run) == "post NO" else 0)
+    keys = [each.key for each in site.runner.begun if "NO" in each.params]
+    assert len(keys) == 2 and len(set(keys)) == 1
+
+
+@pytest.mark.parametrize("ending", ["lost", "canceled"])
+def test_retries_never_repeat_what_is_in_doubt_or_was_stopped_however_deep(site, ending):
+    site.define(CLOSE % "{}" + "      top: {retries: 3, steps: [{name: a, job: close}]}")
+    run = site.start("top")
+    assert drive(site, "post NO", ending=ending).count("post NO") == 1
+    assert site.state(run) == "failed"
+
+
+@pytest.mark.parametrize("how", ["set_ok", "rerun"])
+def test_mending_the_call_lets_every_chain_above_go_on(site, how):
+    top = "      top: {steps: [{name: a, job: close}, {name: after, run: x}]}"
+    site.define(CLOSE % "{}" + top)
+    run = site.start("top")
+    drive(site, "post NO", "post SG")
+    for name, rest in (("post NO", []), ("post SG", ["last", "after"])):
+        assert site.state(run) == "failed"
+        old = call(site, name)
+        new = getattr(site.client, how)(old, "done by hand")
+        assert drive(site) == [name] * (how == "rerun") + rest
+        if how == "set_ok":
+            assert (new.forced, new.status, new.return_code) == (True, "succeeded", 1)
+        else:
+            assert (new.rerun_of, new.cause, site.state(old.id)) == (old.id, "rerun", "failed")
+    assert site.state(run) == "succeeded"
+
+
+def test_forcing_the_call_settles_the_open_question(site):
+    site.define(CLOSE % "{failed: {undo: undo, ask: Again?, restart: failed}}")
+    run = site.start("close")
+    drive(site, "post NO", "post SG")
+    site.client.set_ok(call(site, "post NO"), "fine")
+    assert (drive(site), site.state(run)) == ([], "waiting/question")
+    site.client.set_ok(call(site, "post SG"), "fine")
+    assert (drive(site), site.state(run)) == (["last"], "succeeded")
+
+
+def test_forcing_a_call_that_the_chain_has_left_behind_changes_nothing_else(site):
+    site.define(CLOSE % "{failed: continue}")
+    run = site.start("close")
+    drive(site, "post NO", "last")
+    site.client.set_ok(call(site, "post NO"), "fine")
+    assert (drive(site), site.state(run)) == ([], "failed")
+
+
+@pytest.mark.parametrize(
+    ("how", "expected"),
+    [
+        ({}, ["first", "post DE", "post NO", "post SG", "last"]),
+        ({"failed": True}, ["post NO", "last"]),
+        ({"from_step": "post"}, ["post DE", "post NO", "post SG", "last"]),
+        ({"from_step": "last"}, ["last"]),
+        ({"failed": True, "latest": True}, ["post NO", "end"]),
+    ],
+)
+def test_rerun_of_a_chain(site, how, expected):
+    site.define(CLOSE % "{}")
+    old = site.start("close", date="2026-12-31")
+    drive(site, "post NO")
+    site.define(CLOSE.replace("name: last", "name: end") % "{}")
+    new = site.client.rerun(old, **how)
+    with pytest.raises(rota.StateError, match="being rerun already"):
+        site.client.rerun(old)
+    assert drive(site) == expected
+    assert (site.state(new.id), str(new.date), site.state(old)) == (
+        "succeeded",
+        "2026-12-31",
+        "failed",
+    )
+
+
+def test_repair_sends_only_the_signals_that_are_new_unless_it_cascades(site):
+    site.define("""
+        jobs:
+          a: {run: x}
+          done: {run: x, schedule: {trigger: "a:done"}}
+          ok: {run: x, schedule: {trigger: "a:succeeded"}}
+    """)
+    first = site.start("a")
+    assert drive(site, "a") == ["a", "done"]
+    site.client.set_ok(first, "fine")
+    assert drive(site) == ["ok"]
+    site.client.rerun(first)
+    assert drive(site) == ["a"]
+    site.client.rerun(first, cascade=True)
+    assert sorted(drive(site)) == ["a", "done", "ok"]
+
+
+def test_a_held_chain_starts_nothing_until_it_is_released(site):
+    site.define(CLOSE % "{}")
+    run = site.start("close")
+    site.client.hold(run)
+    assert (drive(site), site.state(run)) == (["first"], "held")
+    site.client.release(run)
+    assert drive(site) == ["post DE", "post NO", "post SG", "last"]
+
+
+def test_stopping_one_call_consults_handlers_and_stopping_the_chain_does_not(site):
+    site.define(CLOSE % "{killed: continue}")
+    run = site.start("close")
+    site.end(site.running()["first"])
+    site.client.kill(site.running()["post"])
+    site.end(site.running()["post"], 143, "killed")
+    assert drive(site) == ["post NO", "post SG", "last"]
+    run = site.start("close")
+    site.end(site.running()["first"])
+    site.client.kill(run)
+    site.end(site.running()["post"], 143, "killed")
+    assert (drive(site), site.state(run)) == ([], "killed/operator")
+    assert [each.status for each in site.get(run).steps[1].calls] == [
+        "killed",
+        "skipped",
+        "skipped",
+    ]
+
+
+@pytest.mark.parametrize(("yes", "status"), [(True, "succeeded"), (False, "failed")])
+def test_a_question_below_is_answered_at_the_top(site, yes, status):
+    site.define("""
+        jobs:
+          top: {steps: [{name: inner, steps: [{name: ok, ask: "Release ${{ date }}?"}]}]}
+    """)
+    run = site.start("top")
+    assert site.client.status().questions[0].message == "Release 2027-01-04?"
+    assert site.client.answer(run, yes).status == status
+    with pytest.raises(rota.StateError, match="asks nothing"):
+        site.client.answer(run, yes)
+
+
+def test_the_timeout_of_a_chain_runs_while_it_asks(site):
+    site.define("jobs: {c: {timeout: 1h, steps: [{name: ok, ask: Go?}]}}")
+    run = site.start("c")
+    site.jump(3600)
+    assert site.state(run) == "killed/timeout"
