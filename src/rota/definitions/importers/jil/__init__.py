@@ -1,0 +1,1 @@
+"""AutoSys JIL, and the calendars that autocal_asc exports."""

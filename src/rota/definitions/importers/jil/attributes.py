@@ -1,0 +1,40 @@
+"""The attributes of a job that the importer knows by name."""
+
+_TRANSLATED = (
+    "job_type box_name command machine owner description condition date_conditions days_of_week "
+    "start_times start_mins run_calendar exclude_calendar run_window timezone n_retrys "
+    "term_run_time max_exit_success success_codes fail_codes std_in_file std_out_file std_err_file "
+    "profile envvars shell priority box_success box_failure watch_file watch_file_type "
+    "watch_file_min_size watch_interval watch_no_change"
+)
+_ALARM = "Rota raises no such alarm"
+_LABEL = "Rota has no such label"
+_NOTICE = "Rota sends no such message"
+
+# Why each is left out. Without these, the same jobs run at the same times.
+HARMLESS = {
+    **dict.fromkeys(("alarm_if_fail", "alarm_if_terminated", "heartbeat_interval"), _ALARM),
+    **dict.fromkeys(("max_run_alarm", "min_run_alarm"), _ALARM),
+    **dict.fromkeys(("must_start_times", "must_complete_times"), _ALARM),
+    **dict.fromkeys(("group", "application", "job_class", "avg_runtime"), _LABEL),
+    **dict.fromkeys(("send_notification", "notification_msg", "notification_id"), _NOTICE),
+    **dict.fromkeys(("notification_emailaddress", "service_desk"), _NOTICE),
+    "permission": "Rota has no permissions on a job",
+    "auto_delete": "a job stays until it leaves its file",
+    "job_terminator": "a chain that is killed always kills its calls",
+    "ulimit": "put `ulimit` in the command",
+    "elevated": "it is for Windows",
+    "interactive": "it is for Windows",
+}
+# Without these, a job may run when it did not. The same is assumed of any unknown attribute.
+HARMFUL = {
+    "box_terminator": "the other calls of the chain go on after this one fails",
+    "auto_hold": "the job would start without being released",
+    "status": "the job would run. Take it out if it should not",
+    "job_load": "only a node's --slots limit its work",
+    "resources": "the job would start without them",
+    "chk_files": "the job would start whatever space is free",
+    "continuous": "a run waits for its file once",
+    "watch_file_recursive": "only the folder itself is watched",
+}
+KNOWN = {*_TRANSLATED.split(), *HARMLESS, *HARMFUL}

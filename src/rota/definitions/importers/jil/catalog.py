@@ -1,0 +1,151 @@
+"""What AutoSys would hold once it had read the statements."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from rota.definitions.importers.document import Keys
+from rota.definitions.importers.jil.statements import Attribute, Statement, read_statements
+from rota.definitions.importers.naming import Names, as_name
+from rota.definitions.importers.source import Source
+
+MAX_DEPTH = 40  # of boxes; runs nest a little deeper
+_TYPES = {"c": "cmd", "b": "box", "f": "fw"}
+
+
+@dataclass(eq=False)
+class Job:
+    old_name: str
+    line: int
+    keys: Keys
+    attributes: dict[str, Attribute] = field(default_factory=dict)  # those not yet translated
+    variables: list[Attribute] = field(default_factory=list)  # envvars, which may be repeated
+    name: str = ""
+    kind: str = "cmd"
+    box: "Job | None" = None
+    members: list["Job"] = field(default_factory=list)
+
+    def take(self, key: str) -> Attribute | None:
+        found = self.attributes.pop(key, None)
+        return found if found and found.value.strip() else None
+
+    def number(self, key: str, most: int) -> int | None:
+        if (found := self.take(key)) is None:
+            return None
+        if re.fullmatch(r"[0-9]{1,19}", found.value) and int(found.value) <= most:
+            return int(found.value)
+        self.keys.doubt(found.line, f"`{found}` is left out: it is no number from 0 to {most:,}")
+        return None
+
+    @property
+    def lineage(self) -> list["Job"]:
+        """Its boxes from the outermost, and then itself."""
+        return [*self.box.lineage, self] if self.box else [self]
+
+
+class Catalog:
+    def __init__(self, source: Source, document: Keys) -> None:
+        self.jobs: dict[str, Job] = {}
+        self.calendars: dict[str, Statement] = {}
+        self.globals: dict[str, str] = {}
+        self._source, self._document = source, document
+        self._boxed: dict[str, list[Job]] = defaultdict(list)  # whoever has named each box
+        for statement in read_statements(source, document):
+            self._follow(statement)
+        self._name()
+        self._nest()
+
+    def _follow(self, statement: Statement) -> None:
+        head, document = statement.head, self._document
+        job = self.jobs.get(head.value)
+        if head.key == "insert_job" and head.value and not job:
+            job = self.jobs[head.value] = Job(head.value, head.line, statement.keys)
+            self._source.check_count(len(self.jobs), head.line)
+            self._set(job, statement)
+            return
+        home = job.keys if job and head.key.endswith("_job") else document
+        home.remarks += statement.keys.remarks
+        home.notes += statement.keys.notes
+        if job and head.key == "insert_job":
+            text = f"{job.old_name} is a duplicate of line {job.line}, which is kept"
+            home.doubt(head.line, f"{text}. Left out: {statement}")
+        elif job and head.key == "update_job":
+            self._set(job, statement)
+        elif job and head.key in ("delete_job", "delete_box"):
+            self._delete(job, head)
+        elif head.key in ("calendar", "extended_calendar"):
+            if (first := self.calendars.setdefault(head.value, statement)) is not statement:
+                text = f"{head.value} is a duplicate of line {first.head.line}, which is kept"
+                document.note(head.line, f"{text}. Left out: {statement}")
+        elif head.key == "insert_global" and [a.key for a in statement.attributes] == ["value"]:
+            self.globals[head.value] = statement.attributes[0].value
+            document.note(head.line, f"`{statement}` is fixed in each job that reads it")
+        elif job and head.key.endswith("_job"):
+            home.doubt(head.line, f"not translated: {statement}")
+        else:
+            cause = ", for no job of that name is above it" * head.key.endswith(("_job", "_box"))
+            document.note(head.line, f"not translated{cause}: {statement}")
+
+    def _set(self, job: Job, statement: Statement) -> None:
+        for each in statement.attributes:
+            old = job.attributes.get(each.key)
+            if not each.key:
+                job.keys.doubt(each.line, f"this is no `attribute: value`: {each}")
+            elif each.key == "envvars":
+                job.variables.append(each)
+            else:
+                if old and old.line >= statement.head.line and old.value != each.value:
+                    job.keys.doubt(
+                        each.line, f"this replaces a duplicate on line {old.line}: {old}"
+                    )
+                job.attributes[each.key] = each
+                if each.key == "box_name":
+                    self._boxed[each.value].append(job)
+
+    def _delete(self, first: Job, head: Attribute) -> None:
+        doomed = [first]
+        for job in doomed:
+            if self.jobs.get(job.old_name) is not job:
+                continue
+            del self.jobs[job.old_name]
+            self._document.note(head.line, f"`{head}` deletes {job.old_name} of line {job.line}")
+            for member in self._boxed.pop(job.old_name, []) if head.key == "delete_box" else ():
+                if member.attributes["box_name"].value == job.old_name:
+                    doomed.append(member)
+
+    def _name(self) -> None:
+        names = Names()
+        # A name that is fine as it is comes first, so that no mended one takes its place.
+        for job in sorted(
+            self.jobs.values(), key=lambda job: as_name(job.old_name) != job.old_name
+        ):
+            job.name = names.take(job.old_name)
+            if job.name != job.old_name:
+                job.keys.note(job.line, f"{job.old_name} cannot be a name, so it is now {job.name}")
+            if kind := job.take("job_type"):
+                job.kind = _TYPES.get(kind.value.lower(), kind.value.lower())
+
+    def _nest(self) -> None:
+        for job in self.jobs.values():
+            if (named := job.take("box_name")) is None:
+                continue
+            box = self.jobs.get(named.value)
+            if box is None or box.kind != "box":
+                job.keys.doubt(
+                    named.line, f"the file has no box {named.value}, so this stands alone"
+                )
+            elif job in self._lineage(box):
+                job.keys.doubt(named.line, f"`{named}` is left out: the box would hold itself")
+            else:
+                job.box = box
+                box.members.append(job)
+        for job in self.jobs.values():
+            self._lineage(job)
+
+    def _lineage(self, job: Job) -> list[Job]:
+        found = [job]
+        while box := found[-1].box:
+            found.append(box)
+            if len(found) > MAX_DEPTH + 1:
+                raise self._source.refusal(job.line, f"boxes can nest at most {MAX_DEPTH} deep")
+        return found
