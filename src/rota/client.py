@@ -4,21 +4,29 @@ import datetime as dt
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
+from weakref import WeakSet
 
 from rota import operations
+from rota.errors import DatabaseError
+from rota.listening import POLL, Listening
 from rota.model.views import (
     Applied,
     BlackoutView,
     Event,
     JobView,
+    LockView,
     LogPiece,
+    NodeView,
     Overview,
     Plan,
+    QueueView,
     Run,
     ScheduleView,
     Signaled,
 )
+from rota.operations.events import EventSearch
 from rota.operations.queries import MAX_PAGE, Search
 from rota.operations.session import Session
 from rota.store.database import Database, default_url
@@ -40,6 +48,7 @@ class Client:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._listening: WeakSet[Listening] = WeakSet()
 
     def _do(
         self, operation: Callable[Concatenate[Session, _P], _T], *args: _P.args, **kwargs: _P.kwargs
@@ -47,6 +56,8 @@ class Client:
         return operation(self._session, *args, **kwargs)
 
     def close(self) -> None:
+        for each in list(self._listening):
+            each.remove()
         self._session.database.close()
 
     def __enter__(self) -> Self:
@@ -236,6 +247,10 @@ class Client:
         """Erase ended runs with their logs, and give their ids. Of several, pass over the rest."""
         return self._do(operations.control.remove, [_ref(run) for run in runs], reason)
 
+    def remove_matching(self, *, reason: str | None = None, **search: Any) -> int:
+        """Erase every ended top-level run that `runs` would give, and say how many."""
+        return self._do(operations.control.remove_matching, Search(**search), reason)
+
     # Reading
 
     def get(self, run: _RunRef) -> Run:
@@ -258,7 +273,8 @@ class Client:
     def runs(self, *, limit: int | None = None, **search: Any) -> Iterator[Run]:
         """Newest first, a page at a time.
 
-        Search by `job`, `status` (one or several), `schedule`, `parent` and `date`.
+        Search by `job`, `status` (one or several), `schedule`, `owner`, `parent`, `date`,
+        `return_code`, `ids`, `top` (no child runs), and `since` and `until` (when it was due).
         """
         wanted, before = Search(**search), None
         while limit is None or limit > 0:
@@ -302,11 +318,64 @@ class Client:
         """Everything that has happened to the run, or as much as its `log_level` asks for."""
         return self._do(operations.queries.events_of, _ref(run), at_log_level)
 
-    def events(self, after: int = 0) -> Iterator[Event]:
-        """Every event past the cursor, oldest first."""
-        while found := self._do(operations.queries.events_after, after):
-            yield from found
-            after = found[-1].cursor
+    def events(self, after: int = 0, *, follow: bool = False, **search: Any) -> Iterator[Event]:
+        """Every event past the cursor, oldest first. With `follow` it waits for more, for ever.
+
+        Search by `types` (names or globs), `job`, `schedule`, `run` and `actor`, or with
+        `audit=True` for what people did.
+        """
+        wanted, began = EventSearch(**search), False
+        while True:
+            try:
+                page = self._do(operations.events.page, wanted, after)
+            except DatabaseError:
+                if not (follow and began):
+                    raise
+                time.sleep(1)
+                continue
+            yield from page.events
+            after, began = page.cursor, True
+            if not page.more and not follow:
+                return
+            time.sleep(0 if page.more else POLL)
+
+    def listen(
+        self,
+        function: Callable[[Event], object],
+        types: str | Sequence[str] | None = None,
+        *,
+        after: int | None = None,
+        **search: Any,
+    ) -> Listening:
+        """Call `function` with each event from now on, or `after` a cursor, from every node."""
+        wanted = EventSearch(types, **search)
+        now = self._do(operations.events.page, wanted).cursor
+        read = partial(self._do, operations.events.page, wanted)
+        self._listening.add(made := Listening(function, read, now if after is None else after))
+        return made
+
+    # Nodes, queues and locks
+
+    def nodes(self, *, gone: bool = False) -> list[NodeView]:
+        """With `gone`, also the latest that have stopped or were lost."""
+        return self._do(operations.cluster.list_nodes, gone)
+
+    def drain(self, node: int, reason: str | None = None) -> NodeView:
+        """Have a node take no more work, and end once its runs have."""
+        return self._do(operations.cluster.drain, node, reason)
+
+    def queues(self) -> list[QueueView]:
+        return self._do(operations.cluster.list_queues)
+
+    def hold_queue(self, queue: str, reason: str | None = None) -> QueueView:
+        """Start nothing more from it, or with `*` from any."""
+        return self._do(operations.cluster.hold_queue, queue, reason)
+
+    def release_queue(self, queue: str, reason: str | None = None) -> QueueView:
+        return self._do(operations.cluster.release_queue, queue, reason)
+
+    def locks(self) -> list[LockView]:
+        return self._do(operations.cluster.list_locks)
 
     def status(self) -> Overview:
         return self._do(operations.site.overview)

@@ -1,24 +1,33 @@
 """A node: the engine, a database and a runner, wired together on one thread."""
 
 import logging
+import math
 import os
 import select
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from datetime import timedelta
 from typing import Self
 
 from rota.engine.engine import Engine, Settings
-from rota.errors import DatabaseError, InvalidError, StateError
+from rota.errors import DatabaseError, InvalidError, RotaError, StateError
 from rota.model.spec import check_name
 from rota.runners.processes import ProcessRunner
 from rota.store.database import Database, default_url
 from rota.timing.durations import parse_duration
 
 MAX_SLOTS = 4096
+_LEAST_STALL = 60.0  # one transaction may fairly take many seconds
+
 _log = logging.getLogger("rota.node")
+
+
+class StalledError(RotaError):
+    """The node gave up, so that others settle its runs and a supervisor starts it afresh."""
 
 
 class Node:
@@ -47,10 +56,16 @@ class Node:
         self._failure: BaseException | None = None
         self._ended = threading.Event()
         self._left = False
+        self._turns, self._stepped = 0, -math.inf
 
     @property
     def id(self) -> int | None:
         return self._engine.node if self._engine else None
+
+    @property
+    def healthy(self) -> bool:
+        """Whether its loop has committed within its lease."""
+        return not self._ended.is_set() and time.monotonic() - self._stepped < self._settings.lease
 
     def start(self) -> Self:
         if self._thread is not None:
@@ -69,7 +84,9 @@ class Node:
             self._thread = threading.Thread(
                 target=self._main, args=[self._engine, cleanup.pop_all()], name="rota", daemon=True
             )
+        self._stepped = time.monotonic()
         self._thread.start()
+        threading.Thread(target=self._watch, name="rota-watchdog", daemon=True).start()
         return self
 
     def drain(self, *, kill: bool = False) -> None:
@@ -122,9 +139,11 @@ class Node:
 
     def _loop(self, engine: Engine) -> None:
         failures, attending = 0, engine.node
-        while True:
+        while not self._ended.is_set():
+            self._turns += 1
             try:
                 delay = engine.step()
+                self._stepped = time.monotonic()
             except DatabaseError as error:
                 if engine.shutting_down and failures >= 3:
                     raise
@@ -143,6 +162,18 @@ class Node:
             if engine.draining and engine.idle:
                 return
             self._wait(0.0 if self._runner.has_reports else delay)
+
+    def _watch(self) -> None:
+        """It counts its own looks, so time in which the whole process was frozen is left out."""
+        limit, turns, stalled = max(_LEAST_STALL, 3 * self._settings.lease), -1, 0.0
+        while not self._ended.wait(limit / 20):
+            turns, stalled = self._turns, stalled + limit / 20 if turns == self._turns else 0.0
+            if stalled >= limit:
+                frame = sys._current_frames().get(getattr(self._thread, "ident", 0))
+                _log.error("the node has stalled at:\n%s", "".join(traceback.format_stack(frame)))
+                self._failure = StalledError(f"the node's loop has stood still for {limit:g} s")
+                self._runner.abandon()
+                self._ended.set()
 
     def _wait(self, seconds: float) -> None:
         end = time.monotonic() + seconds

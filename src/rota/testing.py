@@ -9,7 +9,8 @@ from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rota.errors import InvalidError
+from rota.adapters.conformance import check_adapter
+from rota.errors import Canceled, InvalidError, NotFoundError, StateError
 from rota.model.attempts import Attempt, Body, to_stored
 from rota.model.jobs import ExitCodes
 from rota.model.views import Run
@@ -17,13 +18,18 @@ from rota.runners.context import Context
 from rota.runners.functions import Function, invoke
 from rota.timing.moments import parse_date
 
-__all__ = ["Trial", "try_job"]
+__all__ = ["Trial", "check_adapter", "try_job"]
 
 _NEW: dict[str, Any] = {
     **dict.fromkeys(("reason", "message", "return_code", "schedule", "node", "phase")),
     **dict.fromkeys(("version", "attempt", "parent", "count"), 1),
-    **{"status": "queued", "cause": "parent", "owner": "test", "queue": "default"},
-    **{"outputs": {}, "warning": False, "forced": False, "started": None, "finished": None},
+    **dict.fromkeys(("started", "finished")),
+    **dict.fromkeys(("warning", "forced"), False),
+    "status": "queued",
+    "cause": "parent",
+    "owner": "test",
+    "queue": "default",
+    "outputs": {},
     "due": dt.datetime.fromtimestamp(0, dt.UTC),
 }
 
@@ -64,7 +70,7 @@ def try_job(
     loaded, trial = Function.of(function), Trial(variables=dict(variables or {}))
     for name in (params or {}).keys() - loaded.names if loaded.names is not None else ():
         raise InvalidError(f"{function.__name__} has no parameter named {name!r}")
-    site = _Pretence(trial, day, children or {})
+    site = _Pretence(trial, day, children or {}, canceled)
     body = Body(None, None, ".", ".", {}, (), {}, None, None, None, False, "debug", {}, 0, "test")
     key = os.urandom(16).hex()
     context = Context(Attempt(1, attempt, key, str(day), "{}", body), lambda: canceled, site.ask)
@@ -87,8 +93,11 @@ def try_job(
 
 
 class _Pretence:
-    def __init__(self, trial: Trial, day: dt.date, children: Mapping[str, Any]) -> None:
+    def __init__(
+        self, trial: Trial, day: dt.date, children: Mapping[str, Any], canceled: bool
+    ) -> None:
         self._trial, self._day, self._children = trial, day, children
+        self._canceled, self._keyed = canceled, dict[tuple[str, str], Run]()
         self.then: str | None = None
 
     def ask(self, verb: str, *given: Any) -> Any:
@@ -99,12 +108,16 @@ class _Pretence:
         if verb == "commit":
             return self._commit(*arguments[1:])
         if verb == "wait":
+            if self._canceled:
+                raise Canceled
             return self.ended(arguments[0])
         if verb == "loop":
             if not arguments[0]:
                 raise InvalidError("loop_next_step: no row remains")
             trial.rows = arguments[0]
             return list(range(1001, 1001 + len(trial.rows)))
+        if verb == "then" and self.then not in (None, arguments[0]):
+            raise StateError("a run finishes with its children or externally, not both")
         self.then = arguments[0] if verb == "then" else self.then
         trial.resilient |= verb == "resilient"
         return None
@@ -114,15 +127,17 @@ class _Pretence:
         kept = {name: value for name, value in trial.variables.items() if name not in written}
         trial.variables = kept | {name: json.loads(text) for name, text in written.items() if text}
         trial.signals += [f"{name}@{day}" if day else name for name, day in signals]
-        first = len(trial.submitted)
-        for job, params, *_ in submissions:
-            trial.submitted.append(
-                Run(**_NEW, id=len(trial.submitted) + 2, job=job, date=self._day, params=params)
-            )
-        return trial.submitted[first:]
+        made = []
+        for job, params, _, key in submissions:
+            new = Run(**_NEW, id=len(trial.submitted) + 2, job=job, date=self._day, params=params)
+            made.append(new if key is None else self._keyed.setdefault((job, key), new))
+            trial.submitted += [new] if made[-1] is new else []
+        return made
 
     def ended(self, ids: list[int] | None) -> list[Run]:
         runs = {run.id: run for run in self._trial.submitted}
+        for missing in set(ids or ()) - runs.keys():
+            raise NotFoundError(f"there is no run {missing}")
         return [
             replace(runs[n], **{"status": "succeeded", **self._children.get(runs[n].job, {})})
             for n in (runs if ids is None else ids)

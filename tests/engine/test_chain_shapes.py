@@ -6,6 +6,7 @@ import random
 import pytest
 
 import rota
+from rota.definitions.row_files import read_rows
 
 GRAPH = """
     jobs:
@@ -235,3 +236,11 @@ def test_random_chains_follow_the_model_though_the_node_is_replaced_at_every_tur
             site.engines.pop().leave()
             site.settle()
         assert (site.get(run).status, ran) == model(chain, fate), seed
+
+
+def test_with_no_column_to_go_by_no_row_is_taken_for_the_header(tmp_path):
+    (file := tmp_path / "rows.csv").write_text(",code\n0,DE\n1,NO\n")
+    assert [each.row for each in read_rows(file, "utf-8", ())] == [{"code": "DE"}, {"code": "NO"}]
+    file.write_text("code,name\nDE,Germany\nNO,Norway,x\nSE,Sweden,y\n")
+    with pytest.raises(rota.InvalidError, match="3: the row has 3 cells"):
+        read_rows(file, "utf-8", ())

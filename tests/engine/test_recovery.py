@@ -229,3 +229,117 @@ def test_the_timeout_of_a_chain_runs_while_it_asks(site):
     run = site.start("c")
     site.jump(3600)
     assert site.state(run) == "killed/timeout"
+
+
+PAY = "jobs: {c: {%s steps: [{name: a, run: x}, {name: pay, run: x, on: {%s}}, {name: z, run: x}]}}"
+NESTED = (
+    "jobs: {c: {steps: [{name: sub, on: {%s}, steps: [{name: a, run: x}, {name: pay, run: x}]}]}}"
+)
+
+
+def once(site, name, **ending):
+    left = iter([{"code": 1, **ending}])
+    return [label(r) for r in site.drive(lambda run: next(left, 0) if label(run) == name else 0)]
+
+
+def test_forcing_a_lost_call_that_the_chain_has_left_starts_nothing_early(site):
+    site.define(PAY % ("on: {unknown: continue},", ""))
+    site.start("c")
+    site.engines.pop().leave()
+    site.settle()
+    site.client.set_ok(call(site, "a"), "fine")
+    site.settle()
+    assert list(site.running()) == ["pay"]
+
+
+def test_a_chain_that_was_restarted_is_not_revived(site):
+    site.define(NESTED % "failed: {restart: failed}")
+    site.start("c")
+    assert once(site, "a") == ["a", "a", "pay"]
+    site.client.set_ok(site.runs("c/sub/a")[0], "fine")
+    assert drive(site) == []
+
+
+@pytest.mark.parametrize("restart", ["step", "chain", "failed"])
+def test_an_unknown_call_keeps_its_key_through_a_nested_chain(site, restart):
+    site.define(NESTED % f"unknown: {{restart: {restart}}}")
+    site.start("c")
+    assert once(site, "pay", ending="lost") == ["a", "pay", "a", "pay"]
+    a, pay, a_again, pay_again = (each.key for each in site.runner.begun)
+    assert (a == a_again, pay == pay_again) == (False, True)
+
+
+def test_rerun_failed_reaches_into_a_nested_chain_and_survives_a_false_start(site):
+    site.define(NESTED % "")
+    first = site.start("c")
+    once(site, "pay")
+    second = site.client.cancel(site.client.rerun(first, failed=True))
+    with pytest.raises(rota.StateError, match=f"was rerun as run {second.id}"):
+        site.client.rerun(first, failed=True)
+    site.client.rerun(second, failed=True)
+    assert drive(site) == ["pay"]
+
+
+def test_defaults_never_stand_in_for_parameters_that_could_not_be_bound(site):
+    site.define("""
+        jobs:
+          purge: {params: {entity: {default: ALL}}, run: x}
+          c:
+            steps:
+              - {name: a, run: x}
+              - name: b
+                job: purge
+                with: {entity: "${{ steps.a.outputs.missing }}"}
+                on: {failed: {undo: purge, ask: Again?, restart: step}}
+    """)
+    site.start("c")
+    assert drive(site) == ["a"]
+    with pytest.raises(rota.StateError, match="never got its parameters"):
+        site.client.rerun(call(site, "purge"))
+
+
+def test_a_rerun_of_a_skipped_firing_has_the_parameters_of_its_schedule(site):
+    site.define("""
+        jobs:
+          purge:
+            params: {entity: {default: ALL}}
+            run: x
+            schedule: {when: every 1h, params: {entity: DE}, paused: true}
+    """)
+    site.jump(3600)
+    assert site.client.rerun(site.runs("purge")[0]).params == {"entity": "DE"}
+
+
+def test_a_repair_that_fails_leaves_the_ending_as_it_was(site):
+    site.define(PAY % ("retries: 1, timeout: 1h,", "canceled: {fail: Call finance, code: 42}"))
+    run = site.start("c")
+    once(site, "pay", ending="canceled")
+    site.client.rerun(call(site, "pay"))
+    assert once(site, "pay") == ["pay"]
+    assert (site.get(run).message, site.get(run).return_code) == ("Call finance", 42)
+    site.client.rerun(call(site, "pay"))
+    site.settle()
+    site.jump(3601)
+    assert site.runner.stops == [(call(site, "pay").id, True)]
+
+
+def test_a_repair_that_the_chain_would_ignore_is_refused(site):
+    site.define(PAY % ("retries: 1, retry_delay: 10m,", ""))
+    run = site.start("c")
+    once(site, "pay")
+    with pytest.raises(rota.StateError, match="about to retry"):
+        site.client.set_ok(call(site, "pay"), "fine")
+    site.client.cancel(run)
+    with pytest.raises(rota.StateError, match="will not go on"):
+        site.client.rerun(call(site, "pay"))
+    site.client.set_ok(call(site, "pay"), "fine")
+    site.client.rerun(run, failed=True)
+    assert drive(site) == ["z"]
+
+
+def test_nothing_passes_a_failed_undo(site):
+    site.define(CLOSE % "{failed: {undo: undo, restart: failed}}" + "        retries: 1")
+    run = site.start("close")
+    assert drive(site, "post NO", "undo NO")[-1] == "undo NO"
+    with pytest.raises(rota.StateError, match="mend that first"):
+        site.client.rerun(run, failed=True)

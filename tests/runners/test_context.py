@@ -95,17 +95,17 @@ def test_a_wait_times_out_and_only_bound_children_die_with_the_parent(real):
     real.define(JOBS, TASKS)
     run = real.start("impatient")
     until(lambda: real.client.count(job="slow", status="running") == 2)
-    assert real.client.get(run).reason == "children"
+    until(lambda: real.client.get(run).reason == "children")
     real.client.kill(run)
     free, bound = real.client.runs(job="slow")
     assert real.client.wait(bound, 30).reason == "parent"
     assert (real.client.get(run).status, real.client.get(free).status) == ("killed", "running")
 
 
-def test_keyed_children_are_made_once_and_forcing_one_mends_the_parent(real):
+def test_a_keyed_child_is_made_again_only_if_it_failed_and_forcing_one_mends_the_parent(real):
     real.define(JOBS, TASKS)
     run = real.run("fan")
-    assert (run.status, run.attempt, real.client.count(job="exit")) == ("failed", 2, 2)
+    assert (run.status, run.attempt, real.client.count(job="exit")) == ("failed", 2, 3)
     real.client.set_ok(next(real.client.runs(job="exit", status="failed")), "fine")
     assert (real.client.get(run).status, real.client.get(run).outputs) == ("succeeded", {"made": 2})
 

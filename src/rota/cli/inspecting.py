@@ -6,7 +6,16 @@ import click
 
 from rota.cli import run_text, text
 from rota.cli.log_text import LogWriter
-from rota.cli.options import ID, client, complete_job, report, reporting, run_argument, wants_json
+from rota.cli.options import (
+    ID,
+    client,
+    complete_job,
+    report,
+    reporting,
+    run_argument,
+    search_options,
+    wants_json,
+)
 from rota.model.views import JobView, NodeView, Overview, ScheduleView
 
 
@@ -19,11 +28,9 @@ def status() -> None:
 
 
 @click.command()
-@click.option("--job", shell_complete=complete_job)
-@click.option("--status", help="One, or several with commas between.")
-@click.option("--schedule")
+@search_options
 @click.option("--parent", type=ID, metavar="ID", help="The children of this run.")
-@click.option("--date", help="The business date.")
+@click.option("--top", is_flag=True, help="Leave out child runs.")
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True, metavar="N")
 @reporting
 def runs(limit: int, **search: Any) -> None:

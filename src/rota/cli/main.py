@@ -5,18 +5,30 @@ import sys
 
 import click
 
-from rota.cli import defining, inspecting, repairing, running, scheduling, steering, times
+from rota.cli import (
+    cluster,
+    database,
+    defining,
+    importing,
+    inspecting,
+    repairing,
+    running,
+    scheduling,
+    steering,
+    times,
+)
 from rota.cli.options import database_option
 from rota.cli.text import safe
 from rota.errors import DefinitionError, RotaError
 
 _SECTIONS = {
-    "Define": defining.COMMANDS,
+    "Define": [*defining.COMMANDS, *importing.COMMANDS],
     "Run": running.COMMANDS,
     "Look": inspecting.COMMANDS,
     "Steer": steering.COMMANDS,
     "Repair": repairing.COMMANDS,
     "Time": [*times.COMMANDS, *scheduling.COMMANDS],
+    "Site": [*cluster.COMMANDS, *database.COMMANDS],
 }
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, TypeVar
 
 import click
@@ -11,6 +12,7 @@ from rota.cli.text import safe
 from rota.client import Client, connect
 from rota.errors import InvalidError, RotaError
 from rota.model.views import plain
+from rota.timing.moments import normal_moment
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 ID = click.IntRange(0, 2**62)
@@ -96,3 +98,26 @@ complete_job = _completer(lambda site: [job.name for job in site.jobs()])
 complete_schedule = _completer(lambda site: [each.name for each in site.schedules()])
 complete_run = _completer(lambda site: [str(run.id) for run in site.runs(limit=50)])
 run_argument = click.argument("run", shell_complete=complete_run)
+
+
+def _local(_: click.Context, __: click.Parameter, given: str | None) -> datetime | None:
+    """A time with no zone is the user's own, as in the tables."""
+    if given is None:
+        return None
+    moment = datetime.fromisoformat(normal_moment(given))
+    return moment if moment.tzinfo else moment.astimezone()
+
+
+def search_options(command: _F) -> _F:
+    for option in (
+        click.option("--until", metavar="TIME", callback=_local, help="Due before this."),
+        click.option("--since", metavar="TIME", callback=_local, help="Due at or after this."),
+        click.option("--code", "return_code", type=int, metavar="N", help="The return code."),
+        click.option("--date", help="The business date."),
+        click.option("--owner"),
+        click.option("--schedule"),
+        click.option("--status", help="One, or several with commas between."),
+        click.option("--job", shell_complete=complete_job),
+    ):
+        command = option(command)
+    return command

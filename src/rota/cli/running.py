@@ -140,8 +140,6 @@ def submit(
     site = client()
     made = site.submit(job, params, date, at=at, key=key, force=force)
     report(made, lambda: run_text.headline(made))
-    if not wants_json() and not made.ended and not site.status().nodes:
-        click.echo("No node is running; `rota serve` starts one.", err=True)
 
 
 @click.command()

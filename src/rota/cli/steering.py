@@ -1,9 +1,20 @@
 """Commands that act on runs."""
 
+from typing import Any
+
 import click
 
 from rota.cli import run_text, text
-from rota.cli.options import client, complete_run, reason_option, report, reporting, run_argument
+from rota.cli.cluster import queue_table
+from rota.cli.options import (
+    client,
+    complete_run,
+    reason_option,
+    report,
+    reporting,
+    run_argument,
+    search_options,
+)
 from rota.model.views import Run
 
 
@@ -36,33 +47,60 @@ def kill(run: str, reason: str | None) -> None:
     tell(client().kill(run, reason), ", and being killed")
 
 
-@click.command()
-@run_argument
-@reason_option
-@reporting
-def hold(run: str, reason: str | None) -> None:
-    """Keep a run from starting, or a chain from going on, until it is released."""
-    tell(client().hold(run, reason))
+_queue = click.option("--queue", help="Instead of RUN: this queue, or '*' for every one.")
 
 
 @click.command()
-@run_argument
+@click.argument("run", required=False, shell_complete=complete_run)
+@_queue
 @reason_option
 @reporting
-def release(run: str, reason: str | None) -> None:
-    """Let a held run go on; or, with a reason, one that waits for a blackout."""
-    tell(client().release(run, reason))
+def hold(run: str | None, queue: str | None, reason: str | None) -> None:
+    """Keep a run, a chain or a queue from going on, until it is released."""
+    if queue and not run:
+        held = client().hold_queue(queue, reason)
+        report(held, lambda: queue_table([held]))
+    elif run and not queue:
+        tell(client().hold(run, reason))
+    else:
+        raise click.UsageError("Give either RUN or --queue.")
 
 
 @click.command()
-@click.argument("runs", nargs=-1, required=True, metavar="RUN...", shell_complete=complete_run)
+@click.argument("run", required=False, shell_complete=complete_run)
+@_queue
 @reason_option
 @reporting
-def remove(runs: tuple[str, ...], reason: str | None) -> None:
-    """Erase ended runs, with their calls and logs.
+def release(run: str | None, queue: str | None, reason: str | None) -> None:
+    """Let a held run or queue go on.
+
+    It also frees the locks of an unknown run and, with a reason, lets a run through a blackout.
+    """
+    if queue and not run:
+        freed = client().release_queue(queue, reason)
+        report(freed, lambda: queue_table([freed]))
+    elif run and not queue:
+        tell(client().release(run, reason))
+    else:
+        raise click.UsageError("Give either RUN or --queue.")
+
+
+@click.command()
+@click.argument("runs", nargs=-1, metavar="[RUN]...", shell_complete=complete_run)
+@search_options
+@reason_option
+@reporting
+def remove(runs: tuple[str, ...], reason: str | None, **search: Any) -> None:
+    """Erase ended runs, with their calls and logs: these, or all that the options find.
 
     Given several, it passes over those that cannot be removed.
     """
+    if bool(runs) == any(value is not None for value in search.values()):
+        raise click.UsageError("Give either RUN... or options that say which runs.")
+    if not runs:
+        count = client().remove_matching(reason=reason, **search)
+        report({"removed": count}, lambda: f"Removed {text.counted(count, 'run')}.")
+        return
     removed = client().remove(*runs, reason=reason)
     passed = f"; passed over {len(runs) - len(removed)}" * (len(removed) < len(runs))
     report(removed, lambda: f"Removed {text.counted(len(removed), 'run')}{passed}.")

@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from rota.definitions import schedule_checks as timed
 from rota.definitions.job_checks import job_faults
 from rota.definitions.known import Known
+from rota.definitions.lock_checks import deadly_order
 from rota.definitions.validation import Fault
 from rota.errors import Problem
 from rota.model.blackouts import Blackout, InForce
@@ -31,7 +32,7 @@ def check(
     for key in standing if check_standing and not bundle.partial else ():
         place = f"{key[0]} {key[1]}, which is applied already, would break"
         problems += [Problem(place, None, f.text) for f in faults(standing[key], known, now)]
-    problems += _endless_chains(bundle, specs)
+    problems += _endless_chains(bundle, specs) + _deadlocks(bundle, specs)
     return sorted(set(problems), key=lambda p: (p.file, p.line or 0, p.text))
 
 
@@ -72,6 +73,14 @@ def faults(spec: Spec, known: Known, now: float) -> Iterator[Fault]:
         yield from timed.schedule_faults(spec, known, now)
     elif isinstance(spec, Blackout):
         yield from timed.blackout_faults(spec, known, now)
+
+
+def _deadlocks(bundle: Bundle, specs: Standing) -> list[Problem]:
+    found = deadly_order({name: job for (_, name), job in specs.items() if isinstance(job, Job)})
+    names, story = found or ([], "")
+    text = f"these could deadlock: {story}. Let one of the chains take both locks itself."
+    entries = [bundle.entries[key] for name in names if (key := ("job", name)) in bundle.entries]
+    return [entry.problem(text, "locks") for entry in entries[:1]]
 
 
 def _endless_chains(bundle: Bundle, specs: Standing) -> list[Problem]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from rota.definitions import flow_checks
 from rota.definitions.known import Known
+from rota.definitions.lock_checks import lock_faults
 from rota.definitions.names import Names, condition_faults, template_faults
 from rota.definitions.validation import Fault
 from rota.errors import InvalidError, did_you_mean
@@ -83,6 +84,7 @@ def _work_faults(
         yield Fault((*path, "shell"), f"shell: {error}")
     for key, value in job.templates.items():
         yield from template_faults(value, names, known, (*path, key))
+    yield from lock_faults(work, known, path)
     for number, wait in enumerate(work.wait_for):
         yield from known.require_signal(wait.signal or "", (*path, "wait_for", number))
     for key in ("on", "returns") if not job.steps else ():

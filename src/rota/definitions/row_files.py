@@ -29,8 +29,9 @@ def read_rows(path: str, encoding: str, columns: Collection[str]) -> list[Source
 
 def _header(path: str, lines: list[Line], wanted: set[str]) -> int:
     names = [{column_name(cell) for cell in line.cells if cell} for line in lines]
-    # A title that happens to be a column's name is narrower than the header.
-    at = max(range(len(lines)), key=lambda n: (len(wanted & names[n]), len(names[n])))
+    # A title has its first cell alone, above lines that have more.
+    wide = [any(line.cells[1:]) for line in lines]
+    at = max(range(len(lines)), key=lambda n: (len(wanted & names[n]), wide[n]))
     for missing in sorted(wanted - names[at]):
         has = f" Line {lines[at].number} has {', '.join(filter(None, lines[at].cells)):.200}."
         hint = did_you_mean(missing, names[at]) or has

@@ -1,6 +1,6 @@
 """Decides whether a run that has not started is ready to."""
 
-from rota.engine import waiting
+from rota.engine import locking, waiting
 from rota.engine.change import Change
 from rota.model.blackouts import InForce, covering
 from rota.model.runs import Record
@@ -21,11 +21,22 @@ def admit(change: Change, run: Record) -> None:
     elif run.state.get("in_turn") and not _first_of_schedule(change, run):
         change.move(run, "waiting", "overlap", limit)
     elif (unmet := waiting.unmet(change, run)) is None:
-        change.move(run, "queued", wake=limit)
+        _take_locks(change, run, limit)
+        return
     elif unmet.timeout is not None and unmet.timeout <= change.now:
         change.end(run, "killed", "timeout", f"it waited too long for {unmet.text}")
     else:
         change.move(run, "waiting", unmet.reason, _earliest(unmet.timeout, limit), unmet.text)
+    locking.stand_aside(change, run)
+
+
+def _take_locks(change: Change, run: Record, limit: float | None) -> None:
+    if not (names := locking.take(change, run)):
+        change.move(run, "queued", wake=limit)
+    elif why := locking.too_many(change, run, names):
+        change.end(run, "failed", message=why)
+    else:
+        change.move(run, "waiting", "lock", limit, f"the lock {' and '.join(names)}")
 
 
 def still_ready(change: Change, run: Record) -> bool:

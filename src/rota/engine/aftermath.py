@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rota.engine import control, endings
+from rota.engine import control, endings, granting, locking, telling
 from rota.engine.admission import admit_next_in_turn
 from rota.engine.catalog import Cache
 from rota.engine.chains import progress
@@ -31,6 +31,7 @@ def changing(
             change = Change(tx, cache, actor, node)
             yield change
             conclude(change)
+            telling.post(change)
             change.write()
     except BaseException:
         cache.clear()  # it may hold versions that were rolled back, whose ids will be used again
@@ -39,8 +40,12 @@ def changing(
 
 def conclude(change: Change) -> None:
     """One ending can cause others, so this goes in waves until none is left."""
-    while wave := change.ended:
-        change.ended = []
+    while change.ended or change.locks.stirred:
+        wave, change.ended = change.ended, []
+        for run in wave:
+            # Work that may still be going on keeps its locks.
+            if run.state and run.ended and not run.in_doubt:
+                locking.give_up(change, run)
         families: dict[int, list[Record]] = defaultdict(list)
         for run in wave:
             if run.parent is not None:
@@ -55,6 +60,7 @@ def conclude(change: Change) -> None:
             admit_next_in_turn(change, schedules)
             restart_delays(change, schedules)
         announce_endings(change, wave)
+        granting.grant(change)
 
 
 def _tell_parent(change: Change, parent: Record, children: list[Record]) -> None:

@@ -76,6 +76,7 @@ def store(change: Change, drafts: Sequence[Draft], replaced: Sequence[Version]) 
     if any(kind in ("blackout", "calendar") for kind, _ in old):
         for run in change.find(runs.in_blackout):
             admit(change, run)
+    change.locks.stirred.update(name for kind, name in old if kind == "lock")
     tx.wakes = True
 
 

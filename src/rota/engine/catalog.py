@@ -9,9 +9,10 @@ from rota.model.blackouts import Blackout, InForce
 from rota.model.bundle import KINDS
 from rota.model.calendars import Calendar
 from rota.model.jobs import Job
+from rota.model.limits import Lock, Queue
 from rota.model.runs import Record
 from rota.model.spec import Spec
-from rota.store import definitions
+from rota.store import definitions, locks
 from rota.store.database import Transaction, Writing
 from rota.store.definitions import LIVE, Version
 from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
@@ -96,9 +97,12 @@ class Catalog:
 
     def job_of(self, run: Record) -> JobRef:
         """The job as it was when the run was made."""
-        spec, path = self.version(Job, run.version), run.job.partition("/")[2]
-        scope = self._by_id[run.version].scope
-        return JobRef(run.job, run.version, scope, spec.in_place[path] if path else spec)
+        return self.job_at(run.job, run.version)
+
+    def job_at(self, name: str, version: int) -> JobRef:
+        spec, path = self.version(Job, version), name.partition("/")[2]
+        scope = self._by_id[version].scope
+        return JobRef(name, version, scope, spec.in_place[path] if path else spec)
 
     def find(self, kind: str, name: str, scope: int = LIVE) -> Parsed | None:
         """The current definition. A private scope has the live ones behind it."""
@@ -154,6 +158,29 @@ class Catalog:
             }
             memo[key] = [self.in_force(version) for version in found.values()]
         return memo[key]  # type: ignore[no-any-return]
+
+    def units(self, lock: str, scope: int = LIVE) -> int:
+        """The live lock counts first. A run of an old version may take one that is retired."""
+        memo, key = self._memo, ("units", lock, scope)
+        if key not in memo:
+            found = self.find("lock", lock) or self.find("lock", lock, scope)
+            old = [] if found else definitions.versions(self._tx, "lock", lock)
+            last = found.id if found else old[-1].id if old else None
+            memo[key] = 1 if last is None else self.version(Lock, last).units
+        return memo[key]  # type: ignore[no-any-return]
+
+    def limit(self, queue: str, scope: int = LIVE) -> int | None:
+        memo, key = self._memo, ("limit", queue, scope)
+        if key not in memo:
+            found = self.find("queue", queue) or self.find("queue", queue, scope)
+            memo[key] = found and self.version(Queue, found.id).limit
+        return memo[key]  # type: ignore[no-any-return]
+
+    def is_held(self, queue: str) -> bool:
+        memo = self._memo
+        if "held" not in memo:
+            memo["held"] = set(locks.held_queues(self._tx))
+        return queue in memo["held"] or locks.EVERY_QUEUE in memo["held"]
 
     def in_force(self, version: Version) -> InForce:
         spec = self.version(Blackout, version.id)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, ParamSpec
 
 from rota.engine.catalog import Cache, Catalog
+from rota.engine.lock_book import LockBook
 from rota.model.attempts import to_json
 from rota.model.runs import Final, Record, Unfinished
 from rota.store import events, runs
@@ -22,9 +23,12 @@ class Change:
     def __init__(self, tx: Writing, cache: Cache, actor: str | None = None, node: int = 0) -> None:
         self.tx, self.now = tx, tx.now
         self.catalog = Catalog(tx, cache)
+        self.locks = LockBook(tx)
         self.actor, self.node = actor, node
+        self.to_tell: list[tuple[EventRow, Record | None]] = []  # events that may have listeners
         self.ended: list[Record] = []  # whose consequences are still to be drawn
         self.earliest_wake = math.inf
+        self.errands_changed = False
         self.stopped = False  # whether some attempt was asked to stop
         self._held: dict[int, Record] = {}
         self._tables: dict[int, str] = {}  # where each stored run lies
@@ -49,6 +53,10 @@ class Change:
         self.write_runs()
         return self._hold(query(self.tx, *args, **kwargs))
 
+    def holding(self, ids: Iterable[int]) -> set[int]:
+        """Those of the runs that this transaction has read, and so may still write."""
+        return self._held.keys() & set(ids)
+
     def _hold(self, found: list[Record]) -> list[Record]:
         for run in found:
             if run.id not in self._held:
@@ -67,6 +75,7 @@ class Change:
         for each in ids:
             del self._held[each], self._dirty[each]
         self._events = [event for event in self._events if event.run not in ids]
+        self.to_tell = [each for each in self.to_tell if each[0].run not in ids]
 
     def touch(self, run: Record) -> None:
         self._dirty[run.id] = run
@@ -130,9 +139,10 @@ class Change:
     ) -> None:
         about, job, schedule = (run.id, run.job, run.schedule) if run else (None, job, schedule)
         cursor, text = self.tx.new_event_id(), to_json(data) if data else None
-        self._events.append(
-            EventRow(cursor, self.now, kind, about, job, schedule, actor, fit(note), text)
-        )
+        row = EventRow(cursor, self.now, kind, about, job, schedule, actor, fit(note), text)
+        self._events.append(row)
+        if "told" in run.state if run else job or schedule:
+            self.to_tell.append((row, run))
 
     def audit(self, kind: str, run: Record | None = None, **details: Any) -> None:
         """An event for what the actor asked for."""
@@ -169,6 +179,7 @@ class Change:
 
     def write(self) -> None:
         self.write_runs()
+        self.locks.write()
         events.insert(self.tx, self._events)
         self._events = []
         self.tx.wakes |= bool(self._news)

@@ -1,5 +1,6 @@
 """Stops, holds and releases runs."""
 
+from rota.engine import doubts, locking
 from rota.engine.admission import admit
 from rota.engine.chains import progress
 from rota.engine.change import Change
@@ -49,6 +50,7 @@ def hold(change: Change, run: Record) -> None:
             f"run {run.id} is {state}; only a chain, or a run that has not started, can be held"
         )
     change.move(run, "held")
+    locking.stand_aside(change, run)
     for child in change.find(runs.unfinished_children, run.id) if "todo" in run.state else ():
         if _can_hold(child):
             child.state["held_with_parent"] = True
@@ -56,6 +58,9 @@ def hold(change: Change, run: Record) -> None:
 
 
 def release(change: Change, run: Record) -> None:
+    if run.ended and run.in_doubt:  # it gives up its locks
+        doubts.dispel(change, run)
+        return
     if run.status != "held":
         raise StateError(f"run {run.id} is {run.status}, not held")
     run.state.pop("held_with_parent", None)

@@ -34,8 +34,12 @@ def new_run(
     schedule: str | None = None,
     pin: int | None = None,
     reserved: int | None = None,
+    told: int | None = None,
 ) -> Record:
-    """A run with no parameters yet. The caller fills it in, then admits or ends it."""
+    """A run with no parameters yet. The caller fills it in, then admits or ends it.
+
+    `told` is the version of its schedule, if that has listeners.
+    """
     spec, due = job.spec, change.now if due is None else due
     day = day or datetime.fromtimestamp(due, zone(spec.timezone)).date()
     run = Record(
@@ -57,6 +61,8 @@ def new_run(
     )
     if spec.steps:
         run.state["chain"] = True
+    if spec.listeners or told:
+        run.state["told"] = told
     change.add(run)
     change.event("run.created", run, actor=change.actor if cause in ("manual", "rerun") else None)
     return run
@@ -79,6 +85,7 @@ def new_child(
 def reopen(change: Change, run: Record) -> None:
     """Take back a run's ending. The caller moves it on, or ends it anew."""
     run.state["sent"] = sent_by(run)
+    run.state.pop("acted_on", None)
     run.finished = run.expires = run.pin = run.message = None
     run.lane = lane_for(change.catalog.job_of(run).spec, None)
     change.touch(run)
@@ -106,6 +113,11 @@ def fill(
     if templates := job.spec.templates:
         names = {**(chain or {}), **scope(change, run, job)}
         run.state["filled"] = _as_texts(render(templates, names))
+
+
+def is_bound(run: Record, spec: Job) -> bool:
+    """Whether it got as far as `fill`. A run that was skipped or refused at once did not."""
+    return (not spec.params or run.params != "{}") and (not spec.templates or "filled" in run.state)
 
 
 def scope(change: Change, run: Record, job: JobRef) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """Claims ready runs for one node. A run is marked started before its body begins."""
 
 import heapq
+import math
 from collections.abc import Callable, Collection, Iterator
-from itertools import islice
 
 from rota.engine.admission import still_ready
 from rota.engine.aftermath import conclude
@@ -10,6 +10,7 @@ from rota.engine.bodies import Bodies
 from rota.engine.chains import progress
 from rota.engine.chains.row_files import RowFiles
 from rota.engine.change import Change
+from rota.engine.queues import room_in
 from rota.model.attempts import Attempt
 from rota.model.lanes import Lane, read_lane
 from rota.model.runs import Record
@@ -18,7 +19,7 @@ from rota.store import runs
 BATCH_SECONDS = 0.02  # how long a batch of short runs should take
 MAX_BATCH = 64
 _MAX_CLAIM = 1024
-_MAX_CHAINS = 200
+_MAX_BEGUN = 200  # of the runs that need no slot, in one transaction
 
 
 class Dispatch:
@@ -31,8 +32,9 @@ class Dispatch:
     ) -> None:
         self._queues, self._private, self._has_folder = queues, private, has_folder
         self._bodies, self._files = Bodies(), files
+        self.lacks: set[str] = set()  # the folders that it has been asked for in vain
         self._roots: list[int] = []
-        self._passed_over = False
+        self._more = False
         self._seconds: dict[tuple[int, str], float] = {}  # of each short job, as seen here
 
     def learn(self, run: Record, seconds: float) -> None:
@@ -48,43 +50,57 @@ class Dispatch:
 
         With `roots`, it takes only runs below those.
         """
-        lanes, self._passed_over, self._roots = self._lanes(change), False, roots
-        waiting = [text for text, lane in lanes.items() if lane.kind == "chain"]
-        if waiting:
-            for run in self._ready(change, waiting, _MAX_CHAINS):
+        lanes, self._more, self._roots = self._lanes(change), False, roots
+        if begun := self._ready(change, _slotless(lanes), _MAX_BEGUN):
+            for run in begun:
                 if run.status == "queued":
                     progress.begin(change, run, self._files)
             conclude(change)
             lanes = self._lanes(change)
-        waiting = [text for text, lane in lanes.items() if lane.kind == "chain"]
-        more = bool(waiting and self._ready(change, waiting, 1))
-        work = [text for text, lane in lanes.items() if lane.kind == "work"]
+            self._more |= bool(self._ready(change, _slotless(lanes), 1))
+        work = [lane for lane in lanes if lane.kind == "work"]
         batches = list(self._claim(change, work, slots)) if work and slots > 0 else []
-        return batches, more or self._passed_over
+        return batches, self._more
 
-    def _lanes(self, change: Change) -> dict[str, Lane]:
+    def _lanes(self, change: Change) -> list[Lane]:
         change.write_runs()
-        found = {text: read_lane(text) for text in runs.lanes(change.tx)}
-        return {text: lane for text, lane in found.items() if self.serves(lane, change.node)}
+        found = map(read_lane, runs.lanes(change.tx))
+        served = (lane for lane in found if self.serves(lane, change.node))
+        return [lane for lane in served if not change.catalog.is_held(lane.queue)]
 
     def serves(self, lane: Lane, node: int) -> bool:
         if lane.pin is not None or self._private:
             return lane.pin == node
-        return (not self._queues or lane.queue in self._queues) and self._has_folder(lane.folder)
+        if self._queues and lane.queue not in self._queues:
+            return False
+        has = self._has_folder(lane.folder)
+        (self.lacks.discard if has else self.lacks.add)(lane.folder)
+        return has
 
-    def _ready(self, change: Change, lanes: list[str], limit: int) -> list[Record]:
-        each = [
-            change.find(runs.ready_below, lane, limit, self._roots)
-            if self._roots
-            else change.find(runs.ready, lane, limit)
-            for lane in lanes
-        ]
-        found = list(islice(heapq.merge(*each, key=lambda run: (-run.priority, run.id)), limit))
-        ready = [run for run in found if still_ready(change, run)]
-        self._passed_over |= len(ready) < len(found)
+    def _ready(self, change: Change, lanes: list[Lane], limit: int) -> list[Record]:
+        """The first runs of these lanes that their queues have room for."""
+        room: dict[str, float] = {}
+        lines = []
+        for lane in lanes:
+            if lane.kind != "chain" and lane.queue not in room:
+                room[lane.queue] = room_in(change, lane.queue, lane.pin)
+            if (most := min(limit, math.inf if lane.kind == "chain" else room[lane.queue])) > 0:
+                lines.append(change.find(runs.ready, str(lane), int(most), self._roots))
+        ready: list[Record] = []
+        for run in heapq.merge(*lines, key=lambda run: (-run.priority, run.id)):
+            counts = "chain" not in run.state
+            if len(ready) == limit:
+                break
+            if counts and room[run.queue] <= 0:
+                continue
+            if still_ready(change, run):
+                ready.append(run)
+                room[run.queue] = room.get(run.queue, math.inf) - counts
+            else:
+                self._more = True
         return ready
 
-    def _claim(self, change: Change, lanes: list[str], slots: int) -> Iterator[list[Attempt]]:
+    def _claim(self, change: Change, lanes: list[Lane], slots: int) -> Iterator[list[Attempt]]:
         ready = self._ready(change, lanes, slots)
         if len(ready) == slots:
             room = min(_MAX_CLAIM, sum(self._batch_size(change, run) for run in ready))
@@ -108,10 +124,15 @@ class Dispatch:
         seconds = self._seconds.get((run.version, run.job))
         if seconds is None or _goes_alone(run):
             return 1
-        job = change.catalog.job_of(run).spec
-        if job.call is None or job.on_crash != "retry":
+        job = change.catalog.job_of(run)
+        limited = job.spec.locks or change.catalog.limit(run.queue, job.scope)
+        if job.spec.call is None or job.spec.on_crash != "retry" or limited:
             return 1
         return max(1, min(MAX_BATCH, int(BATCH_SECONDS / max(seconds, 1e-6))))
+
+
+def _slotless(lanes: list[Lane]) -> list[Lane]:
+    return [lane for lane in lanes if lane.kind != "work"]
 
 
 def _goes_alone(run: Record) -> bool:

@@ -1,5 +1,6 @@
 """Work that may have happened stays in doubt until a person or an `unknown` handler acts on it."""
 
+from rota.engine import locking
 from rota.engine.change import Change
 from rota.model.runs import Record
 
@@ -24,6 +25,8 @@ def _dispel_below(change: Change, run: Record) -> None:
     for child in change.get(map(int, run.state.pop("doubts", ()))).values():
         _dispel_below(change, child)
     run.state["acted_on"] = True
+    if run.ended:
+        locking.give_up(change, run)
     change.touch(run)
 
 
@@ -32,4 +35,5 @@ def _dispel_above(change: Change, run: Record) -> None:
     if parent and parent.state.get("doubts", {}).pop(str(run.id), None) is not None:
         change.touch(parent)
         if parent.ended and not parent.in_doubt:
+            locking.give_up(change, parent)
             _dispel_above(change, parent)

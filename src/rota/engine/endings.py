@@ -125,7 +125,7 @@ def fail(
 ) -> None:
     """End the run, unless it has a retry left."""
     failures = run.state.get("failures", 0)
-    barred = run.stop or run.in_doubt or "halted" in run.state
+    barred = run.stop or run.in_doubt or run.state.keys() & {"halted", "first", "ended_as"}
     if failures >= change.setting(run, "retries") or barred:
         change.end(run, status, reason, message)
         return

@@ -8,19 +8,22 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from rota.definitions.row_files import read_rows
-from rota.engine import control, endings, rescue
+from rota.engine import control, endings, rescue, telling
 from rota.engine.aftermath import changing, conclude
 from rota.engine.catalog import Cache
 from rota.engine.chains.row_files import ReadRows, RowFiles
 from rota.engine.change import Change
+from rota.engine.chores import Chores
 from rota.engine.dispatch import Dispatch
+from rota.engine.errands import Errands
 from rota.engine.file_watch import FileState, FileWatch, file_state
 from rota.engine.firing import fire_due
 from rota.engine.settling import settle
 from rota.engine.waiters import Replies, Waiters
 from rota.engine.waking import wake_due
-from rota.model.attempts import Attempt, Outcome, Report, Runner
-from rota.store import nodes, runs
+from rota.model.attempts import Attempt, Outcome, Report, Runner, to_json
+from rota.model.lanes import Lane
+from rota.store import errands, nodes, runs
 from rota.store.connection import Row
 from rota.store.database import Database
 from rota.store.nodes import NodeRow
@@ -58,6 +61,7 @@ class Engine:
         )
         self._replies: Replies = []  # to be given once the transaction has committed
         self._rescue = rescue.Rescue(database.dialect.proved_dead)
+        self._errands, self._chores = Errands(self._serves), Chores(settings.monotonic)
         self._files = FileWatch(settings.file_state)
         self.node = 0
         self.draining = False
@@ -82,12 +86,13 @@ class Engine:
         with changing(self._database, self._cache, node=self.node) as change:
             nodes.set_state(change.tx, self.node, "stopped")
             change.event("node.stopped", node=self.node)
-            rescue.abandon(change, self.node, "its node stopped")
+            rescue.abandon(change, self.node, self._settings.private, "its node stopped")
 
     def step(self) -> float:
         """Returns how long it can wait, if nothing is reported or announced meanwhile."""
         settings, began = self._settings, self._settings.monotonic()
-        self._pending = self._pending or self.runner.collect()
+        self._pending = self._pending or self._errands.sift(self.runner.collect())
+        self._errands.begin()
         beats = began - self._last_beat >= settings.tick or self._in_doubt
         doubted, self._in_doubt, self._replies = self._in_doubt, True, []
         with changing(
@@ -98,6 +103,7 @@ class Engine:
                 if self._pending:
                     learn = self._dispatch.learn
                     self._replies = settle(change, self._pending, learn, self._waiters)
+                    self._errands.settle(change, self._pending)
                 if doubted:
                     self._reconcile(change)
                 self._files.report(change)
@@ -144,10 +150,15 @@ class Engine:
         for run in change.find(runs.on_node, self.node):
             if (run.id, run.attempt) not in self._in_hand:
                 endings.take_back(change, run)
+        self._errands.reconcile(change)
+
+    def _serves(self, lane: Lane) -> bool:
+        return self._dispatch.serves(lane, self.node)
 
     def _beat(self, change: Change, began: float) -> None:
-        nodes.beat(change.tx, self.node)
-        self._files.refresh(change, lambda lane: self._dispatch.serves(lane, self.node))
+        nodes.beat(change.tx, self.node, to_json(sorted(self._dispatch.lacks)[:100]))
+        self._files.refresh(change, self._serves)
+        self._chores.at_each_beat(change)
         self._rescue.step(change, min(began - self._last_beat, 2 * self._settings.tick))
 
     def _work(self, change: Change, agenda: runs.Agenda) -> tuple[list[list[Attempt]], float]:
@@ -167,7 +178,7 @@ class Engine:
         if firing is not None and firing <= change.now:
             fire_due(change)
         conclude(change)
-        slots = self.runner.free_slots() + len(self._waiters)
+        slots = self.runner.free_slots() + len(self._waiters) + len(self._errands)
         if self._waiters:
             resumed = self._waiters.step(change, slots)
             self._replies += resumed
@@ -175,10 +186,24 @@ class Engine:
         # A node that drains still runs what its own waiting functions cannot end without.
         roots = self._waiters.roots if self.draining else []
         if self.draining and not roots:
-            return [], wake
+            # No other node will do the errands of `rota run`, and it may be the only one.
+            return self._run_errands(change, agenda) if self._settings.private else [], wake
         batches, more = self._dispatch.step(change, slots, roots)
         more |= bool(batches) and self._waiters.want_starts
+        batches += self._run_errands(change, agenda)
+        if not self._settings.private:
+            self._chores.prune(change, bool(batches))
         return batches, change.now if more else min(wake, math.inf if firing is None else firing)
+
+    def _run_errands(self, change: Change, agenda: runs.Agenda) -> list[list[Attempt]]:
+        conclude(change)
+        telling.post(change)
+        if self.shutting_down or (agenda.next_errand is None and not change.errands_changed):
+            return []
+        due = change.errands_changed or (agenda.next_errand or 0) <= change.now
+        batches = self._errands.claim(change) if due else []
+        change.earliest_wake = min(change.earliest_wake, errands.next_due(change.tx) or math.inf)
+        return batches
 
     def _stops(self, change: Change, agenda: runs.Agenda) -> list[Row]:
         if not (agenda.stops or change.stopped):
@@ -192,6 +217,7 @@ class Engine:
                 self._in_hand.discard(report[:2])
                 self._stopped.pop(report[:2], None)
         self._pending = []
+        self._errands.committed()
         for run, attempt, reply in self._replies:
             self._waiters.forget(run, attempt)
             self.runner.reply(run, attempt, reply)

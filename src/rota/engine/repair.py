@@ -2,24 +2,25 @@
 
 import json
 from contextlib import suppress
-from dataclasses import replace
 from datetime import date
 
-from rota.engine import creation, doubts
+from rota.engine import creation, doubts, locking
 from rota.engine.catalog import JobRef
 from rota.engine.chains import calls
 from rota.engine.chains.chain import Chain
+from rota.engine.chains.keeping import keep_results
 from rota.engine.change import Change
-from rota.errors import InvalidError, StateError, did_you_mean
+from rota.errors import InvalidError, StateError
 from rota.model.attempts import to_json
+from rota.model.expressions import render
 from rota.model.handlers import UNSUCCESSFUL
-from rota.model.jobs import Step
 from rota.model.runs import Record
+from rota.model.schedules import Schedule
 from rota.model.values import bind
 from rota.store import chains
 from rota.store.chains import CallRow
 
-_PASSED_ON = ("over", "private", "description", "row", "bound", "of_attempt")
+_PASSED_ON = ("over", "private", "description", "row", "bound", "of_attempt", "told", "keys")
 
 
 def force(change: Change, run: Record, reason: str, outputs: dict[str, object]) -> None:
@@ -47,10 +48,11 @@ def rerun(
 ) -> Record:
     if not old.ended:
         raise StateError(f"run {old.id} is {old.status}; only one that has ended can be rerun")
-    if (again := change.get([old.state.get("rerun", 0)])) and not all(
-        each.ended for each in again.values()
-    ):
-        raise StateError(f"run {old.id} is being rerun already, as run {old.state['rerun']}")
+    for again in change.get([old.state["rerun"]] if "rerun" in old.state else []).values():
+        if not again.ended:
+            raise StateError(f"run {old.id} is being rerun already, as run {again.id}")
+        if old.status != "succeeded":
+            raise StateError(f"run {old.id} was rerun as run {again.id}; act on that one")
     if latest and "/" in old.job:
         raise InvalidError(f"{old.job} is written in its chain, so rerun that with --latest")
     job = change.catalog.job(old.job) if latest else change.catalog.job_of(old)
@@ -60,16 +62,28 @@ def rerun(
     if not cascade and not (latest and "private" in old.state):
         run.state["sent"] = creation.sent_by(old)
     if step is not None or (failed and job.spec.steps):
-        _keep_results(change, old, run, job, step)
+        keep_results(change, old, run, job, step)
     waits = change.catalog.job_of(old).spec.wait_for
     if waits == job.spec.wait_for and "met" in old.state:
         run.state["met"] = [n for n in old.state["met"] if waits[n].signal or "first" in run.state]
     doubts.dispel(change, old)
-    if old.status in UNSUCCESSFUL:
-        take_place(change, old, run)
+    if old.status in UNSUCCESSFUL and not take_place(change, old, run):
+        _refuse_if_doubled(change, old)
     old.state["rerun"] = run.id
     change.touch(old)
     return run
+
+
+def _refuse_if_doubled(change: Change, call: Record) -> None:
+    """A rerun of the whole chain would not know of this one, and do its work again."""
+    for chain, child in locking.ancestors(change, call):
+        if "call" not in child.state:
+            return
+        if chain.stop or chain.status in ("killed", "canceled") or "rerun" in chain.state:
+            raise StateError(
+                f"its chain will not go on with it: run {chain.id} was stopped or has been rerun. "
+                f"Use `rota rerun {chain.state.get('rerun', chain.id)} --failed`."
+            )
 
 
 def _copy(change: Change, old: Record, job: JobRef, latest: bool) -> Record:
@@ -85,62 +99,56 @@ def _copy(change: Change, old: Record, job: JobRef, latest: bool) -> Record:
     run.state["rerun_of"] = old.id
     if latest:
         run.state.pop("private", None)
-    if "/" in old.job and (old.started or "filled" in old.state):
+    bound = creation.is_bound(old, change.catalog.job_of(old).spec)
+    if not bound and parent:
+        raise StateError(
+            f"run {old.id} never got its parameters from its chain, so rerun run {parent.id}"
+        )
+    if "/" in old.job:
         run.params = old.params  # its expressions were filled in from its chain
         run.state |= {"filled": old.state["filled"]} if "filled" in old.state else {}
-    else:
-        params = bind(job.spec.params, {}, job.spec.timezone, json.loads(old.params))
-        creation.fill(change, run, job, params)
+        return run
+    given = {}
+    if not bound and old.schedule:  # a firing that was skipped
+        schedule = change.catalog.version(
+            Schedule, change.catalog.require_fresh("schedule", old.schedule)
+        )
+        given = render(schedule.params, creation.scope(change, run, job))
+    params = bind(job.spec.params, given, job.spec.timezone, json.loads(old.params))
+    creation.fill(change, run, job, params)
     return run
 
 
-def _keep_results(change: Change, old: Record, run: Record, job: JobRef, step: str | None) -> None:
-    """Copy the passes of the steps before `step`, or else up to where the old run stopped."""
-    numbers, tx = job.spec.step_numbers, change.tx
-    latest = {each.step: each for each in chains.passes_of(tx, [old.id])}
-    if step is None and old.status == "succeeded":
-        raise StateError(f"run {old.id} succeeded. Rerun it whole, or --from a step.")
-    if step is None and "step" not in old.state:
-        return  # it never began
-    before = change.catalog.job_of(old).spec
-    first = step or before.steps[old.state["step"]].name
-    if first not in numbers:
-        hint = did_you_mean(first, numbers) or f" It has {', '.join(numbers) or 'none'}."
-        raise InvalidError(f'{job.name} has no step named "{first:.200}".{hint}')
-    # The calls of a pass are known by their places, so those must not have moved.
-    same = step is None and _names(before.steps[old.state["step"]]) == _names(
-        job.spec.steps[numbers[first]]
-    )
-    names = [name for name in numbers if numbers[name] < numbers[first] + same and name in latest]
-    for number, name in enumerate(names, 1):
-        kept = replace(latest[name], run=run.id, number=number, message=f"kept from run {old.id}")
-        chains.add_passes(tx, [kept])
-        rows = chains.calls_of(tx, old.id, latest[name].number)
-        chains.add_calls(tx, [replace(row, run=run.id, number=number) for row in rows])
-        if (loop := chains.loop_of(tx, old.id, latest[name].number)) and name != first:
-            chains.set_loop(tx, run.id, number, to_json(json.loads(loop) | {"ids": []}))
-            run.state.setdefault("loops", {})[job.spec.steps[numbers[name] + 1].name] = number
-    only_failed = first in names and latest[first].status != "skipped"
-    run.state |= {"pass": len(names), "first": ["enter", numbers[first], only_failed]}
-
-
-def _names(step: Step) -> list[str]:
-    return [call.name for call in step.all_calls]
-
-
-def take_place(change: Change, old: Record, new: Record) -> None:
+def take_place(change: Change, old: Record, new: Record) -> bool:
     """Have the parent wait for `new` in the place of `old`, if it has not gone on without it."""
     parent = change.get([old.parent]).get(old.parent) if old.parent else None
-    if parent is None or parent.stop or "rerun" in parent.state:
-        return
-    if parent.ended and parent.status != "failed":
-        return
-    if (row := current_call(change, parent, old)) is not None:
-        _reopen(change, parent)
+    if parent is None or not _depends_on(change, parent, old):
+        return False
+    row = current_call(change, parent, old)
+    _reopen(change, parent)
+    if row is not None:
         _await_call(Chain(change, parent), row, new)
-    elif parent.ended and parent.state.get("then") == "children" and "blamed" in parent.state:
-        _reopen(change, parent)
-        change.move(parent, "waiting", "children")
+    elif parent.status == "running" and parent.node is None:
+        change.move(parent, "waiting", "children", parent.state.get("ends_by"))
+    return True
+
+
+def _depends_on(change: Change, parent: Record, child: Record) -> bool:
+    if parent.stop or "rerun" in parent.state or (parent.ended and parent.status != "failed"):
+        return False
+    if "call" not in child.state:
+        return parent.state.get("then") == "children" and "blamed" in parent.state
+    if not parent.ended and "todo" not in parent.state:
+        raise StateError(
+            f"run {parent.id} is about to retry from its first step. Cancel it first, and then "
+            f"use `rota rerun {parent.id} --failed`."
+        )
+    if current_call(change, parent, child) is None:
+        return False
+    # A chain that its own caller has since restarted or left behind must stay ended.
+    above = change.get([parent.parent]).get(parent.parent) if parent.parent else None
+    called = above is not None and parent.ended and "call" in parent.state
+    return _depends_on(change, above, parent) if above and called else True
 
 
 def current_call(change: Change, parent: Record, child: Record) -> CallRow | None:
@@ -162,15 +170,17 @@ def _reopen(change: Change, run: Record) -> None:
     if not run.ended:
         return
     take_place(change, run, run)
+    run.state["ended_as"] = [run.message, run.return_code, run.state.pop("halted", None)]
     creation.reopen(change, run)
     above = change.get([run.parent]).get(run.parent) if run.parent else None
     run.pin = above.pin if above and not above.ended else None
     run.lane = creation.lane_for(change.catalog.job_of(run).spec, run.pin)
     run.return_code = None if run.state.get("chain") else run.return_code
-    for key in ("halted", "ends_by"):  # the time that a person took is not the chain's
-        run.state.pop(key, None)
+    if timeout := change.setting(run, "timeout"):  # the time that a person took is not the run's
+        run.state["ends_by"] = change.now + timeout
     change.event("run.reopened", run)
     change.move(run, "running")
+    locking.retake(change, run)
 
 
 def _await_call(chain: Chain, row: CallRow, child: Record) -> None:

@@ -77,10 +77,8 @@ def _children(
         for name, params, bound, given in submissions:
             job = change.catalog.job(check_name(name), change.catalog.job_of(run).scope)
             key = None if given is None else f"{run.key}:{to_json(given)}"
-            if key and (
-                known := keyed.get((name, key)) or runs.keyed(change.tx, run.owner, name, key)
-            ):
-                earlier = change.get([known])[known]
+            known = key and (keyed.get((name, key)) or runs.keyed(change.tx, run.owner, name, key))
+            if known and _stands(earlier := change.get([known])[known], run):
                 earlier.state["of_attempt"] = run.attempt
                 change.touch(earlier)
                 ids.append(known)
@@ -98,6 +96,12 @@ def _children(
         change.discard(child for child, _ in made)
         raise
     return ids, made
+
+
+def _stands(child: Record, parent: Record) -> bool:
+    """A retry of the parent tries a keyed child again if that failed, and not otherwise."""
+    failed = child.status in ("failed", "killed") and not (child.in_doubt or child.halted)
+    return not failed or child.state["of_attempt"] == parent.attempt
 
 
 def _then(change: Change, run: Record, how: str) -> None:

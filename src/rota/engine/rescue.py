@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from rota.engine import control, endings
+from rota.engine import control, endings, errands
 from rota.engine.change import Change
 from rota.store import nodes, runs
 from rota.store.nodes import NodeRow
@@ -38,13 +38,18 @@ class Rescue:
 def declare_lost(change: Change, node: NodeRow) -> None:
     nodes.set_state(change.tx, node.id, "lost")
     change.event("node.lost", node=node.id, host=node.host, pid=node.pid)
-    abandon(change, node.id, f"its node ({node.host}, process {node.pid}) was lost")
+    abandon(
+        change, node.id, bool(node.private), f"its node ({node.host}, process {node.pid}) was lost"
+    )
 
 
-def abandon(change: Change, node: int, why: str) -> None:
+def abandon(change: Change, node: int, private: bool, why: str) -> None:
     for run in change.find(runs.on_node, node):
         run.state.setdefault("lost", []).append(run.attempt)
         endings.lose(change, run, why)
+    errands.abandon(change, node, why)
     # No other node will ever take what `rota run` kept for itself.
     for run in change.find(runs.pinned_to, node):
         control.stop(change, run, "cancel")
+    if private:
+        errands.unpin(change, node)

@@ -32,7 +32,11 @@ def record_firing(
         change.touch(earlier)
         return earlier
     run = creation.new_run(
-        change, job, cause, cursor.owner, day=firing.date, due=firing.time, schedule=cursor.name
+        *(change, job, cause, cursor.owner),
+        day=firing.date,
+        due=firing.time,
+        schedule=cursor.name,
+        told=cursor.definition if schedule.listeners else None,
     )
     if over := {key: value for key in _OVERRIDES if (value := getattr(schedule, key)) is not None}:
         run.state["over"] = over

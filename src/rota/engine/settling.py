@@ -17,6 +17,7 @@ def settle(
     learn: Callable[[Record, float], None],
     waiters: Waiters,
 ) -> Replies:
+    reports = [each for each in reports if each.attempt > 0]  # the rest are errands
     found = change.get({report.run for report in reports})
     chunks = [each for each in reports if isinstance(each, LogChunk) and each.run in found]
     logs.append(change.tx, chunks)

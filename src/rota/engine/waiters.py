@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from rota.engine.change import Change
+from rota.engine.queues import room_in
 from rota.errors import Canceled, InvalidError, NotFoundError
 from rota.model.attempts import Request
 from rota.model.runs import Record
@@ -48,11 +49,15 @@ class Waiters:
         ids, statuses, timeout = request.arguments
         change.write_runs()
         if ids is None:
-            ids = runs.children_ids(change.tx, run.id)
+            children = change.get(runs.children_ids(change.tx, run.id)).values()
+            ids = [each.id for each in children if each.state.get("of_attempt") == run.attempt]
         elif missing := set(ids) - change.get(ids).keys():
             return NotFoundError(f"there is no run {min(missing)}")
         if {run.id, run.root, run.parent if "awaited" in run.state else None} & set(ids):
             return InvalidError("a run cannot wait for itself, or for a run that waits for it")
+        run.state.pop("impatient", None)
+        if timeout is not None or statuses:  # such a wait is no part of a deadlock
+            run.state["impatient"] = True
         until = None if timeout is None else change.now + timeout
         self._waiting[request[:2]] = _Waiter(ids, statuses, until, run.root or run.id, deque(ids))
         return None
@@ -67,19 +72,33 @@ class Waiters:
             late = waiter.until is not None and waiter.until <= change.now
             if run is None or run.ended or run.attempt != attempt or run.stop:
                 replies.append((run_id, attempt, Canceled("it was stopped while it waited")))
-            elif (over := _is_over(change, waiter)) and (slots > len(replies) or late):
+            elif not (over := _is_over(change, waiter)) and not late:
+                _rest(change, run)
+            elif run.status == "waiting" and not _has_room(
+                change, run, late or slots > len(replies)
+            ):
+                pass
+            elif over:
                 waited = change.get(waiter.ids)
                 views = run_views(change.tx, [waited[n] for n in waiter.ids if n in waited])
                 replies.append((run_id, attempt, views))
                 change.move(run, "running")
-            elif late and not over:
+            else:
                 replies.append((run_id, attempt, TimeoutError(f"run {waiter.left[0]} goes on")))
                 change.move(run, "running")
-            elif run.status == "running":
-                change.move(run, "waiting", "children")
             if waiter.until is not None and not late:
                 change.earliest_wake = min(change.earliest_wake, waiter.until)
         return replies
+
+
+def _rest(change: Change, run: Record) -> None:
+    if run.status == "running":
+        change.move(run, "waiting", "children")
+
+
+def _has_room(change: Change, run: Record, has_slot: bool) -> bool:
+    """A timeout does not wait for a slot, but nothing may exceed a queue's limit."""
+    return has_slot and room_in(change, run.queue, run.pin) > 0
 
 
 def _is_over(change: Change, waiter: _Waiter) -> bool:

@@ -8,6 +8,7 @@ from rota.errors import Problem
 from rota.model.blackouts import Blackout
 from rota.model.calendars import Calendar
 from rota.model.jobs import Job
+from rota.model.limits import Lock, Queue
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
 
@@ -16,6 +17,8 @@ KINDS: dict[str, type[Spec]] = {
     "schedule": Schedule,
     "calendar": Calendar,
     "blackout": Blackout,
+    "lock": Lock,
+    "queue": Queue,
 }
 
 KeyPath = tuple[str | int, ...]

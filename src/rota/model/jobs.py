@@ -9,6 +9,8 @@ from pydantic import BeforeValidator, ByteSize, Field, PlainValidator, model_val
 from rota.errors import InvalidError
 from rota.model.expressions import expressions_in, is_template, references
 from rota.model.handlers import Handler, On
+from rota.model.limits import Locks
+from rota.model.listeners import Listener
 from rota.model.loops import ForEach
 from rota.model.needs import Needs
 from rota.model.spec import (
@@ -129,6 +131,8 @@ class Work(Spec):
     queue: Name = "default"
     priority: Annotated[int, Field(ge=-1_000_000, le=1_000_000)] = 0
     wait_for: OneOrMore[Wait] = ()
+    locks: Locks = {}
+    listeners: OneOrMore[Listener] = ()
     keep: Keep = DEFAULT_KEEP
     log_level: LogLevel = "info"
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 
 class Lane(NamedTuple):
-    kind: Literal["work", "chain"]  # a chain needs a node to move on, but no slot
+    kind: Literal["work", "chain", "outside"]  # only work takes a slot
     queue: str
     pin: int | None
     folder: str

@@ -42,10 +42,10 @@ def column_name(title: str) -> str:
 
 class _Columns(dict[str, Any]):
     def __contains__(self, key: object) -> bool:
-        return super().__contains__(key) or super().__contains__(column_name(str(key)))
+        return super().__contains__(key) or column_name(str(key)) in map(column_name, self)
 
     def __missing__(self, key: str) -> Any:
-        return dict(self)[column_name(key)]
+        return {column_name(name): value for name, value in self.items()}[column_name(str(key))]
 
 
 def as_row(value: Any) -> Any:

@@ -53,6 +53,7 @@ class Record:
     warning: int = 0
     forced: int = 0
     count: int = 1  # of the firings that a skipped run stands for
+    phase: str | None = None  # of an external run
     state: dict[str, Any] = field(default_factory=dict)
 
     @property

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from rota.model.listeners import Listener
 from rota.model.spec import (
     AnyCase,
     Count,
@@ -54,6 +55,7 @@ class Schedule(Spec):
     retry_delay: Duration | None = None
     keep: Keep | None = None
     log_level: LogLevel | None = None
+    listeners: OneOrMore[Listener] = ()
 
     @cached_property
     def is_business(self) -> bool:

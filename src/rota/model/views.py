@@ -1,6 +1,8 @@
 """What users are shown. These are the objects of the client, and the JSON of the command line."""
 
 import datetime as dt
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
@@ -77,6 +79,19 @@ class Event:
     note: str | None
     data: dict[str, Any]
 
+    @classmethod
+    def of(cls, row: Sequence[Any]) -> "Event":
+        cursor, at, kind, run, job, schedule, actor, note, data = row
+        time = dt.datetime.fromtimestamp(at, dt.UTC)
+        return cls(cursor, time, kind, run, job, schedule, actor, note, json.loads(data or "{}"))
+
+
+@dataclass(frozen=True, slots=True)
+class EventPage:
+    events: list[Event]
+    cursor: int  # to go on from
+    more: bool
+
 
 @dataclass(frozen=True, slots=True)
 class LogPiece:
@@ -125,6 +140,37 @@ class NodeView:
     started: dt.datetime
     seen: dt.datetime
     silent: bool  # for longer than its lease
+
+
+@dataclass(frozen=True, slots=True)
+class Holder:
+    run: int
+    job: str
+    status: str  # of a holder that has ended, `rota release` frees the lock
+    units: int
+    since: dt.datetime
+
+
+@dataclass(frozen=True, slots=True)
+class LockView:
+    name: str
+    units: int
+    description: str
+    holders: list[Holder]
+    waiting: int
+    next: list[int]  # the first runs in its line
+
+
+@dataclass(frozen=True, slots=True)
+class QueueView:
+    name: str
+    limit: int | None
+    description: str
+    running: int
+    queued: int
+    nodes: list[int]  # that serve it
+    held_by: str | None
+    note: str | None
 
 
 @dataclass(frozen=True, slots=True)

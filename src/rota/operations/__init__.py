@@ -8,8 +8,11 @@ if TYPE_CHECKING:
     from rota.operations import (
         applying,
         blackouts,
+        cluster,
         control,
+        events,
         logs,
+        maintenance,
         planning,
         queries,
         repair,
@@ -22,8 +25,11 @@ if TYPE_CHECKING:
 __all__ = [
     "applying",
     "blackouts",
+    "cluster",
     "control",
+    "events",
     "logs",
+    "maintenance",
     "planning",
     "queries",
     "repair",

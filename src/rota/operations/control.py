@@ -1,20 +1,24 @@
 """What an operator does to a run."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from rota.engine import control
 from rota.engine.admission import admit
 from rota.engine.aftermath import conclude
 from rota.engine.change import Change
-from rota.errors import NotFoundError, StateError
+from rota.errors import InvalidError, NotFoundError, StateError
 from rota.model.runs import Record, Stop
 from rota.model.views import Run
 from rota.operations.finding import RunRef, find_run
+from rota.operations.queries import Search, run_filter
 from rota.operations.session import Session
 from rota.operations.submitting import despite_blackouts
 from rota.operations.viewing import detailed
-from rota.store import history
+from rota.store import history, locks, retention
 from rota.store.runs import unfinished_tree
+
+_BATCH = 500
 
 
 def cancel(session: Session, run: RunRef, reason: str | None = None) -> Run:
@@ -62,8 +66,29 @@ def remove(session: Session, runs: Sequence[RunRef], reason: str | None = None) 
                     raise
         for run in chosen.values():
             change.audit("run.remove", run, note=reason)
-        history.erase_trees(change.tx, list(chosen))
+        retention.erase_trees(change.tx, list(chosen))
         return list(chosen)
+
+
+def remove_matching(session: Session, search: Search, reason: str | None = None) -> int:
+    """Every ended top-level run that the search finds, a batch at a time. Gives how many."""
+    if search == Search():
+        raise InvalidError("say which runs to remove")
+    wanted, before, count = replace(run_filter(search), top=True), None, 0
+    while True:
+        with session.change() as change:
+            found = history.page(change.tx, wanted, before, _BATCH + 1)
+            ids = [0, *(run.id for run in found)]
+            kept = retention.with_unfinished_parts(change.tx, ids)
+            kept |= locks.roots_that_hold(change.tx, ids)
+            going = [run.id for run in found if run.ended and run.id not in kept]
+            if going:
+                change.audit("run.remove", note=reason, runs=going)
+                retention.erase_trees(change.tx, going)
+        count += len(going)
+        if len(found) <= _BATCH:
+            return count
+        before = next((run.id for run in reversed(found) if run.id not in going), before)
 
 
 def act(
@@ -92,6 +117,8 @@ def _stop(change: Change, run: Record, how: Stop) -> None:
 def _removable(change: Change, run: Record) -> Record:
     if run.root is not None:
         raise StateError(f"run {run.id} is a part of run {run.root}, and goes when that is removed")
-    if not run.ended or history.with_unfinished_parts(change.tx, [run.id]):
+    if not run.ended or retention.with_unfinished_parts(change.tx, [run.id]):
         raise StateError(f"run {run.id} has not ended; cancel it first")
+    if locks.roots_that_hold(change.tx, [run.id]):
+        raise StateError(f"run {run.id} still holds a lock; `rota release` it first")
     return run

@@ -30,3 +30,9 @@ def printable(name: str) -> str:
     if not isinstance(name, str) or not name.isprintable() or len(name) > 2000:
         raise InvalidError(f"{name!r:.60} cannot be a name")
     return name
+
+
+def whole(number: int) -> int:
+    if type(number) is not int or abs(number) >= 2**63:
+        raise InvalidError(f"{number!r:.60} is not a whole number that a database can hold")
+    return number

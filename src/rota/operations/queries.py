@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date as Date
+from datetime import datetime
 
 from rota.errors import InvalidError, did_you_mean
 from rota.model.runs import STATUSES
 from rota.model.views import Event, Run
-from rota.operations.finding import RunRef, find_run, printable
+from rota.operations.finding import RunRef, find_run, printable, whole
 from rota.operations.session import Session
-from rota.operations.viewing import detailed, event_view, log_level_of
+from rota.operations.viewing import detailed, explained, log_level_of
 from rota.store import events, history
-from rota.store.run_views import run_views
-from rota.timing.moments import parse_date
+from rota.timing.moments import parse_date, parse_moment
+from rota.timing.zones import zone
 
 MAX_PAGE = 1000
 _LEVELS = ("debug", "info", "warning", "error", "off")
@@ -25,6 +26,12 @@ class Search:
     schedule: str | None = None
     parent: int | None = None
     date: Date | str | None = None
+    owner: str | None = None
+    return_code: int | None = None
+    since: datetime | str | None = None
+    until: datetime | str | None = None
+    ids: Sequence[int] | None = None
+    top: bool = False
 
 
 def get(session: Session, run: RunRef) -> Run:
@@ -54,19 +61,19 @@ def page(
 ) -> list[Run]:
     """Newest first. Pass the last id as `before` for the next page."""
     with session.read() as tx:
-        return run_views(tx, history.page(tx, _filter(search), before, _bounded(limit)))
+        return explained(tx, history.page(tx, run_filter(search), before, bounded(limit)))
 
 
-def count(session: Session, search: Search) -> int:
+def count(session: Session, search: Search, most: int | None = None) -> int:
     with session.read() as tx:
-        return history.count(tx, _filter(search))
+        return history.count(tx, run_filter(search), most)
 
 
 def events_of(session: Session, run: RunRef, at_log_level: bool = False) -> list[Event]:
     with session.read() as tx:
         found = find_run(tx, run)
         least = _LEVELS.index(log_level_of(tx, found)) if at_log_level else 0
-        views = [event_view(row) for row in events.of_run(tx, found.id)]
+        views = [Event.of(row) for row in events.of_run(tx, found.id)]
     return [event for event in views if event.actor or _LEVELS.index(_level(event)) >= least]
 
 
@@ -78,18 +85,13 @@ def _level(event: Event) -> str:
     return "debug" if event.type in ("run.queued", "run.scheduled", "run.created") else "info"
 
 
-def events_after(session: Session, after: int = 0, limit: int = MAX_PAGE) -> list[Event]:
-    with session.read() as tx:
-        return [event_view(row) for row in events.after(tx, after, _bounded(limit))]
-
-
-def _bounded(limit: int) -> int:
+def bounded(limit: int) -> int:
     if not 1 <= limit <= MAX_PAGE:
         raise InvalidError(f"a page holds from 1 to {MAX_PAGE}")
     return limit
 
 
-def _filter(search: Search) -> history.Filter:
+def run_filter(search: Search) -> history.Filter:
     given = search.status.split(",") if isinstance(search.status, str) else search.status or ()
     statuses = [status.strip().lower() for status in given]
     for status in statuses:
@@ -100,6 +102,16 @@ def _filter(search: Search) -> history.Filter:
         job=search.job and printable(search.job),
         statuses=statuses,
         schedule=search.schedule and printable(search.schedule),
-        parent=search.parent,
+        parent=None if search.parent is None else whole(search.parent),
         date=None if search.date is None else parse_date(search.date).isoformat(),
+        owner=search.owner and printable(search.owner),
+        return_code=None if search.return_code is None else whole(search.return_code),
+        since=_instant(search.since),
+        until=_instant(search.until),
+        ids=None if search.ids is None else [0, *map(whole, search.ids)],
+        top=search.top,
     )
+
+
+def _instant(moment: datetime | str | None) -> float | None:
+    return None if moment is None else parse_moment(moment, zone("UTC")).timestamp()

@@ -1,13 +1,13 @@
 """Reads what a site is made of: its jobs, schedules and nodes."""
 
 from rota.errors import InvalidError, NotFoundError, did_you_mean
-from rota.model.views import JobView, NodeView, Overview, ScheduleView
+from rota.model.views import JobView, Overview, ScheduleView
+from rota.operations.cluster import node_views
 from rota.operations.finding import printable
 from rota.operations.session import Session
-from rota.operations.viewing import job_view, schedule_views
-from rota.store import definitions, history, nodes, runs, schedules
-from rota.store.database import Transaction
-from rota.store.run_views import run_views, utc
+from rota.operations.viewing import explained, job_view, schedule_views
+from rota.store import definitions, history, runs, schedules
+from rota.store.run_views import run_views
 
 _SHOWN = 20
 _STATES = ("active", "paused", "finished")
@@ -61,22 +61,10 @@ def get_schedule(session: Session, name: str) -> ScheduleView:
 def overview(session: Session) -> Overview:
     with session.read() as tx:
         return Overview(
-            _nodes(tx),
+            node_views(tx),
             history.unfinished_counts(tx),
             run_views(tx, runs.questions(tx, 100)),
-            run_views(tx, history.oldest_unfinished(tx, _SHOWN)),
+            explained(tx, history.oldest_unfinished(tx, _SHOWN)),
             run_views(tx, history.recent_trouble(tx, tx.now - 86400, _SHOWN)),
             schedule_views(tx, schedules.soonest(tx, 5)),
         )
-
-
-def _nodes(tx: Transaction) -> list[NodeView]:
-    running = nodes.loads(tx)
-    return [
-        NodeView(
-            *(each.id, each.host, each.pid, each.state, each.slots, running.get(each.id, 0)),
-            each.queues.split(",") if each.queues else [],
-            *(utc(each.started), utc(each.seen), tx.now - each.seen > each.lease),
-        )
-        for each in nodes.live(tx)
-    ]

@@ -7,19 +7,32 @@ from dataclasses import replace
 from typing import Any
 
 from rota.model.runs import Record
-from rota.model.views import CallView, Event, JobView, Run, ScheduleView, StepView
+from rota.model.views import CallView, JobView, Run, ScheduleView, StepView
+from rota.operations.stalls import stalls
 from rota.store import chains, definitions, runs, signals
 from rota.store.chains import CallRow, Pass
 from rota.store.database import Transaction
 from rota.store.definitions import Version
-from rota.store.events import EventRow
 from rota.store.run_views import moment, run_views, utc
 from rota.store.schedules import Cursor
 
 
+def explained(tx: Transaction, records: Sequence[Record]) -> list[Run]:
+    """Views in which a ready run that no node will take says so."""
+    views = run_views(tx, records)
+    lanes = {run.lane for run in records if run.status == "queued" and run.lane}
+    found = stalls(tx, lanes) if lanes else {}
+    return [
+        replace(view, message=found[run.lane].text)
+        if run.status == "queued" and run.lane in found
+        else view
+        for run, view in zip(records, views, strict=True)
+    ]
+
+
 def detailed(tx: Transaction, records: Sequence[Record]) -> list[Run]:
     """Views in which a chain has its steps."""
-    views = run_views(tx, records)
+    views = explained(tx, records)
     ids = [run.id for run in records if run.state.get("chain")]
     if not ids:
         return views
@@ -77,10 +90,6 @@ def log_level_of(tx: Transaction, run: Record) -> str:
     (version,) = definitions.by_id(tx, [run.version])
     levels = [*_nesting(run, json.loads(version.spec)), run.state.get("over", {})]
     return next((each["log_level"] for each in reversed(levels) if "log_level" in each), "info")
-
-
-def event_view(row: EventRow) -> Event:
-    return Event(row.id, utc(row.at), *row[2:-1], json.loads(row.data or "{}"))
 
 
 def schedule_views(tx: Transaction, cursors: Sequence[Cursor]) -> list[ScheduleView]:

@@ -1,5 +1,6 @@
 """What a Python job is told about its run, and what it can ask for."""
 
+import inspect
 import json
 import logging
 import sys
@@ -123,6 +124,9 @@ class Context:
         for tries in range(MAX_TRIES):
             work = Work(self._ask)
             returned = function(work)
+            if inspect.iscoroutine(returned):
+                returned.close()
+                raise InvalidError("a unit of work is a plain function, not an async one")
             if work._commit():
                 return returned
             time.sleep(random.SystemRandom().uniform(0, min(0.5, 0.005 * 2**tries)))

@@ -38,7 +38,7 @@ def main() -> None:
     if sys.platform == "linux":  # so that orphans are reaped even where nobody else would
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < (wanted := 12 * slots + 64):
+    if 0 <= soft < (wanted := 12 * slots + 4096):
         with suppress(ValueError, OSError):
             resource.setrlimit(
                 resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard)

@@ -22,6 +22,7 @@ from rota.runners.groups import LOST, Group, death
 from rota.runners.loop import Loop, Timer
 
 IDLE_SECONDS = 30.0
+_SPARE = 8  # workers for errands
 TAKE_BACK_AFTER = 0.1  # so that short runs are not stuck behind a slow one
 
 Batch = Sequence[tuple[Attempt, Launch]]
@@ -60,7 +61,7 @@ class Pool:
             asker.send(reply)
 
     def rest(self, done: "Worker") -> None:
-        if done.generation < self._generation or len(self.groups) > 2 * self._slots:
+        if done.generation < self._generation or len(self.groups) > 2 * self._slots + _SPARE:
             done.retire()
         else:
             self._idle[done.key].append(done)

@@ -23,7 +23,7 @@ class ProcessRunner:
     def __init__(self, slots: int, held_files: Sequence[int] = ()) -> None:
         """The guardian keeps `held_files` open until all that it started is dead."""
         self._slots, self._held_files = slots, held_files
-        self._busy = 0
+        self._busy, self._abandoned = 0, False
         self._attempts: set[tuple[int, int]] = set()
         self._local: list[Report] = []  # reports that did not come from the guardian
         self._until = -math.inf
@@ -78,9 +78,15 @@ class ProcessRunner:
                     reports.append(message)
                 else:
                     self._busy -= 1
-        if self._channel.ended:
+        if self._channel.ended and not self._abandoned:
             reports += self._replace_guardian()
         return reports
+
+    def abandon(self) -> None:
+        """From another thread: kill whatever is running, and start nothing more."""
+        self._abandoned = True
+        with suppress(OSError):
+            self._channel.line.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         """Kills whatever is still running."""

@@ -22,6 +22,8 @@ class Variables:
         self._stored: dict[str, tuple[str | None, int]] = {}
         self._values: dict[str, Any] = {}
 
+    __iter__ = None  # only named variables can be watched for conflicts
+
     def __contains__(self, name: str) -> bool:
         if name not in self._stored:
             text, _ = self._stored[name] = self._ask("read", str(name))

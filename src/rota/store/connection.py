@@ -68,6 +68,7 @@ class Presence(Protocol):
 class Dialect(Protocol):
     name: str  # for messages, so without a password
     errors: tuple[type[Exception], ...]
+    upgrades_itself: bool
 
     def connect(self, *, create: bool) -> Connection: ...
 
@@ -75,3 +76,9 @@ class Dialect(Protocol):
 
     def proved_dead(self, node: int) -> bool:
         """True only if the node and all its processes are surely gone."""
+
+    def is_gone(self, node: int) -> bool:
+        """The same, but it leaves the proof for a node to find."""
+
+    def back_up(self, label: str) -> None:
+        """Keep a copy beside the database, if it is a file."""

@@ -7,13 +7,13 @@ commit order and nothing can deadlock. Work is set-based, which keeps the turns 
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from rota.errors import DatabaseError, NotFoundError
+from rota.errors import DatabaseError, NotFoundError, StateError
 from rota.store.connection import Connection, Dialect, Row
-from rota.store.schema import FORMAT, MIGRATIONS
+from rota.store.schema import MIGRATIONS
 
 Clock = Callable[[], float]
 PATIENCE = 30.0  # how long a client waits for its turn to write
@@ -58,6 +58,9 @@ class Writing(Transaction):
     def revise(self) -> None:
         self._counters[0] += 1
 
+    def skip_past(self, counters: Sequence[int]) -> None:
+        self._counters = [max(pair) for pair in zip(self._counters, counters, strict=True)]
+
     def new_run_id(self) -> int:
         return self._next(1)
 
@@ -75,6 +78,7 @@ class Writing(Transaction):
         if self._counters != self._stored:
             sql = "UPDATE site SET revision = ?, last_run = ?, last_event = ?, last_other = ?"
             self.execute(sql, *self._counters)
+            self._stored = list(self._counters)
 
 
 class Database:
@@ -92,6 +96,7 @@ class Database:
         """Make the site, unless it is there."""
         if self._checked:
             return
+        self._upgrade_file()
         with self._connection(lambda each: each.begin_read(), create=True) as (connection, _):
             found = self._format(connection)
             connection.commit()
@@ -101,7 +106,8 @@ class Database:
                     for script in MIGRATIONS:
                         connection.create(script)
                     connection.rows(
-                        "INSERT INTO site VALUES (?, ?, 0, 0, 0, 0)", [FORMAT, uuid.uuid4().hex]
+                        "INSERT INTO site VALUES (?, ?, 0, 0, 0, 0)",
+                        [len(MIGRATIONS), uuid.uuid4().hex],
                     )
                 connection.commit()
         self._checked = True
@@ -116,6 +122,8 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         """One consistent view, which blocks nobody."""
+        if not self._checked:
+            self._upgrade_file()
         with self._connection(lambda each: each.begin_read()) as (connection, _):
             if not self._checked and self._format(connection) == 0:
                 raise NotFoundError(
@@ -141,19 +149,64 @@ class Database:
         while self._idle and self._pid == os.getpid():
             self._idle.pop().close()
 
+    def stored_format(self) -> int:
+        """Whatever it is; 0 if there is no site."""
+        with self._connection(lambda each: each.begin_read()) as (connection, _):
+            found = self._any_format(connection)
+            connection.commit()
+        return found
+
+    def upgrade(self) -> int:
+        """Migrate, in one transaction, a site that no node is using. Gives the format it had."""
+        with self._connection(lambda each: each.begin_write(PATIENCE)) as (connection, now):
+            found = self._any_format(connection)
+            if 0 < found < len(MIGRATIONS):
+                self.require_unused(Transaction(connection, now or time.time()), "upgraded")
+                self.dialect.back_up(f"format-{found}")
+                for script in MIGRATIONS[found:]:
+                    connection.create(script)
+                connection.rows("UPDATE site SET format = ?", [len(MIGRATIONS)])
+            connection.commit()
+        return found
+
+    def require_unused(self, tx: Transaction, verb: str) -> None:
+        sql = (
+            "SELECT id, host FROM nodes WHERE state IN ('active', 'draining') AND seen + lease > ?"
+        )
+        for node, host in tx.rows(sql, tx.now):
+            if not self.dialect.is_gone(node):
+                raise StateError(
+                    f"{self.dialect.name} cannot be {verb} while node {node} on {host} uses it"
+                )
+
+    def _upgrade_file(self) -> None:
+        if len(MIGRATIONS) > 1 and self.dialect.upgrades_itself:
+            with suppress(NotFoundError):
+                if 0 < self.stored_format() < len(MIGRATIONS):
+                    self.upgrade()
+
     def _format(self, connection: Connection) -> int:
+        found = self._any_format(connection)
+        return found and self._require(found)
+
+    def _any_format(self, connection: Connection) -> int:
         tables = connection.tables()
         if not tables:
             return 0
         if not tables >= {"site", "definitions", "live"}:
             raise DatabaseError(f"{self.dialect.name} is not a Rota database; it was left as it is")
-        return self._require(connection.rows("SELECT format FROM site")[0][0])
+        return int(connection.rows("SELECT format FROM site")[0][0])
 
     def _require(self, found: int) -> int:
-        if found > FORMAT:
+        if found < len(MIGRATIONS):
+            raise DatabaseError(
+                f"{self.dialect.name} has format {found}, and this Rota needs {len(MIGRATIONS)}. "
+                "Stop its nodes, back it up, and run `rota db upgrade`."
+            )
+        if found > len(MIGRATIONS):
             raise DatabaseError(
                 f"{self.dialect.name} was written by a newer Rota (format {found}; this one knows "
-                f"{FORMAT}). It was left as it is. Upgrade Rota to use it."
+                f"{len(MIGRATIONS)}). It was left as it is. Upgrade Rota to use it."
             )
         return found
 

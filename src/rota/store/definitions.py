@@ -1,5 +1,6 @@
 """Versions of definitions. A row's spec never changes, so it can be cached by id for ever."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -76,3 +77,17 @@ def retire(tx: Transaction, ids: list[int]) -> None:
 def move(tx: Transaction, sources: dict[int, str]) -> None:
     if sources:
         tx.update("definitions", ["source"], ["id"], [(to, each) for each, to in sources.items()])
+
+
+def latest_with(tx: Transaction, kind: str, wanted: list[str], key: str) -> list[tuple[str, int]]:
+    """The name and id of each one's last version, if that may have the key."""
+    last = "SELECT max(id) FROM definitions WHERE kind = ? AND name IN (?*) AND scope = 0"
+    sql = f"SELECT name, id FROM definitions WHERE id IN ({last} GROUP BY name) AND spec LIKE ?"
+    return tx.rows(sql, kind, wanted, f'%"{key}"%')
+
+
+def mentions(tx: Transaction, key: str, value: str) -> bool:
+    """Whether some current job has this key and value, at any depth."""
+    text = json.dumps({key: value}, separators=(",", ":"), ensure_ascii=False)[1:-1]
+    where = "scope = 0 AND kind = 'job' AND retired IS NULL AND replace(spec, ?, '') <> spec"
+    return bool(tx.rows(f"SELECT 1 FROM definitions WHERE {where} LIMIT 1", text))

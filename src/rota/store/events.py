@@ -1,9 +1,10 @@
 """Events: the record of every change, written in the transaction that makes it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rota.store.database import Transaction
+from rota.store.retention import AUDITED
 
 
 class EventRow(NamedTuple):
@@ -30,6 +31,43 @@ def of_run(tx: Transaction, run: int) -> list[EventRow]:
     return [EventRow(*row) for row in tx.rows(f"{_SELECT} WHERE run = ? ORDER BY id", run)]
 
 
-def after(tx: Transaction, cursor: int, limit: int) -> list[EventRow]:
-    rows = tx.rows(f"{_SELECT} WHERE id > ? ORDER BY id LIMIT ?", cursor, limit)
-    return [EventRow(*row) for row in rows]
+class Filter(NamedTuple):
+    types: list[str] | None = None
+    job: str | None = None
+    schedule: str | None = None
+    run: int | None = None
+    actor: str | None = None
+    audit: bool = False  # only what people and tokens did, bar submitting
+    owner: str | None = None  # only about this owner's runs and schedules
+
+
+def _where(wanted: Filter) -> tuple[str, list[Any]]:
+    tests = {f"{name} = ?": getattr(wanted, name) for name in ("job", "schedule", "run", "actor")}
+    owners = " UNION ALL ".join(
+        f"SELECT owner FROM {table} WHERE {match}"
+        for table, match in (
+            ("live", "live.id = events.run"),
+            ("runs", "runs.id = events.run"),
+            ("schedules", "events.run IS NULL AND schedules.name = events.schedule"),
+        )
+    )
+    tests |= {"type IN (?*)": wanted.types, f"? IN ({owners})": wanted.owner}
+    given = {test: value for test, value in tests.items() if value is not None}
+    return " AND ".join(["1 = 1", *given, *[AUDITED] * wanted.audit]), list(given.values())
+
+
+def after(tx: Transaction, cursor: int, end: int, wanted: Filter, limit: int) -> list[EventRow]:
+    where, args = _where(wanted)
+    sql = f"{_SELECT} WHERE id > ? AND id <= ? AND {where} ORDER BY id LIMIT ?"
+    return [EventRow(*row) for row in tx.rows(sql, cursor, end, *args, limit)]
+
+
+def before(tx: Transaction, cursor: int, wanted: Filter, limit: int) -> list[EventRow]:
+    """Newest first."""
+    where, args = _where(wanted)
+    sql = f"{_SELECT} WHERE id < ? AND {where} ORDER BY id DESC LIMIT ?"
+    return [EventRow(*row) for row in tx.rows(sql, cursor, *args, limit)]
+
+
+def head(tx: Transaction) -> int:
+    return int(tx.value("SELECT last_event FROM site"))

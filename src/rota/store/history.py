@@ -14,37 +14,50 @@ class Filter:
     job: str | None = None
     statuses: Sequence[str] = ()
     schedule: str | None = None
+    owner: str | None = None
     parent: int | None = None
     root: int | None = None
     date: str | None = None
+    return_code: int | None = None
+    since: float | None = None  # these two are about when it was due
+    until: float | None = None
+    ids: list[int] | None = None
+    top: bool = False  # no child runs
 
 
 def page(tx: Transaction, wanted: Filter, before: int | None, limit: int) -> list[Record]:
-    """The newest runs with an id below `before`."""
+    """The newest runs that come after the run `before`. A time range goes by when they were due."""
+    timed = wanted.since is not None or wanted.until is not None
+    last = runs.by_id(tx, [before]) if timed and before is not None else []
+    after, place = ("id < ?", [before]) if before is not None else ("1 = 1", [])
+    if last:
+        after, place = "(due, id) < (?, ?)", [last[0].due, before]  # type: ignore[list-item]
     found: list[Record] = []
     for table, where, args in _searches(wanted):
-        if before is not None:
-            where, args = f"{where} AND id < ?", [*args, before]
-        found += runs.select(tx, table, f"{where} ORDER BY id DESC LIMIT ?", *args, limit)
-    return sorted(found, key=lambda run: -run.id)[:limit]
+        where += f" AND {after} ORDER BY {'due DESC, ' * timed}id DESC LIMIT ?"
+        found += runs.select(tx, table, where, *args, *place, limit)
+    return sorted(found, key=lambda run: (-run.due * timed, -run.id))[:limit]
 
 
-def count(tx: Transaction, wanted: Filter) -> int:
-    return sum(
-        tx.value(f"SELECT count(*) FROM {table} WHERE {where}", *args)
+def count(tx: Transaction, wanted: Filter, most: int | None = None) -> int:
+    """With `most`, it stops counting there."""
+    limit = "" if most is None else f"LIMIT {most:d}"
+    total = sum(
+        tx.value(f"SELECT count(*) FROM (SELECT 1 FROM {table} WHERE {where} {limit}) AS n", *args)
         for table, where, args in _searches(wanted)
     )
+    return int(total if most is None else min(total, most))
 
 
 def _searches(wanted: Filter) -> list[tuple[str, str, list[Any]]]:
     """One search for each table and final status, so that each can follow an index in order."""
-    given = {
-        column: value
-        for column in ("job", "schedule", "parent", "root", "date")
-        if (value := getattr(wanted, column)) is not None
-    }
-    where = " AND ".join(f"{column} = ?" for column in given) or "1 = 1"
-    args = list(given.values())
+    equal = ("job", "schedule", "owner", "parent", "root", "date", "return_code")
+    tests = {f"{column} = ?": getattr(wanted, column) for column in equal}
+    tests |= {"due >= ?": wanted.since, "due < ?": wanted.until, "id IN (?*)": wanted.ids}
+    given = {test: value for test, value in tests.items() if value is not None}
+    # A partial index is used only by a query that repeats its condition.
+    fixed = ["return_code <> 0"] * bool(wanted.return_code) + ["parent IS NULL"] * wanted.top
+    where, args = " AND ".join([*given, *fixed]) or "1 = 1", list(given.values())
     if not wanted.statuses:
         return [("live", where, args), ("runs", where, args)]
     searches = []
@@ -76,19 +89,3 @@ def latest_of_jobs(tx: Transaction) -> dict[str, Record]:
     ids += tx.column("SELECT max(id) FROM live GROUP BY job")
     found = runs.by_id(tx, [each for each in ids if each is not None])
     return {run.job: run for run in sorted(found, key=lambda run: run.id)}
-
-
-def with_unfinished_parts(tx: Transaction, roots: list[int]) -> set[int]:
-    return set(tx.column("SELECT DISTINCT root FROM live WHERE root IN (?*)", roots))
-
-
-def erase_trees(tx: Transaction, roots: list[int]) -> int:
-    """Remove these runs and all below them. What people did to them stays on record."""
-    ids = roots + tx.column("SELECT id FROM runs WHERE root IN (?*)", roots)
-    for table in ("logs", "passes", "calls", "submission_keys"):
-        tx.execute(f"DELETE FROM {table} WHERE run IN (?*)", ids)
-    tx.execute(
-        "DELETE FROM events WHERE run IN (?*) AND (actor IS NULL OR type = 'run.created')", ids
-    )
-    runs.delete(tx, "runs", ids)
-    return len(ids)

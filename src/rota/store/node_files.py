@@ -34,13 +34,18 @@ class NodeFiles:
             finally:
                 os.close(pipe)
 
-    def proved_dead(self, node: int) -> bool:
-        lock = self._folder / f"{node}.lock"
+    def is_gone(self, node: int) -> bool:
         try:
-            with lock.open("rb") as file:
+            with (self._folder / f"{node}.lock").open("rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except OSError:
             return False
+        return True
+
+    def proved_dead(self, node: int) -> bool:
+        if not self.is_gone(node):
+            return False
+        lock = self._folder / f"{node}.lock"
         with suppress(OSError):
             lock.with_suffix(".wake").unlink()
             lock.unlink()

@@ -17,14 +17,16 @@ class NodeRow(NamedTuple):
     started: float
     seen: float
     beat: int  # liveness is judged by this counter, so no two clocks are ever compared
+    lacks: str = "[]"  # JSON: the folders that runs need and that it does not have
 
 
 def insert(tx: Transaction, node: NodeRow) -> None:
     tx.insert("nodes", NodeRow._fields, [node])
 
 
-def beat(tx: Transaction, node: int) -> None:
-    tx.execute("UPDATE nodes SET beat = beat + 1, seen = ? WHERE id = ?", tx.now, node)
+def beat(tx: Transaction, node: int, lacks: str) -> None:
+    sql = "UPDATE nodes SET beat = beat + 1, seen = ?, lacks = ? WHERE id = ?"
+    tx.execute(sql, tx.now, lacks, node)
 
 
 def set_state(tx: Transaction, node: int, state: str) -> None:
@@ -38,3 +40,8 @@ def live(tx: Transaction) -> list[NodeRow]:
 
 def loads(tx: Transaction) -> dict[int, int]:
     return dict(tx.rows("SELECT node, count(*) FROM live WHERE node IS NOT NULL GROUP BY node"))
+
+
+def latest(tx: Transaction, limit: int) -> list[NodeRow]:
+    sql = f"SELECT {', '.join(NodeRow._fields)} FROM nodes ORDER BY id DESC LIMIT ?"
+    return [NodeRow(*row) for row in tx.rows(sql, limit)]

@@ -46,6 +46,7 @@ class _Bounded(psycopg.Connection[Row]):
 
 class Postgres:
     errors: tuple[type[Exception], ...] = (psycopg.Error,)
+    upgrades_itself = False
 
     def __init__(self, url: str) -> None:
         try:
@@ -70,6 +71,11 @@ class Postgres:
 
     def proved_dead(self, node: int) -> bool:
         return False
+
+    is_gone = proved_dead
+
+    def back_up(self, label: str) -> None:
+        """That is for pg_dump."""
 
 
 @lru_cache(maxsize=512)

@@ -46,7 +46,7 @@ def _run(run: Record, version: int | None) -> Run:
         warning=bool(run.warning),
         forced=bool(run.forced),
         count=run.count,
-        phase=None,
+        phase=run.phase,
         due=datetime.fromtimestamp(run.due, ZoneInfo(run.zone)),
         started=moment(run.started, run.zone),
         finished=moment(run.finished, run.zone),

@@ -22,6 +22,7 @@ class Agenda(NamedTuple):
     node_state: str | None
     next_wake: float | None
     next_firing: float | None
+    next_errand: float | None
     stops: bool
 
 
@@ -67,17 +68,19 @@ def woken(tx: Transaction, limit: int) -> list[Record]:
     return select(tx, "live", f"wake <= ? ORDER BY wake LIMIT {limit}", tx.now)
 
 
-def ready(tx: Transaction, lane: str, limit: int) -> list[Record]:
-    where = "status = 'queued' AND lane = ? ORDER BY priority DESC, id LIMIT ?"
-    return select(tx, "live", where, lane, limit)
+def ready(tx: Transaction, lane: str, limit: int, roots: list[int]) -> list[Record]:
+    """With `roots`, only runs below those."""
+    below, args = ("AND root IN (?*)", [roots]) if roots else ("", [])
+    where = f"status = 'queued' AND lane = ? {below} ORDER BY priority DESC, id LIMIT ?"
+    return select(tx, "live", where, lane, *args, limit)
 
 
 def on_node(tx: Transaction, node: int) -> list[Record]:
     return select(tx, "live", "node = ? ORDER BY id", node)
 
 
-def pinned_to(tx: Transaction, node: int) -> list[Record]:
-    return select(tx, "live", "pin = ? ORDER BY id", node)
+def pinned_to(tx: Transaction, node: int, limit: int = 2**31) -> list[Record]:
+    return select(tx, "live", "pin = ? ORDER BY id LIMIT ?", node, limit)
 
 
 def unfinished_children(tx: Transaction, parent: int) -> list[Record]:
@@ -100,11 +103,6 @@ def children_ids(tx: Transaction, parent: int) -> list[int]:
 
 def unfinished_statuses(tx: Transaction, ids: list[int]) -> dict[int, str]:
     return dict(tx.rows("SELECT id, status FROM live WHERE id IN (?*)", ids))
-
-
-def ready_below(tx: Transaction, lane: str, limit: int, roots: list[int]) -> list[Record]:
-    where = "status = 'queued' AND lane = ? AND root IN (?*) ORDER BY priority DESC, id LIMIT ?"
-    return select(tx, "live", where, lane, roots, limit)
 
 
 def questions(tx: Transaction, limit: int) -> list[Record]:
@@ -157,6 +155,7 @@ def agenda(tx: Transaction, node: int) -> Agenda:
         (SELECT state FROM nodes WHERE id = ?),
         (SELECT min(wake) FROM live WHERE wake IS NOT NULL),
         (SELECT min(next_at) FROM schedules WHERE next_at IS NOT NULL),
+        (SELECT min(due) FROM errands WHERE due IS NOT NULL),
         EXISTS (SELECT 1 FROM live WHERE stop IS NOT NULL AND node = ?)"""
     return Agenda(*tx.rows(sql, node, node)[0])
 
@@ -167,4 +166,5 @@ def keyed(tx: Transaction, owner: str, job: str, key: str) -> int | None:
 
 
 def remember_key(tx: Transaction, key: str, run: Record) -> None:
-    tx.execute("INSERT INTO submission_keys VALUES (?, ?, ?, ?)", run.owner, run.job, key, run.id)
+    sql = "INSERT INTO submission_keys VALUES (?, ?, ?, ?) ON CONFLICT (owner, job, key)"
+    tx.execute(f"{sql} DO UPDATE SET run = excluded.run", run.owner, run.job, key, run.id)

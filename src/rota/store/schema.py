@@ -13,7 +13,7 @@ _RUN_COLUMNS = """
     attempt BIGINT NOT NULL, started DOUBLE PRECISION, finished DOUBLE PRECISION,
     node BIGINT, pin BIGINT, lane TEXT, wake DOUBLE PRECISION, expires DOUBLE PRECISION, stop TEXT,
     ahead BIGINT NOT NULL, warning BIGINT NOT NULL, forced BIGINT NOT NULL, count BIGINT NOT NULL,
-    state TEXT
+    phase TEXT, state TEXT
 """
 
 _FORMAT_1 = f"""
@@ -68,6 +68,8 @@ CREATE INDEX live_stop ON live (node) WHERE stop IS NOT NULL;
 CREATE INDEX live_schedule ON live (schedule, id) WHERE schedule IS NOT NULL;
 CREATE INDEX live_parent ON live (parent, id) WHERE parent IS NOT NULL;
 CREATE INDEX live_question ON live (id) WHERE reason = 'question';
+CREATE INDEX live_outside ON live (queue) WHERE phase IS NOT NULL;
+CREATE INDEX live_pin ON live (pin, id) WHERE pin IS NOT NULL;
 CREATE INDEX live_root ON live (root, id) WHERE root IS NOT NULL;
 
 CREATE TABLE runs ({_RUN_COLUMNS});
@@ -77,6 +79,9 @@ CREATE INDEX runs_trouble ON runs (status, id) WHERE status <> 'succeeded';
 CREATE INDEX runs_schedule ON runs (schedule, id) WHERE schedule IS NOT NULL;
 CREATE INDEX runs_parent ON runs (parent, id) WHERE parent IS NOT NULL;
 CREATE INDEX runs_root ON runs (root, id) WHERE root IS NOT NULL;
+CREATE INDEX runs_owner ON runs (owner, id);
+CREATE INDEX runs_due ON runs (due, id);
+CREATE INDEX runs_code ON runs (return_code, id) WHERE return_code <> 0;
 CREATE INDEX runs_expiry ON runs (expires) WHERE expires IS NOT NULL;
 
 CREATE TABLE submission_keys (
@@ -98,6 +103,30 @@ CREATE TABLE calls (
 );
 CREATE INDEX calls_ready ON calls (run, pass, status, position) WHERE status = 'ready';
 
+-- Who holds each lock, and who waits for it. `parent` is set for a waiter below a holder.
+CREATE TABLE holds (
+    lock TEXT NOT NULL, run BIGINT NOT NULL, units BIGINT NOT NULL, root BIGINT NOT NULL,
+    since DOUBLE PRECISION NOT NULL, PRIMARY KEY (run, lock)
+);
+CREATE INDEX holds_lock ON holds (lock, units);
+CREATE TABLE lock_waits (
+    lock TEXT NOT NULL, tier BIGINT NOT NULL, turn BIGINT NOT NULL, run BIGINT NOT NULL,
+    units BIGINT NOT NULL, parent BIGINT, PRIMARY KEY (run, lock)
+);
+CREATE INDEX lock_waits_order ON lock_waits (lock, tier, turn, run);
+CREATE INDEX lock_waits_nested ON lock_waits (parent, lock, units) WHERE parent IS NOT NULL;
+CREATE TABLE held_queues (
+    name TEXT PRIMARY KEY, actor TEXT NOT NULL, since DOUBLE PRECISION NOT NULL, note TEXT
+);
+
+-- Short calls that nodes make beside their slots: to adapters, listeners and people.
+CREATE TABLE errands (
+    id BIGINT PRIMARY KEY, kind TEXT NOT NULL, lane TEXT NOT NULL, line TEXT NOT NULL, run BIGINT,
+    data TEXT NOT NULL, due DOUBLE PRECISION, node BIGINT, claim BIGINT, tries BIGINT NOT NULL
+);
+CREATE INDEX errands_due ON errands (due, id) WHERE due IS NOT NULL;
+CREATE INDEX errands_node ON errands (node) WHERE node IS NOT NULL;
+
 CREATE TABLE variables (name TEXT PRIMARY KEY, value TEXT NOT NULL, version BIGINT NOT NULL);
 
 CREATE TABLE events (
@@ -105,6 +134,8 @@ CREATE TABLE events (
     schedule TEXT, actor TEXT, note TEXT, data TEXT
 );
 CREATE INDEX events_run ON events (run) WHERE run IS NOT NULL;
+CREATE INDEX events_site ON events (id) WHERE run IS NULL AND actor IS NULL;
+CREATE INDEX events_audit ON events (id) WHERE actor IS NOT NULL AND type <> 'run.created';
 
 CREATE TABLE logs (
     run BIGINT NOT NULL, attempt BIGINT NOT NULL, position BIGINT NOT NULL, stream TEXT NOT NULL,
@@ -115,10 +146,9 @@ CREATE TABLE nodes (
     id BIGINT PRIMARY KEY, host TEXT NOT NULL, pid BIGINT NOT NULL, slots BIGINT NOT NULL,
     queues TEXT NOT NULL, private BIGINT NOT NULL, lease DOUBLE PRECISION NOT NULL,
     state TEXT NOT NULL, started DOUBLE PRECISION NOT NULL, seen DOUBLE PRECISION NOT NULL,
-    beat BIGINT NOT NULL
+    beat BIGINT NOT NULL, lacks TEXT NOT NULL
 );
 CREATE INDEX nodes_live ON nodes (id) WHERE state IN ('active', 'draining')
 """
 
 MIGRATIONS = [_FORMAT_1]
-FORMAT = len(MIGRATIONS)

@@ -1,9 +1,11 @@
 """The SQLite dialect."""
 
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ _PRAGMAS = ("synchronous = FULL", "fullfsync = ON", "journal_size_limit = 671088
 
 class Sqlite:
     errors: tuple[type[Exception], ...] = (sqlite3.Error,)
+    upgrades_itself = True
 
     def __init__(self, path: str) -> None:
         self.name = path
@@ -60,6 +63,51 @@ class Sqlite:
 
     def proved_dead(self, node: int) -> bool:
         return self._files.proved_dead(node)
+
+    def is_gone(self, node: int) -> bool:
+        return self._files.is_gone(node)
+
+    def back_up(self, label: str) -> None:
+        stamp = time.strftime("%Y%m%dT%H%M%S")
+        self.copy_to(self.path.with_name(f"{self.path.name}.{label}-{stamp}-{os.getpid()}"))
+
+    def copy_to(self, target: Path) -> None:
+        """One consistent state, while nodes go on. The target appears only once it is whole."""
+        partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+        try:
+            partial.touch(mode=self.path.stat().st_mode & 0o777)
+            with (
+                closing(sqlite3.connect(self.path)) as source,
+                closing(sqlite3.connect(partial)) as copy,
+            ):
+                source.backup(copy)
+                copy.execute("PRAGMA journal_mode = DELETE")
+                require_sound(copy, self.name)
+            partial.rename(target)
+        except (OSError, sqlite3.Error) as error:
+            cause = getattr(error, "strerror", error)
+            raise DatabaseError(f"cannot copy {self.name} to {target}: {cause}") from None
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+
+    def overwrite_from(self, source: Path) -> None:
+        """Through SQLite, so that a program which has it open sees the old state or the new."""
+        try:
+            with (
+                closing(sqlite3.connect(source)) as copy,
+                closing(sqlite3.connect(self.path)) as raw,
+            ):
+                copy.backup(raw)
+        except sqlite3.Error as error:
+            raise DatabaseError(
+                f"cannot write {self.name}: {error}. Move it and its -wal file away, and try again."
+            ) from None
+
+
+def require_sound(raw: sqlite3.Connection, name: str) -> None:
+    if (verdict := raw.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+        raise DatabaseError(f"{name} is damaged: {verdict}")
 
 
 @lru_cache(maxsize=512)

@@ -1,5 +1,6 @@
 """Starts the calls of one pass as their needs are met, and takes in their ends."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from rota.engine import creation
 from rota.engine.admission import admit
 from rota.engine.chains.chain import Chain
+from rota.engine.chains.keeping import keep_results
 from rota.errors import RotaError
 from rota.model.attempts import MAX_ROWS, to_json
 from rota.model.expressions import holds, render
@@ -74,7 +76,6 @@ def _call(chain: Chain, row: CallRow, scope: dict[str, Any]) -> Record:
     call = step.all_calls[row.position if len(step.calls) > 1 else 0]
     child = new_call(chain, call, row.child)
     data = json.loads(row.data or "{}")
-    child.key = data.get("key", child.key)
     if "row" in data:
         scope = scope | {"row": as_row(data["row"]), "state": _loop_state(chain)}
         child.state |= {"description": data["description"]} if data["description"] else {}
@@ -91,10 +92,25 @@ def _call(chain: Chain, row: CallRow, scope: dict[str, Any]) -> Record:
             given, inherited = render(call.with_, scope), {} if call.job else chain.params
             params = bind(called.spec.params, given, called.spec.timezone, inherited)
             creation.fill(change, child, called, params, scope)
+            _reuse_keys(chain, child, row.position)
+            for old in change.get([data.get("resumes") or 0] * bool(called.spec.steps)).values():
+                keep_results(change, old, child, called, None)
             admit(change, child)
     except RotaError as error:
         change.end(child, "failed", message=str(error))
     return child
+
+
+def _identity(child: Record, position: int) -> str:
+    text = to_json([child.job, child.params, child.state.get("filled"), position])
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def _reuse_keys(chain: Chain, child: Record, position: int) -> None:
+    """Work in doubt is repeated under its old key, so that it can guard against being doubled."""
+    if chain.state.get("keys") and (old := chain.state["keys"].pop(_identity(child, position), 0)):
+        child.key = old if isinstance(old, str) else child.key
+        child.state |= {"keys": old} if isinstance(old, dict) else {}
 
 
 def _loop_state(chain: Chain) -> dict[str, Any]:
@@ -132,6 +148,7 @@ def take_ends(chain: Chain, children: Sequence[Record]) -> None:
         rows.append(CallRow(chain.run.id, number, position, "", *result))
         if child.state.pop("awaited", False):
             state["open"] -= 1
+            chain.change.touch(child)
             _note(chain, child)
         else:  # it was forced after the chain had gone on
             state["mended"] = state.get("mended", 0) + 1
@@ -144,6 +161,8 @@ def _note(chain: Chain, child: Record) -> None:
     state = chain.state
     if child.in_doubt:
         state.setdefault("doubts", {})[str(child.id)] = state["step"]
+        identity = _identity(child, child.state["call"][1])
+        state.setdefault("keys", {})[identity] = child.state.get("keys", child.key)
     if child.halted:
         state["halted"] = True
     if child.state.get("go_back") and child.status == "failed":

@@ -5,6 +5,8 @@ step     the index of the step that it is at, and `pass` the number of that pass
 starts   how often each step has started
 open     how many calls it waits for, and `ready` how many more could start
 doubts   the calls that are `unknown` or hold one that is, each with its step's index
+keys     the keys of those calls, for when they are repeated
+first    where a rerun that keeps results begins
 halted   a person stopped a call of this pass or said no, so `retries` does not apply
 """
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 
 from rota.engine.chains import calls
@@ -17,7 +18,7 @@ from rota.model.expressions import (
     render,
     render_text,
 )
-from rota.model.jobs import Step
+from rota.model.jobs import Call, Step
 from rota.model.loops import ForEach, Row, freeze, numbered
 from rota.store import chains
 from rota.store.chains import CallRow, Pass
@@ -72,10 +73,9 @@ def _open(chain: Chain, rows: list[CallRow]) -> None:
 def _again(chain: Chain, row: CallRow) -> CallRow:
     if row.status == "succeeded" or (row.status, row.reason) == ("skipped", "precondition"):
         return replace(row, number=chain.number)
-    data = {key: value for key, value in json.loads(row.data or "{}").items() if key != "key"}
-    # With the same key, work that guards against being done twice can do so.
-    for old in chain.change.get([row.child or 0] * (row.status == "unknown")).values():
-        data["key"] = old.key
+    data = {key: value for key, value in json.loads(row.data or "{}").items() if key != "resumes"}
+    if "first" in chain.state and sum(chain.state["starts"].values()) == 1:
+        data["resumes"] = row.child  # `rerun --failed` reaches into a chain that it calls
     return CallRow(row.run, chain.number, row.position, row.name, data=to_json(data))
 
 
@@ -122,8 +122,15 @@ def _rows(chain: Chain, step: Step, loop: ForEach, files: RowFiles | None) -> li
 
 
 def _columns(step: Step, loop: ForEach) -> frozenset[str]:
-    sources = expressions_in([step.with_, step.templates, loop.description])
+    sources = expressions_in([loop.description, *_templates(step)])
     sources += [condition_source(loop.where)] if loop.where else []
     used = (each for source in sources for each in references(source))
     names = {each[1] for each in used if each[0] == "row" and len(each) > 1}
     return frozenset(names | {loop.key} if loop.key else names)
+
+
+def _templates(call: Call) -> Iterator[object]:
+    yield from (call.with_, call.templates)
+    for step in (step for step in call.steps if not step.for_each):
+        for each in step.all_calls:
+            yield from _templates(each)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from rota.engine import endings
+from rota.engine import creation, endings
 from rota.engine.chains import calls
 from rota.engine.chains.chain import Chain
 from rota.engine.change import fit
@@ -21,6 +21,10 @@ def judge(chain: Chain, verdict: str | None = None, why: str | None = None) -> N
     change, run, index = chain.change, chain.run, chain.state["step"]
     rows = [] if verdict else chain.calls()
     ended = None if verdict == "skipped" else {verdict} if verdict else {r.status for r in rows}
+    if ended and any(
+        r.status == "failed" and str(r.child) in run.state.get("doubts", ()) for r in rows
+    ):
+        ended.add("unknown")  # a chain that it called has failed on an unknown call
     if chain.state.pop("go_back", False) and (question := _latest_question(chain)) is not None:
         told = f"go_back_on_error: goto {chain.spec.steps[question].name}"
         chains.end_pass(change.tx, run.id, chain.number, step_status(ended), None, told)
@@ -130,7 +134,9 @@ def undo(chain: Chain, job: str) -> None:
     rows: list[CallRow] = []
     for row in bad:
         child = children.get(row.child or 0)
-        data = to_json({"job": job, "params": json.loads(child.params) if child else {}})
+        if child is None or not creation.is_bound(child, chain.change.catalog.job_of(child).spec):
+            continue  # it never started, and has no parameters to tell an undo what to act on
+        data = to_json({"job": job, "params": json.loads(child.params)})
         rows.append(CallRow(row.run, -row.number, len(rows), row.name, data=data))
     calls.open_pass(chain, rows)
 

@@ -15,7 +15,7 @@ from rota.timing.durations import format_duration
 
 def begin(change: Change, run: Record, files: RowFiles) -> None:
     if "todo" not in run.state:
-        run.state |= {"todo": [run.state.pop("first", ["enter", 0])], "starts": {}}
+        run.state |= {"todo": [run.state.get("first", ["enter", 0])], "starts": {}}
         if timeout := change.setting(run, "timeout"):
             run.state["ends_by"] = change.now + timeout
         change.start(run, None)
@@ -76,6 +76,7 @@ def _do(chain: Chain, files: RowFiles | None) -> bool:
             if step_status({row.status for row in rows}) == "succeeded":
                 todo.pop(0)
             else:
+                chain.state["halted"] = True  # a retry would work on what was left half undone
                 judging.blame(chain, rows, f"the undo of step {chain.step.name}")
         case ["ask" | "confirm", question]:
             chain.rest("waiting", "question", question)
@@ -89,7 +90,9 @@ def _do(chain: Chain, files: RowFiles | None) -> bool:
                 return False
             todo.pop(0)
         case _:  # it was reopened for a repair that did not mend every call
-            judging.blame(chain, chain.calls(), f"step {chain.step.name}")
+            message, chain.run.return_code, halted = chain.state.pop("ended_as")
+            chain.state |= {"halted": True} if halted else {}
+            chain.change.end(chain.run, "failed", message=message)
     return True
 
 

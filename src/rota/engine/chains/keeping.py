@@ -1,0 +1,50 @@
+"""Lets a new run of a chain go on from where an old one stood."""
+
+import json
+from dataclasses import replace
+
+from rota.engine.catalog import JobRef
+from rota.engine.change import Change
+from rota.errors import InvalidError, StateError, did_you_mean
+from rota.model.attempts import to_json
+from rota.model.jobs import Step
+from rota.model.runs import Record
+from rota.store import chains
+
+
+def keep_results(change: Change, old: Record, run: Record, job: JobRef, step: str | None) -> None:
+    """Copy the passes of the steps before `step`, or else up to where the old run stopped."""
+    numbers, tx = job.spec.step_numbers, change.tx
+    latest = {each.step: each for each in chains.passes_of(tx, [old.id])}
+    if step is None and old.status == "succeeded":
+        raise StateError(f"run {old.id} succeeded. Rerun it whole, or --from a step.")
+    if step is None and old.state.get("todo", [])[:1] == [["undone"]]:
+        raise StateError(
+            f"an undo of run {old.id} failed, so mend that first: rerun or set-ok run "
+            f"{old.state.get('blamed')}. Or choose a step with --from."
+        )
+    index = old.state.get("step", old.state.get("first", [None, None])[1])
+    if step is None and index is None:
+        return  # it never began
+    before = change.catalog.job_of(old).spec
+    first = step or before.steps[index].name
+    if first not in numbers:
+        hint = did_you_mean(first, numbers) or f" It has {', '.join(numbers) or 'none'}."
+        raise InvalidError(f'{job.name} has no step named "{first:.200}".{hint}')
+    # The calls of a pass are known by their places, so those must not have moved.
+    same = step is None and _names(before.steps[index]) == _names(job.spec.steps[numbers[first]])
+    names = [name for name in numbers if numbers[name] < numbers[first] + same and name in latest]
+    for number, name in enumerate(names, 1):
+        kept = replace(latest[name], run=run.id, number=number, message=f"kept from run {old.id}")
+        chains.add_passes(tx, [kept])
+        rows = chains.calls_of(tx, old.id, latest[name].number)
+        chains.add_calls(tx, [replace(row, run=run.id, number=number) for row in rows])
+        if (loop := chains.loop_of(tx, old.id, latest[name].number)) and name != first:
+            chains.set_loop(tx, run.id, number, to_json(json.loads(loop) | {"ids": []}))
+            run.state.setdefault("loops", {})[job.spec.steps[numbers[name] + 1].name] = number
+    only_failed = first in names and latest[first].status != "skipped"
+    run.state |= {"pass": len(names), "first": ["enter", numbers[first], only_failed]}
+
+
+def _names(step: Step) -> list[str]:
+    return [call.name for call in step.all_calls]

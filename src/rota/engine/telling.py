@@ -1,0 +1,97 @@
+"""Tells the listeners that definitions name. An event and its errands commit together."""
+
+import json
+from collections.abc import Sequence
+
+from rota.engine.bodies import side_body
+from rota.engine.catalog import JobRef
+from rota.engine.change import Change
+from rota.model.attempts import Attempt, LogChunk, Outcome, to_json
+from rota.model.jobs import Job
+from rota.model.lanes import Lane
+from rota.model.listeners import Listener
+from rota.model.runs import Record
+from rota.model.schedules import Schedule
+from rota.store import definitions, errands
+from rota.store.errands import Errand
+from rota.store.events import EventRow
+
+_STALE = 86400.0
+_MAX_CRASHES = 3
+
+
+def post(change: Change) -> None:
+    events, change.to_tell = change.to_tell, []
+    made: list[Errand] = []
+    named = _Named(change, [row for row, run in events if run is None])
+    for row, run in events:
+        job, listeners = _of_run(change, run) if run else named.of(row)
+        for each in listeners:
+            if job and each.wants(row.type) and not row.type.startswith("listener."):
+                data = {"call": each.call, "timeout": each.timeout, "event": row}
+                made.append(new_errand(change, "listener", job, run, each.call, data))
+    errands.insert(change.tx, made)
+
+
+def new_errand(
+    change: Change, kind: str, job: JobRef, run: Record | None, line: str, data: dict[str, object]
+) -> Errand:
+    lane = Lane("outside", job.spec.queue, run.pin if run else None, job.spec.folder)
+    text = to_json({"job": job.name, "version": job.version, **data})
+    change.errands_changed = change.tx.wakes = True
+    return Errand(change.tx.new_id(), kind, str(lane), f"{kind} {line}", None, text, change.now)
+
+
+def _of_run(change: Change, run: Record) -> tuple[JobRef | None, Sequence[Listener]]:
+    job, version = change.catalog.job_of(run), run.state["told"]
+    of_schedule = change.catalog.version(Schedule, version).listeners if version else ()
+    return job, (*job.spec.listeners, *of_schedule)
+
+
+class _Named:
+    """The listeners of events about definitions. Few have any, so only those are read."""
+
+    def __init__(self, change: Change, rows: Sequence[EventRow]) -> None:
+        self._catalog = change.catalog
+        self._found: dict[tuple[str, str | None], int] = {
+            (kind, name): version
+            for kind in ("job", "schedule")
+            if (names := list({getattr(row, kind) for row in rows} - {None}))
+            for name, version in definitions.latest_with(change.tx, kind, names, "listeners")
+        }
+
+    def of(self, row: EventRow) -> tuple[JobRef | None, Sequence[Listener]]:
+        listeners: list[Listener] = []
+        name = row.job
+        if version := self._found.get(("job", row.job)):
+            listeners += self._catalog.version(Job, version).listeners
+        if version := self._found.get(("schedule", row.schedule)):
+            schedule = self._catalog.version(Schedule, version)
+            listeners, name = [*listeners, *schedule.listeners], schedule.job
+        return self._catalog.called_job(name, 0) if listeners and name else None, listeners
+
+
+class Listening:
+    def call(self, change: Change, errand: Errand, number: int) -> Attempt | None:
+        data = json.loads(errand.data)
+        if change.now - data["event"][1] > _STALE:
+            self.take(change, errand, Outcome(0, 0, "failed", message="it was a day behind"), ())
+            return None
+        job = change.catalog.job_at(data["job"], data["version"]).spec
+        body = side_body(change, job, {}, "rota.runners.listening:tell", data["timeout"])
+        params = to_json({"call": data["call"], "event": data["event"]})
+        return Attempt(data["event"][3] or 0, number, "", "1970-01-01", params, body)
+
+    def take(
+        self, change: Change, errand: Errand, outcome: Outcome, log: Sequence[LogChunk]
+    ) -> None:
+        errand.tries += outcome.ending == "lost"
+        if outcome.ending in ("lost", "unstarted") and errand.tries <= _MAX_CRASHES:
+            errand.due = json.loads(errand.data)["event"][1]  # so that it keeps its place
+            errands.update(change.tx, [errand])
+            return
+        errands.delete(change.tx, [errand.id])
+        if outcome.ending != "exited":
+            data = json.loads(errand.data)
+            why = outcome.message or "it did not return in time"
+            change.event("listener.failed", note=why, call=data["call"], cursor=data["event"][0])

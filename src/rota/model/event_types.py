@@ -1,0 +1,40 @@
+"""The types of event. One may be added; none is ever renamed."""
+
+import fnmatch
+from collections.abc import Iterable
+
+from rota.errors import InvalidError, did_you_mean
+
+_DEFINED = "added changed retired"
+_VERBS = {
+    "run": "created scheduled held waiting queued started retrying handler phase finished "
+    "reopened reported_late adapter_error "
+    "cancel kill hold release force answer rerun set_ok finish remove",
+    "schedule": f"{_DEFINED} paused resumed finished broken",
+    "queue": f"{_DEFINED} held released",
+    "calendar": f"{_DEFINED} exhausted",
+    **dict.fromkeys(("job", "blackout", "lock"), _DEFINED),
+    "signal": "sent",
+    "variable": "set removed",
+    "node": "started drain draining stopped lost",
+    "deadline": "at_risk missed",
+    "listener": "failed",
+    "notification": "sent failed",
+    "clock": "jumped",
+    "site": "pruned restored copied upgraded",
+    "user": "added changed removed signed_in refused",
+    "token": "created revoked",
+}
+TYPES = [f"{subject}.{verb}" for subject, verbs in _VERBS.items() for verb in verbs.split()]
+
+
+def check_types(patterns: Iterable[str]) -> list[str]:
+    """The types that these names or globs stand for."""
+    found: dict[str, None] = {}
+    for pattern in patterns:
+        if not (matches := fnmatch.filter(TYPES, pattern[:100])):
+            raise InvalidError(
+                f"no event has the type {pattern!r:.60}.{did_you_mean(pattern, TYPES)}"
+            )
+        found |= dict.fromkeys(matches)
+    return list(found)

@@ -1,0 +1,37 @@
+"""Locks and queues: what keeps runs from running at once."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from rota.model.spec import Name, Spec, Text
+
+Units = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+class Lock(Spec):
+    units: Units = 1
+    description: Text = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, value: Any) -> Any:
+        return value if isinstance(value, dict) else {} if value is None else {"units": value}
+
+
+class Queue(Spec):
+    limit: Units | None = None
+    description: Text = ""
+
+
+def _one_each(value: Any) -> Any:
+    names = [value] if isinstance(value, str) else value
+    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+        return dict.fromkeys(names, 1)
+    return value
+
+
+Locks = Annotated[
+    dict[Name, Units],
+    BeforeValidator(_one_each, json_schema_input_type=str | list[str] | dict[str, int]),
+]

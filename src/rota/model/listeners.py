@@ -1,0 +1,37 @@
+"""Functions that a job or a schedule names, to be told of its events."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, model_validator
+
+from rota.errors import InvalidError
+from rota.model.event_types import check_types
+from rota.model.spec import Duration, OneOrMore, Spec, Text
+
+
+def check_callable(text: str) -> str:
+    if not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", text):
+        raise InvalidError(f"write module:function, not {text!r:.60}")
+    return text
+
+
+def _types(patterns: Sequence[str]) -> Sequence[str]:
+    check_types(patterns)
+    return patterns
+
+
+class Listener(Spec):
+    call: Annotated[Text, AfterValidator(check_callable)]
+    on: Annotated[OneOrMore[Text], AfterValidator(_types)] = ("*",)
+    timeout: Duration = 30.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, value: Any) -> Any:
+        return {"call": value} if isinstance(value, str) else value
+
+    def wants(self, kind: str) -> bool:
+        return any(fnmatchcase(kind, pattern) for pattern in self.on)

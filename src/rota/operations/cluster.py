@@ -1,0 +1,117 @@
+"""Nodes, queues and locks: who has what, and holding or draining them."""
+
+import json
+from collections import Counter
+
+from rota.errors import NotFoundError, StateError, did_you_mean
+from rota.model.lanes import read_lane
+from rota.model.views import Holder, LockView, NodeView, QueueView
+from rota.operations.finding import printable, whole
+from rota.operations.session import Session
+from rota.operations.stalls import serving
+from rota.store import definitions, locks, nodes, runs
+from rota.store.database import Transaction
+from rota.store.run_views import utc
+
+
+def list_nodes(session: Session, gone: bool = False) -> list[NodeView]:
+    with session.read() as tx:
+        return node_views(tx, gone)
+
+
+def node_views(tx: Transaction, gone: bool = False) -> list[NodeView]:
+    running = nodes.loads(tx)
+    found = {each.id: each for each in (*nodes.live(tx), *(nodes.latest(tx, 100) if gone else ()))}
+    return [
+        NodeView(
+            *(each.id, each.host, each.pid, each.state, each.slots, running.get(each.id, 0)),
+            each.queues.split(",") if each.queues else [],
+            *(utc(each.started), utc(each.seen)),
+            silent=each.state in ("active", "draining") and tx.now - each.seen > each.lease,
+        )
+        for each in sorted(found.values())
+    ]
+
+
+def drain(session: Session, node: int, reason: str | None = None) -> NodeView:
+    with session.change() as change:
+        if whole(node) not in {each.id for each in nodes.live(change.tx)}:
+            raise NotFoundError(f"no node {node} is running")
+        nodes.set_state(change.tx, node, "draining")
+        change.audit("node.drain", note=reason, node=node)
+        change.tx.wakes = True
+        return next(each for each in node_views(change.tx) if each.id == node)
+
+
+def list_locks(session: Session) -> list[LockView]:
+    with session.read() as tx:
+        specs = {each.name: json.loads(each.spec) for each in definitions.current(tx, "lock")}
+        holds, waiting = locks.holds(tx), locks.waiting_counts(tx)
+        found = {run.id: run for run in runs.by_id(tx, [hold.run for hold in holds])}
+        holders: dict[str, list[Holder]] = {}
+        for hold in holds:
+            run = found[hold.run]
+            holders.setdefault(hold.lock, []).append(
+                Holder(run.id, run.job, run.status, hold.units, utc(hold.since))
+            )
+        return [
+            LockView(
+                *(name, specs.get(name, {}).get("units", 1)),
+                *(specs.get(name, {}).get("description", ""), holders.get(name, [])),
+                waiting.get(name, 0),
+                [each.run for each in locks.waiting(tx, name, 5)] if name in waiting else [],
+            )
+            for name in sorted({*specs, *holders, *waiting})
+        ]
+
+
+def list_queues(session: Session) -> list[QueueView]:
+    with session.read() as tx:
+        return _queues(tx)
+
+
+def _queues(tx: Transaction, *also: str) -> list[QueueView]:
+    specs = {each.name: json.loads(each.spec) for each in definitions.current(tx, "queue")}
+    held, live, queued = locks.held_queues(tx), nodes.live(tx), Counter[str]()
+    for lane, count in locks.queued_counts(tx).items():
+        queued[read_lane(lane).queue] += count
+    served = {name for node in live for name in node.queues.split(",") if name}
+    views = []
+    for name in sorted({"default", *also, *specs, *held, *queued, *served, *locks.busy_queues(tx)}):
+        spec, hold = specs.get(name, {}), held.get(name) or held.get(locks.EVERY_QUEUE)
+        views.append(
+            QueueView(
+                *(name, spec.get("limit"), spec.get("description", "")),
+                *(locks.in_use(tx, name), queued[name], [n.id for n in serving(tx, live, name)]),
+                *(hold.actor if hold else None, hold.note if hold else None),
+            )
+        )
+    return views
+
+
+def hold_queue(session: Session, queue: str, reason: str | None = None) -> QueueView:
+    """`*` holds every queue."""
+    from rota.engine.change import fit
+
+    with session.change() as change:
+        known = {each.name for each in _queues(change.tx)} | {locks.EVERY_QUEUE}
+        if printable(queue) not in known and not definitions.mentions(change.tx, "queue", queue):
+            raise NotFoundError(f'no job has the queue "{queue}".{did_you_mean(queue, known)}')
+        if queue in locks.held_queues(change.tx):
+            raise StateError(f"the queue {queue} is held already")
+        locks.hold_queue(change.tx, queue, session.actor, fit(reason))
+        change.audit("queue.held", note=reason, name=queue)
+        change.tx.revise()
+        return next(each for each in _queues(change.tx) if each.name == queue)
+
+
+def release_queue(session: Session, queue: str, reason: str | None = None) -> QueueView:
+    with session.change() as change:
+        if printable(queue) not in (held := locks.held_queues(change.tx)):
+            hint = " Every queue is: release '*'." if locks.EVERY_QUEUE in held else ""
+            raise StateError(f"the queue {queue} is not held.{hint}")
+        locks.release_queue(change.tx, queue)
+        change.audit("queue.released", note=reason, name=queue)
+        change.tx.revise()
+        change.tx.wakes = True
+        return next(each for each in _queues(change.tx, queue) if each.name == queue)

@@ -1,0 +1,117 @@
+"""Backs up, restores, upgrades and moves a site. These need the database itself, not a server."""
+
+import os
+import tempfile
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from rota.engine import rescue
+from rota.engine.aftermath import conclude
+from rota.engine.change import Change
+from rota.errors import InvalidError, NotFoundError, StateError
+from rota.operations.session import Session
+from rota.store import copying, history, locks, nodes
+from rota.store.database import Database
+from rota.store.schema import MIGRATIONS
+from rota.store.sqlite import Sqlite
+
+_COUNTERS = "revision, last_run, last_event, last_other"
+
+
+@dataclass(frozen=True)
+class Standing:
+    database: str
+    format: int
+    latest_format: int  # that this Rota knows
+    runs: int | None  # None unless the two agree
+
+
+def status(session: Session) -> Standing:
+    database, count = session.database, None
+    if (found := database.stored_format()) in (0, len(MIGRATIONS)):
+        with session.read() as tx:
+            count = history.count(tx, history.Filter())
+    return Standing(database.dialect.name, found, len(MIGRATIONS), count)
+
+
+def upgrade(session: Session) -> Standing:
+    if 0 < (before := session.database.upgrade()) < len(MIGRATIONS):
+        with session.change() as change:
+            change.audit("site.upgraded", before=before, format=len(MIGRATIONS))
+    with session.read():
+        pass
+    return status(session)
+
+
+def backup(session: Session, file: str) -> None:
+    sqlite = _file_of(session.database, "Back up PostgreSQL with pg_dump.")
+    if os.path.lexists(file):
+        raise InvalidError(f"{file} exists already")
+    if not session.database.stored_format():
+        raise NotFoundError(f"{sqlite.name} holds no Rota site yet")
+    sqlite.copy_to(Path(file))
+
+
+def restore(session: Session, file: str) -> None:
+    """What was ready at the backup may have run since, so every queue comes back held."""
+    sqlite = _file_of(session.database, "Restore PostgreSQL with pg_restore.")
+    counters = (0, 0, 0, 0)
+    with tempfile.TemporaryDirectory(dir=sqlite.path.parent) as folder:
+        with closing(Database(file)) as given:
+            if not given.stored_format():
+                raise InvalidError(f"{file} holds no Rota site")
+            _file_of(given, "").copy_to(Path(folder, "db"))
+        if session.database.exists():
+            with session.read() as tx:
+                session.database.require_unused(tx, "restored")
+                (counters,) = tx.rows(f"SELECT {_COUNTERS} FROM site")
+            sqlite.back_up("before-restore")
+        with closing(Database(Path(folder, "db"), session.database.clock)) as copy:
+            with Session(copy, session.actor).change() as change:
+                change.tx.skip_past(counters)  # ids and cursors are never used twice
+                _orphan(change, "the site was restored from a backup")
+                _hold_all(change, "restored from a backup; see what ran since it was made")
+                change.audit("site.restored", file=os.path.basename(file))
+            copy.close()
+            sqlite.overwrite_from(Path(folder, "db"))
+    session.cache.clear()
+
+
+def copy(session: Session, url: str) -> dict[str, int]:
+    """The source's queues are then held, so that nothing runs on both."""
+    _file_of(session.database, "The source must be a SQLite file.")
+    with closing(Database(url, session.database.clock)) as target:
+        if isinstance(target.dialect, Sqlite):
+            raise InvalidError("copy to a postgresql:// URL; `rota db backup` copies to a file")
+        with session.change() as change:
+            session.database.require_unused(change.tx, "copied")
+            _orphan(change, "its node was gone when the site was copied")
+            change.audit("site.copied", to=target.dialect.name)
+            change.write()
+            change.tx.save_counters()
+            target.create()
+            with target.write(3600) as tx:
+                if tx.value("SELECT last_run + last_event + last_other FROM site"):
+                    raise StateError(f"{target.dialect.name} holds a site already")
+                counts = copying.copy_tables(change.tx, tx)
+            _hold_all(change, f"this site has moved to {target.dialect.name}")
+    return counts
+
+
+def _orphan(change: Change, why: str) -> None:
+    for node in nodes.live(change.tx):
+        nodes.set_state(change.tx, node.id, "lost")
+        rescue.abandon(change, node.id, bool(node.private), why)
+    conclude(change)
+
+
+def _hold_all(change: Change, why: str) -> None:
+    locks.hold_queue(change.tx, locks.EVERY_QUEUE, change.actor or "", why)
+    change.tx.revise()
+
+
+def _file_of(database: Database, otherwise: str) -> Sqlite:
+    if not isinstance(database.dialect, Sqlite):
+        raise InvalidError(f"{database.dialect.name} is not a SQLite file. {otherwise}")
+    return database.dialect

@@ -1,0 +1,14 @@
+"""Calls a listener, inside a worker."""
+
+import asyncio
+import inspect
+from pkgutil import resolve_name
+from typing import Any
+
+from rota.model.views import Event
+
+
+def tell(call: str, event: list[Any]) -> None:
+    returned = resolve_name(call)(Event.of(event))
+    if inspect.iscoroutine(returned):
+        asyncio.run(returned)

@@ -1,0 +1,35 @@
+"""Copies every table of a SQLite site into an empty site, and reads each page back."""
+
+from rota.errors import DatabaseError
+from rota.store.database import Transaction
+
+_PAGE = {"logs": 100}
+
+
+def copy_tables(source: Transaction, target: Transaction) -> dict[str, int]:
+    """How many rows each table has."""
+    target.execute("DELETE FROM site")
+    tables = source.column("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY name")
+    return {name: _copy(source, target, name) for name in tables if not name.startswith("sqlite_")}
+
+
+def _copy(source: Transaction, target: Transaction, table: str) -> int:
+    described = source.rows("SELECT name, pk FROM pragma_table_info(?) ORDER BY cid", table)
+    columns = [name for name, _ in described]
+    key = [name for name, place in sorted(described, key=lambda each: each[1]) if place] or columns[
+        :1
+    ]
+    order, marks = ", ".join(key), ", ".join("?" * len(key))
+    last: list[object] = []
+    count = 0
+    while True:
+        after = f"WHERE ({order}) > ({marks})" if last else ""
+        sql = f"SELECT {', '.join(columns)} FROM {table} {after} ORDER BY {order}"
+        sql += f" LIMIT {_PAGE.get(table, 1000)}"
+        if rows := source.rows(sql, *last):
+            target.insert(table, columns, rows)
+        if target.rows(sql, *last) != rows:
+            raise DatabaseError(f"the copy of {table} differs after row {count}; none was kept")
+        if not rows:
+            return count
+        count, last = count + len(rows), [rows[-1][columns.index(name)] for name in key]

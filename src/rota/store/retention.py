@@ -1,0 +1,67 @@
+"""Removes history. What people did to a run stays on record when the run has gone."""
+
+from rota.store import runs
+from rota.store.database import Transaction
+
+AUDITED = "actor IS NOT NULL AND type <> 'run.created'"
+_MAX_CHUNKS = 1000  # of logs in one batch, and so at most 64 MB
+
+
+def expired(tx: Transaction, limit: int) -> list[int]:
+    return tx.column(
+        "SELECT id FROM runs WHERE expires <= ? ORDER BY expires LIMIT ?", tx.now, limit
+    )
+
+
+def postpone(tx: Transaction, ids: list[int], until: float) -> None:
+    if ids:
+        tx.execute("UPDATE runs SET expires = ? WHERE id IN (?*)", until, ids)
+
+
+def with_unfinished_parts(tx: Transaction, roots: list[int]) -> set[int]:
+    return set(tx.column("SELECT DISTINCT root FROM live WHERE root IN (?*)", roots))
+
+
+def erase_some(tx: Transaction, roots: list[int], limit: int) -> tuple[int, int | None]:
+    """Some of these trees, each root last. Gives how many runs, and the last event that went."""
+    below = (
+        tx.column("SELECT id FROM runs WHERE root IN (?*) LIMIT ?", roots, limit) if roots else []
+    )
+    ids = sorted(below, reverse=True) + (roots if len(below) < limit else [])
+    if not ids:
+        return 0, None
+    chunks = tx.column("SELECT run FROM logs WHERE run IN (?*) LIMIT ?", ids, _MAX_CHUNKS)
+    if len(chunks) == _MAX_CHUNKS:
+        tx.execute("DELETE FROM logs WHERE run IN (?*)", list(set(chunks)))
+        return 0, None
+    cursor = tx.value("SELECT max(id + 0) FROM events WHERE run IN (?*)", ids)
+    _erase(tx, ids)
+    return len(ids), cursor
+
+
+def erase_trees(tx: Transaction, roots: list[int]) -> None:
+    if roots:
+        _erase(tx, roots + tx.column("SELECT id FROM runs WHERE root IN (?*)", roots))
+
+
+def _erase(tx: Transaction, ids: list[int]) -> None:
+    for table in ("logs", "passes", "calls", "submission_keys"):
+        tx.execute(f"DELETE FROM {table} WHERE run IN (?*)", ids)
+    tx.execute(f"DELETE FROM events WHERE run IN (?*) AND NOT ({AUDITED})", ids)
+    runs.delete(tx, "runs", ids)
+
+
+def erase_records(tx: Transaction, before: float, audit_before: float, limit: int) -> bool:
+    """What belongs to no run. Says whether there may be more."""
+    more = False
+    of_kept_run = "EXISTS (SELECT 1 FROM runs WHERE runs.id = old.run)"
+    for where, instant in (("run IS NULL AND actor IS NULL", before), (AUDITED, audit_before)):
+        oldest = f"SELECT id, at, run FROM events WHERE {where} ORDER BY id LIMIT ?"
+        sql = f"SELECT id FROM ({oldest}) AS old WHERE at < ? AND NOT {of_kept_run}"
+        if ids := tx.column(sql, limit, instant):
+            tx.execute("DELETE FROM events WHERE id IN (?*)", ids)
+            more |= len(ids) == limit
+    tx.execute("DELETE FROM signals WHERE date <> '' AND at < ?", before)
+    gone = "state IN ('stopped', 'lost') AND seen < CASE private WHEN 0 THEN ? ELSE ? END"
+    tx.execute(f"DELETE FROM nodes WHERE {gone}", before, tx.now - 86400)
+    return more

@@ -1,0 +1,78 @@
+"""`rota db`."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+import rota
+from rota.operations import maintenance
+from rota.store import schema
+
+JOBS = "jobs: {a: {run: echo ran é, schedule: '0 0 1 1 *'}, c: {steps: [{name: s, job: a}]}}"
+
+
+def test_a_restore_holds_everything_and_uses_no_id_twice(real):
+    real.define(JOBS)
+    first, waiting = real.run("a"), real.client.submit("a", at="2099-01-01")
+    real.rota("db", "backup", "copy.db")
+    assert "exists already" in real.rota("db", "backup", "copy.db", code=2).stderr
+    lost = real.run("a")
+    assert "while node" in real.rota("db", "restore", "copy.db", code=2).stderr
+    real.nodes.pop().stop()
+    real.rota("db", "restore", "copy.db")
+    assert [run.id for run in real.client.runs()] == [waiting.id, first.id]
+    again = real.start("a")
+    assert again.id > lost.id and "restored from a backup" in again.message
+    real.rota("release", "--queue", "*")
+    assert real.client.wait(again, 30).status == "succeeded"
+    assert len(list(real.folder.glob("rota.db.before-restore-*"))) == 1
+
+
+def test_a_damaged_or_foreign_backup_is_refused(real):
+    real.define(JOBS)
+    real.rota("db", "backup", "copy.db")
+    with open(real.folder / "copy.db", "r+b") as file:
+        file.seek(4096 * 3)
+        file.write(b"x" * 8192)
+    for name in ("copy.db", "jobs.yaml", "nothing"):
+        real.rota("db", "restore", name, code=2)
+    assert len(real.client.jobs()) == 2
+
+
+def test_a_site_moves_to_postgresql_whole(real, postgres_url):
+    real.define(JOBS)
+    run = real.run("c")
+    real.nodes.pop().stop()
+    assert real.json("db", "copy", postgres_url)["runs"] == 2
+    assert "holds a site already" in real.rota("db", "copy", postgres_url, code=2).stderr
+    assert "has moved" in real.client.submit("a").message
+    with rota.connect(postgres_url) as moved, rota.Node(postgres_url):
+        assert (moved.get(run.id), moved.schedules()) == (run, real.client.schedules())
+        assert [piece.data for piece in moved.logs(2)] == ["ran é\n".encode()]
+        assert moved.wait(moved.submit("c"), 30).status == "succeeded"
+
+
+def test_a_newer_rota_migrates_a_file_by_itself_and_postgresql_when_told(live):
+    live.define(JOBS)
+    node = live.node()
+    schema.MIGRATIONS.append("CREATE TABLE later (n BIGINT)")
+    try:
+        with rota.connect(live.url) as newer:
+            with pytest.raises(rota.StateError, match="while node"):
+                newer._do(maintenance.upgrade)
+            schema.MIGRATIONS.pop()
+            node.stop()
+            schema.MIGRATIONS.append("CREATE TABLE later (n BIGINT)")
+            if live.url.startswith("postgres"):
+                with pytest.raises(rota.DatabaseError, match="rota db upgrade"):
+                    newer.jobs()
+                newer._do(maintenance.upgrade)
+            assert (len(newer.jobs()), newer._do(maintenance.status).format) == (2, 2)
+    finally:
+        del schema.MIGRATIONS[1:]
+    for backup in live.folder.glob("rota.db.format-1-*"):
+        with closing(sqlite3.connect(backup)) as raw:
+            assert raw.execute("SELECT format FROM site").fetchall() == [(1,)]
+    assert "newer Rota" in live.rota("jobs", code=2).stderr
+    assert live.json("db", "status")["format"] == 2
