@@ -46,6 +46,8 @@ def import_crontab(
             comments.append(line)
         elif isinstance(line, Setting):
             settings.take(line)
+            document.remarks += [comment.text for comment in comments]
+            comments = []
         elif not isinstance(line, Entry):
             document.note(line.line, f"this is neither an entry nor a setting: {line.text}")
         elif (found := _parts(line, system, user)) is None:

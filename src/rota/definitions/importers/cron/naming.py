@@ -10,7 +10,7 @@ _WRAPPERS = (
 )
 _TOOLS = r"echo|printf|date|cat|touch|find|rm|cp|mv|tar|rsync|curl|wget|ssh|docker|systemctl|make"
 PROGRAMS = re.compile(f"{_PREPARING}|{_WRAPPERS}|{_TOOLS}")
-_PASSED_OVER = re.compile(rf"{_WRAPPERS}|[0-9.]+[smhd]?|.*\.(?:lock|lockfile|lck|pid)")
+_PASSED_OVER = re.compile(rf"{_WRAPPERS}|[0-9.*?]+[smhd]?|.*\.(?:lock|lockfile|lck|pid)")
 _LONGEST = 60
 
 

@@ -5,7 +5,7 @@ _TRANSLATED = (
     "start_times start_mins run_calendar exclude_calendar run_window timezone n_retrys "
     "term_run_time max_exit_success success_codes fail_codes std_in_file std_out_file std_err_file "
     "profile envvars shell priority box_success box_failure watch_file watch_file_type "
-    "watch_file_min_size watch_interval watch_no_change"
+    "watch_file_min_size watch_interval watch_no_change max_load res_type amount"
 )
 _ALARM = "Rota raises no such alarm"
 _LABEL = "Rota has no such label"
@@ -31,8 +31,8 @@ HARMFUL = {
     "box_terminator": "the other calls of the chain go on after this one fails",
     "auto_hold": "the job would start without being released",
     "status": "the job would run. Take it out if it should not",
-    "job_load": "only a node's --slots limit its work",
-    "resources": "the job would start without them",
+    "job_load": "a chain takes no lock",
+    "resources": "a chain takes no lock",
     "chk_files": "the job would start whatever space is free",
     "continuous": "a run waits for its file once",
     "watch_file_recursive": "only the folder itself is watched",

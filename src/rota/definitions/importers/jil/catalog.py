@@ -22,6 +22,7 @@ class Job:
     variables: list[Attribute] = field(default_factory=list)  # envvars, which may be repeated
     name: str = ""
     kind: str = "cmd"
+    machine: str = ""
     box: "Job | None" = None
     members: list["Job"] = field(default_factory=list)
 
@@ -48,6 +49,8 @@ class Catalog:
         self.jobs: dict[str, Job] = {}
         self.calendars: dict[str, Statement] = {}
         self.globals: dict[str, str] = {}
+        self.loads: dict[str, int] = {}  # by machine
+        self.resources: dict[str, int] = {}
         self._source, self._document = source, document
         self._boxed: dict[str, list[Job]] = defaultdict(list)  # whoever has named each box
         for statement in read_statements(source, document):
@@ -80,11 +83,30 @@ class Catalog:
         elif head.key == "insert_global" and [a.key for a in statement.attributes] == ["value"]:
             self.globals[head.value] = statement.attributes[0].value
             document.note(head.line, f"`{statement}` is fixed in each job that reads it")
+        elif head.key in ("insert_machine", "insert_resource"):
+            self._keep_capacity(statement)
         elif job and head.key.endswith("_job"):
             home.doubt(head.line, f"not translated: {statement}")
         else:
             cause = ", for no job of that name is above it" * head.key.endswith(("_job", "_box"))
             document.note(head.line, f"not translated{cause}: {statement}")
+
+    def _keep_capacity(self, statement: Statement) -> None:
+        head, values = statement.head, {a.key: a.value.lower() for a in statement.attributes}
+        is_machine = head.key == "insert_machine"
+        key, kept = ("max_load", self.loads) if is_machine else ("amount", self.resources)
+        used = {key, "res_type"} if is_machine or values.get("res_type") == "r" else set()
+        if (
+            used
+            and re.fullmatch(r"[1-9][0-9]{0,5}", values.get(key, ""))
+            and head.value not in kept
+        ):
+            kept[head.value] = int(values[key])
+            if not (rest := [str(each) for each in statement.attributes if each.key not in used]):
+                return
+            self._document.note(head.line, f"of `{head}`, not translated: {'  '.join(rest)}")
+        else:
+            self._document.note(head.line, f"not translated: {statement}")
 
     def _set(self, job: Job, statement: Statement) -> None:
         for each in statement.attributes:

@@ -5,6 +5,7 @@ from rota.definitions.importers.jil import work
 from rota.definitions.importers.jil.boxes import Boxes
 from rota.definitions.importers.jil.calendars import Calendars
 from rota.definitions.importers.jil.catalog import Catalog, Job
+from rota.definitions.importers.jil.locks import Locks
 from rota.definitions.importers.jil.schedules import check_dates, schedule_for
 from rota.definitions.importers.jil.signals import Starting
 from rota.definitions.importers.jil.times import read_times
@@ -31,6 +32,8 @@ def import_jil(source: Source, timezone: str) -> Imported:
             job.keys["schedule"] = schedule
     Boxes(starts, times).add_steps()
     check_dates(starts, times)
+    locks = Locks(catalog)
+    locks.add(starts)
     for job in jobs:
         work.report_the_rest(job)
     _pause(jobs)
@@ -39,6 +42,7 @@ def import_jil(source: Source, timezone: str) -> Imported:
         document.note(0, text + "also with --queue default; a node with no --queue serves them all")
     calendars.add_unused()
     document.update({"calendars": calendars.written} if calendars.written else {})
+    document.update({"locks": locks.units} if locks.units else {})
     document["jobs"] = {job.name: _in_order(job.keys) for job in jobs}
     return write(document, source)
 

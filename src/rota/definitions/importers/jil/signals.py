@@ -26,6 +26,7 @@ class Starting:
     def __init__(self, job: Job, jobs: Mapping[str, Job]) -> None:
         self.job, self._jobs = job, jobs
         self.parts: list[Condition] = []  # all must hold
+        self.avoids: list[Test] = []  # each is a notrunning() that must hold
         self.senders: dict[Job, None] = {}
         self.unreadable = ""  # or why it is
         self.line, self._written = job.line, ""
@@ -41,7 +42,7 @@ class Starting:
             self.doubt("& and | are mixed without brackets, and were read from left to right")
         for part in conjuncts(condition):
             if isinstance(part, Test) and part.kind == "notrunning":
-                self.doubt(f"`{part.written}` is left out: the two jobs could run at once")
+                self.avoids.append(part)
             else:
                 self.parts.append(part)
         for test in (test for test in tests_in(condition) if not _looks_back_as_rota(test)):

@@ -74,6 +74,8 @@ class _Reader:
         if not self.comment_from and text.lstrip().startswith("#"):
             self._remark(text.strip().lstrip("#"))
             return
+        if not self.comment_from and text.strip() == "exit":  # how the jil command is left
+            return
         while text := text.strip():
             if self.comment_from:
                 remark, closed, text = text.partition("*/")
@@ -117,7 +119,9 @@ class _Reader:
     def _value(self, key: str, text: str) -> tuple[str, str]:
         for mark in _MARK.finditer(text):
             at = mark.start()
-            next_one = mark[1] and _is_keyword(mark[1]) and (at or not key)
+            word = (mark[1] or "").lower()
+            known = _is_keyword(word) or (key, word) == ("insert_global", "value")
+            next_one = known and (at or not key)
             if next_one or (mark[0] == "/*" and _opens_comment(key, text, at)):
                 return text[:at].strip(), text[at:]
         return text.strip(), ""

@@ -62,17 +62,18 @@ def _field(numbers: list[int], size: int) -> str:
 def read_times(job: Job, calendars: Calendars) -> Times | None:
     switch, keys = job.take("date_conditions"), job.keys
     found = {key: each for key in (*_TIMING, "run_window") if (each := job.take(key))}
-    timezone = _zone(job)
     is_on = switch is not None and switch.value.lower() in ("1", "y", "yes", "true")
     if not found:
-        if switch and is_on:
-            keys.note(switch.line, f"`{switch}` has no effect: the job has no times or days")
+        for idle in filter(None, (switch if is_on else None, job.take("timezone"))):
+            keys.note(idle.line, f"`{idle}` has no effect: the job has no times or days")
         return None
     line = min(each.line for each in found.values())
     if not is_on:
-        text = f"AutoSys ignores {', '.join(f'`{each}`' for each in found.values())}"
+        ignored = filter(None, [*found.values(), job.attributes.get("timezone")])
+        text = f"AutoSys ignores {', '.join(f'`{each}`' for each in ignored)}"
         if job.box or "condition" in job.attributes:
             keys.note(line, f"{text} without `date_conditions: 1`, and so does Rota")
+            job.take("timezone")
             return None
         keys.doubt(line, f"{text} without `date_conditions: 1`, so it never started by itself")
     for one, other in (("start_times", "start_mins"), ("days_of_week", "run_calendar")):
@@ -90,7 +91,7 @@ def read_times(job: Job, calendars: Calendars) -> Times | None:
     if window := found.get("run_window"):
         minutes = _within(job, window, minutes)
     calendar = calendars.name_for(run, exclude, keys)
-    return Times(line, tuple(sorted(minutes)), weekdays, calendar, timezone)
+    return Times(line, tuple(sorted(minutes)), weekdays, calendar, _zone(job))
 
 
 def _zone(job: Job) -> str | None:

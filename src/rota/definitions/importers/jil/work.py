@@ -135,6 +135,7 @@ def add_limits(job: Job) -> None:
 
 
 def _queue(job: Job, machine: Attribute) -> str | None:
+    job.machine = machine.value
     if machine.value.lower() == "localhost":
         return None
     if (queue := as_name(machine.value)) != machine.value:
