@@ -3,10 +3,13 @@ timezone: Europe/London
 calendars:
   england: {holidays: GB-ENG}
 
+locks: {ledger: 1}
+
 jobs:
   month-end-close:
     description: Post every entity to the ledger, then consolidate
     schedule: {when: last business day of month at 22:00, calendar: england}
+    locks: [ledger]
     steps:
       - name: extract
         calls:
@@ -20,6 +23,12 @@ jobs:
         max_starts: 3
         on:
           failed: {undo: roll-back-entity, restart: failed}
+      - name: risk
+        external:  # on a real site: {adapter: slurm, script: risk.sh}
+          adapter: command
+          start: echo "R-$ROTA_RUN_ID"
+          poll: echo "value at risk of $ROTA_HANDLE is within limits"
+          poll_every: 200ms
       - name: consolidate
         call: ledger:consolidate
     returns: {entities: "${{ steps.consolidate.outputs.entities }}"}

@@ -15,7 +15,7 @@ from rota.errors import (
 )
 
 if TYPE_CHECKING:
-    from rota.adapters.base import Adapter, ExternalRun, Result
+    from rota.adapters.base import Adapter, ExternalRun, NotStartedError, Result
     from rota.client import Client, connect
     from rota.definitions.python import chain, define, job
     from rota.model.views import Run
@@ -35,6 +35,7 @@ __all__ = [
     "InvalidError",
     "Node",
     "NotFoundError",
+    "NotStartedError",
     "Result",
     "RotaError",
     "Run",
@@ -50,6 +51,7 @@ __all__ = [
 _HOMES = {
     "Adapter": "adapters.base",
     "ExternalRun": "adapters.base",
+    "NotStartedError": "adapters.base",
     "Result": "adapters.base",
     "Client": "client",
     "Context": "runners.context",

@@ -5,10 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from rota.errors import RotaError
+
 METHODS = (
     *("after_create", "start", "find", "poll", "before_complete", "after_complete"),
     *("abort", "suspend", "resume"),
 )
+
+
+class NotStartedError(RotaError):
+    """Raise this from `start` if the work has surely not begun, so that nothing is in doubt."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class ExternalRun:
     # The job's parameters, `env`, secrets and ROTA_ names, as a command would be given them.
     env: dict[str, str] = field(default_factory=dict, repr=False)
     secrets: frozenset[str] = frozenset()  # which names in `env` are secret
+    callback_token: str = field(default="", repr=False)  # finishes this run over REST
     handle: str | None = None
     result: Result | None = None
 

@@ -13,11 +13,7 @@ from typing import Any
 from unittest import mock
 
 from rota.adapters.base import METHODS, Adapter, ExternalRun, Result
-
-ENGINE_KEYS = (
-    *("adapter", "poll_every", "auto_finish", "retry_start", "start_every", "on_error"),
-    *("go_back_on_error", "max_poll_errors", "call_timeout"),
-)
+from rota.model.external import External
 
 
 def check_adapter(
@@ -126,7 +122,10 @@ def _check_declaration(adapter: type[Adapter]) -> None:
     forbids = adapter.Options.model_config.get("extra") == "forbid"
     _require(forbids, 'Options must refuse a misspelled key, with extra="forbid"')
     for key in sorted(keys):
-        _require(key not in ENGINE_KEYS, f"the key {key} is Rota's own, and cannot be an option")
+        _require(
+            key not in External.model_fields,
+            f"the key {key} is Rota's own, and cannot be an option",
+        )
     for key in (*adapter.commands, *adapter.urls):
         _require(key in keys, f"{key} is in commands or urls, but is not an option")
 

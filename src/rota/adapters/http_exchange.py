@@ -12,7 +12,7 @@ from typing import Any
 
 import httpx
 
-from rota.adapters.base import ExternalRun
+from rota.adapters.base import ExternalRun, NotStartedError
 from rota.errors import InvalidError, NotFoundError, RotaError
 
 MAX_ANSWER_BYTES = 16 * 2**20
@@ -68,6 +68,10 @@ class Answer:
             raise InvalidError(f"{self}, but not with JSON that can be read") from None
 
 
+class NoAnswerError(RotaError, TimeoutError):
+    """The request may have taken effect."""
+
+
 def exchange(
     run: ExternalRun, method: str, url: str, headers: dict[str, str] | None = None, **content: Any
 ) -> Answer:
@@ -79,11 +83,13 @@ def exchange(
         request = client.build_request(method, url, headers=sent, **content)
         try:
             answer = _follow(client, request)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise NotStartedError(f"{_named(request)} failed: {error}") from None
         except httpx.TimeoutException:
             limit = f"{options.request_timeout:g}s"
-            raise RotaError(f"{_named(request)} had no answer within {limit}") from None
+            raise NoAnswerError(f"{_named(request)} had no answer within {limit}") from None
         except httpx.HTTPError as error:
-            raise RotaError(f"{_named(request)} failed: {error}") from None
+            raise NoAnswerError(f"{_named(request)} failed: {error}") from None
     if later := retry_after(answer.response.headers.get("Retry-After"), dt.datetime.now(dt.UTC)):
         run.not_before = later
     return answer

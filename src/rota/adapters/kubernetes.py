@@ -13,7 +13,7 @@ from rota.adapters.kubernetes_manifest import (
     job_for,
     written_namespace,
 )
-from rota.adapters.programs import await_end, work_name
+from rota.adapters.programs import already_there, await_end, work_name
 from rota.adapters.results import exited
 from rota.errors import RotaError
 
@@ -29,6 +29,8 @@ class Kubernetes(Adapter):
     commands = ("command",)
 
     def start(self, run: ExternalRun) -> str:
+        if found := already_there(self.find, run):
+            return found
         with _cluster(run) as api:
             job = job_for(run)
             if run.secrets:

@@ -4,7 +4,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from rota.adapters.base import ExternalRun
+from rota.adapters.base import ExternalRun, NotStartedError
 from rota.errors import RotaError
 
 PATIENCE = 20.0  # seconds; well within a call's time limit
@@ -38,3 +38,11 @@ def await_end(has_ended: Callable[[], bool], what: str) -> None:
             raise RotaError(f"{what} was told to end, and has not ended yet")
         time.sleep(pause)
         pause = min(pause * 1.5, 2.0)
+
+
+def already_there(find: Callable[[ExternalRun], str | None], run: ExternalRun) -> str | None:
+    """A look before a start. If the far side cannot be reached now, nothing is left in doubt."""
+    try:
+        return find(run)
+    except RotaError as error:
+        raise NotStartedError(str(error)) from None

@@ -2,24 +2,10 @@
 
 from rota.adapters.base import ExternalRun, Result
 from rota.errors import InvalidError
-from rota.model.attempts import MAX_VALUES_BYTES
+from rota.model.attempts import parse_outputs
 
 MAX_HANDLE = 1000  # characters
 MAX_LOG_BYTES = 4 * 2**20  # fetched in one call
-
-
-def parse_outputs(data: bytes) -> dict[str, str]:
-    """The `name=value` lines. The last line for a name counts."""
-    if len(data) > MAX_VALUES_BYTES:
-        raise InvalidError(f"outputs cannot exceed {MAX_VALUES_BYTES // 2**20} MB")
-    outputs = {}
-    for number, line in enumerate(data.decode("utf-8-sig", errors="replace").split("\n"), 1):
-        name, equals, value = line.removesuffix("\r").partition("=")
-        if equals and name.strip():
-            outputs[name.strip()] = value
-        elif line.strip():
-            raise InvalidError(f"line {number} of $ROTA_OUTPUT is not name=value")
-    return outputs
 
 
 def exited(code: int, outputs: bytes) -> Result:

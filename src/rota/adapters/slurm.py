@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple
 from pydantic import AfterValidator, Field
 
 from rota.adapters.base import Adapter, ExternalRun, Result
-from rota.adapters.programs import argv, ask, await_end, work_name
+from rota.adapters.programs import already_there, argv, ask, await_end, work_name
 from rota.adapters.results import MAX_LOG_BYTES, exited, log_offset, relay_log
 from rota.errors import InvalidError, RotaError
 from rota.model.attempts import MAX_VALUES_BYTES
@@ -88,7 +88,7 @@ class Slurm(Adapter):
     commands = ("command",)
 
     def start(self, run: ExternalRun) -> str:
-        if found := self.find(run):
+        if found := already_there(self.find, run):
             return found
         folder = _folder(run)
         if re.search(r"[%\\]", str(folder)):

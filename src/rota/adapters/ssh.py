@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from rota.adapters import ssh_scripts as scripts
 from rota.adapters.base import Adapter, ExternalRun, Result
-from rota.adapters.programs import argv, ask, work_name
+from rota.adapters.programs import already_there, argv, ask, work_name
 from rota.adapters.results import MAX_LOG_BYTES, exited, log_offset, relay_log
 from rota.errors import InvalidError, RotaError
 from rota.model.attempts import MAX_VALUES_BYTES
@@ -58,6 +58,8 @@ class Ssh(Adapter):
     commands = ("command",)
 
     def start(self, run: ExternalRun) -> str:
+        if found := already_there(self.find, run):
+            return found
         body = scripts.work(argv(run.options.command), run.env) + scripts.START
         _remote(run, body, work_name(run), directory=_from_home(run.options.directory))
         return _handle(run)

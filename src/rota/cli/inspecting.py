@@ -114,17 +114,12 @@ def schedules(**search: Any) -> None:
 def _jobs(found: list[JobView]) -> str:
     rows = []
     for job in found:
-        kind = (
-            "chain"
-            if "steps" in job.definition
-            else "python"
-            if "call" in job.definition
-            else "command"
-        )
         last = job.last_run
         lately = [last.id, run_text.run_status(last)] if last else ["", ""]
         params = " ".join(job.definition.get("params", ()))
-        rows.append([job.name, kind, job.version, params, *lately, text.safe(job.description, 70)])
+        rows.append(
+            [job.name, job.kind, job.version, params, *lately, text.safe(job.description, 70)]
+        )
     header = ["JOB", "KIND", "VERSION", "PARAMETERS", "LAST RUN", "STATUS", "DESCRIPTION"]
     return text.table(header, rows)
 

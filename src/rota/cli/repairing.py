@@ -41,7 +41,7 @@ def answer(run: str, word: str, reason: str | None) -> None:
 
 @click.command()
 @run_argument
-@click.option("--failed", is_flag=True, help="Of a chain: only what did not succeed, and the rest.")
+@click.option("--failed", is_flag=True, help="Only what did not succeed, and what follows it.")
 @click.option("--from", "from_step", metavar="STEP", help="Of a chain: this step and the rest.")
 @click.option("--latest", is_flag=True, help="On the job's present version, not the run's own.")
 @click.option("--cascade", is_flag=True, help="Send again the signals that the run has sent.")

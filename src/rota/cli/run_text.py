@@ -7,7 +7,7 @@ from typing import Any
 
 from rota.cli import text
 from rota.cli.text import Styled, safe
-from rota.model.views import CallView, Event, Run, StepView
+from rota.model.views import CallView, Event, ExternalView, Run, StepView
 
 _MAX_CALLS = 12  # more than this, and only those that need a look are listed
 _Row = list[Any]
@@ -52,6 +52,7 @@ def details(family: Sequence[Run], events: Sequence[Event]) -> str:
         "started": text.local(run.started),
         "finished": text.local(run.finished),
         "attempt": run.attempt if run.attempt > 1 else "",
+        **(_outside(run, run.external) if run.external else {}),
         "code": run.return_code,
         "params": text.values(run.params),
         "outputs": text.values(run.outputs),
@@ -63,6 +64,18 @@ def details(family: Sequence[Run], events: Sequence[Event]) -> str:
     if events:
         parts.append(text.table(None, [event_row(event)[1:] for event in events]))
     return "\n\n".join(parts)
+
+
+def _outside(run: Run, external: ExternalView) -> dict[str, Any]:
+    can = "can" if external.can_suspend and external.can_resume else "cannot"
+    return {
+        "adapter": f"{external.adapter}, which {can} suspend and resume",
+        "phase": f"{run.phase}{', suspended' * external.suspended}",
+        "handle": external.handle,
+        "starts": external.starts and f"{external.starts}, last {text.local(external.last_start)}",
+        "polls": external.polls and f"{external.polls}, last {text.local(external.last_poll)}",
+        "error": external.error,
+    }
 
 
 def log_prefixes(family: Sequence[Run]) -> dict[int, str]:

@@ -108,6 +108,7 @@ def run(
                 site._do(operations.control.stop_tree, started.id, heeded > 1)
 
         family = watch(site, started, quiet_stdout=wants_json(), between=between)
+        node.stop()  # its listeners and clean-ups are still to come
     finally:
         node.stop(kill=True)
     ended = family[0]

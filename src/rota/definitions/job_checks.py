@@ -16,7 +16,7 @@ from rota.model.expressions import is_template
 from rota.model.jobs import Call, Job, Step, Work
 from rota.model.values import Param
 
-_BODIES = ("run", "call", "steps", "job", "calls", "ask")
+_BODIES = ("run", "call", "steps", "external", "job", "calls", "ask")
 
 
 def job_faults(job: Job, known: Known) -> Iterator[Fault]:
@@ -84,6 +84,12 @@ def _work_faults(
         yield Fault((*path, "shell"), f"shell: {error}")
     for key, value in job.templates.items():
         yield from template_faults(value, names, known, (*path, key))
+    if work.external and (handler := work.external.on_error):
+        here = (*path, "external", "on_error")
+        yield from known.require("job", handler, here)
+        for name, param in getattr(known.job(handler), "params", {}).items():
+            if param.required and name not in (*job.params, "error", "phase", "handle", "run"):
+                yield Fault(here, f"{handler} needs the parameter {name}, which this job lacks")
     yield from lock_faults(work, known, path)
     for number, wait in enumerate(work.wait_for):
         yield from known.require_signal(wait.signal or "", (*path, "wait_for", number))

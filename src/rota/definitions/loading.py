@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from rota.definitions.adapter_checks import adapter_problems
 from rota.definitions.gathering import gather
 from rota.definitions.python_files import defines_anything, read_python
 from rota.definitions.validation import suggestion, validate
@@ -40,6 +41,7 @@ def load(paths: Iterable[str | os.PathLike[str]]) -> Bundle:
         except DefinitionError as error:
             bundle.problems += error.problems
             bundle.partial = True
+    bundle.problems += adapter_problems(bundle)
     return bundle
 
 

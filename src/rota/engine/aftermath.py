@@ -10,6 +10,7 @@ from rota.engine.catalog import Cache
 from rota.engine.chains import progress
 from rota.engine.change import Change
 from rota.engine.firing import restart_delays
+from rota.engine.outside import progress as outside
 from rota.engine.signalling import announce_endings
 from rota.engine.waiting import forget_waits
 from rota.model.runs import Record
@@ -66,6 +67,8 @@ def conclude(change: Change) -> None:
 def _tell_parent(change: Change, parent: Record, children: list[Record]) -> None:
     if parent.state.get("chain"):
         progress.calls_ended(change, parent, children)
+    elif parent.phase:
+        outside.handled(change, parent, children)
     elif parent.node is not None and not parent.ended:
         change.tx.wakes = True  # its function may be waiting, on another node
     elif (parent.status, parent.reason) == ("waiting", "children"):

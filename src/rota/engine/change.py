@@ -77,6 +77,12 @@ class Change:
         self._events = [event for event in self._events if event.run not in ids]
         self.to_tell = [each for each in self.to_tell if each[0].run not in ids]
 
+    def refile(self, run: Record) -> None:
+        """For a change to a column that is otherwise fixed when a run is made."""
+        self.write_runs()
+        runs.delete(self.tx, "live", [run.id])
+        runs.insert(self.tx, "live", [run])
+
     def touch(self, run: Record) -> None:
         self._dirty[run.id] = run
 

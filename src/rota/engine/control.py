@@ -5,6 +5,7 @@ from rota.engine.admission import admit
 from rota.engine.chains import progress
 from rota.engine.change import Change
 from rota.engine.endings import end_stopped
+from rota.engine.outside import progress as outside
 from rota.errors import StateError
 from rota.model.runs import Record, Stop
 from rota.store import runs
@@ -24,6 +25,11 @@ def stop(change: Change, run: Record, how: Stop) -> None:
         for child in change.find(runs.unfinished_children, run.id):
             stop(change, child, "cancel" if how == "cancel" else "parent")
         progress.advance(change, run)
+    elif run.phase and "handler" in run.state["external"]:
+        for child in change.find(runs.unfinished_children, run.id):
+            stop(change, child, "cancel" if how == "cancel" else "parent")
+    elif run.phase:
+        outside.poke(change, run)
     elif run.node is None:
         end_stopped(change, run)
 
@@ -38,12 +44,15 @@ def stop_bound_children(change: Change, run: Record) -> None:
 def _can_hold(run: Record) -> bool:
     if "todo" in run.state:
         return run.status != "held" and not run.stop
-    idle = run.node is None and "then" not in run.state
+    idle = run.node is None and run.phase is None and "then" not in run.state
     return idle and run.status in ("scheduled", "waiting", "queued")
 
 
 def hold(change: Change, run: Record) -> None:
     """A chain's running calls go on, and it starts no more."""
+    if run.phase and not run.ended:
+        outside.hold(change, run)
+        return
     if run.ended or not _can_hold(run):
         state = "under way" if run.status == "waiting" else run.status
         raise StateError(
@@ -60,6 +69,9 @@ def hold(change: Change, run: Record) -> None:
 def release(change: Change, run: Record) -> None:
     if run.ended and run.in_doubt:  # it gives up its locks
         doubts.dispel(change, run)
+        return
+    if run.phase and not run.ended:
+        outside.release(change, run)
         return
     if run.status != "held":
         raise StateError(f"run {run.id} is {run.status}, not held")

@@ -10,7 +10,7 @@ from rota.engine.catalog import JobRef
 from rota.engine.change import Change
 from rota.errors import InvalidError
 from rota.model.attempts import MAX_VALUES_BYTES, to_json
-from rota.model.expressions import Scope, render
+from rota.model.expressions import Scope, is_template, render, render_url
 from rota.model.functions import CALENDARS
 from rota.model.jobs import Job
 from rota.model.lanes import Lane
@@ -91,13 +91,19 @@ def reopen(change: Change, run: Record) -> None:
     change.touch(run)
 
 
+def issue_callback(run: Record) -> str:
+    """The token with which an outside system can finish this attempt, and do nothing else."""
+    return str(run.state.setdefault("callback", f"run.{run.id}.{os.urandom(16).hex()}"))
+
+
 def sent_by(run: Record) -> list[str]:
     """The endings that it, or a run that it is a rerun of, has signalled."""
     return sorted({*run.state.get("sent", ()), *SENT[run.status]})
 
 
 def lane_for(spec: Job, pin: int | None) -> str:
-    return str(Lane("chain" if spec.steps else "work", spec.queue, pin, spec.folder))
+    lane = Lane("chain" if spec.steps else "work", spec.queue, pin, spec.folder)
+    return str(lane._replace(kind="outside") if spec.external else lane)
 
 
 def fill(
@@ -112,7 +118,11 @@ def fill(
     run.params = text
     if templates := job.spec.templates:
         names = {**(chain or {}), **scope(change, run, job)}
-        run.state["filled"] = _as_texts(render(templates, names))
+        filled = _as_texts(render(templates, names))
+        # Only the adapter knows which of its options are URLs, so it is given both forms.
+        if texts := {k: v for k, v in templates.get("external", {}).items() if isinstance(v, str)}:
+            filled["urls"] = {k: render_url(v, names) for k, v in texts.items() if is_template(v)}
+        run.state["filled"] = filled
 
 
 def is_bound(run: Record, spec: Job) -> bool:
@@ -131,7 +141,9 @@ def scope(change: Change, run: Record, job: JobRef) -> dict[str, Any]:
 def _as_texts(filled: dict[str, Any]) -> dict[str, Any]:
     texts: dict[str, Any] = {}
     for key, value in filled.items():
-        if key == "env":
+        if key == "external":
+            texts[key] = json.loads(as_text(value))
+        elif key == "env":
             texts[key] = {name: as_text(each) for name, each in value.items()}
         else:
             texts[key] = [as_text(each) for each in value] if key in _LISTS else as_text(value)

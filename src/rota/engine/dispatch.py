@@ -10,6 +10,7 @@ from rota.engine.bodies import Bodies
 from rota.engine.chains import progress
 from rota.engine.chains.row_files import RowFiles
 from rota.engine.change import Change
+from rota.engine.outside import progress as outside
 from rota.engine.queues import room_in
 from rota.model.attempts import Attempt
 from rota.model.lanes import Lane, read_lane
@@ -53,7 +54,9 @@ class Dispatch:
         lanes, self._more, self._roots = self._lanes(change), False, roots
         if begun := self._ready(change, _slotless(lanes), _MAX_BEGUN):
             for run in begun:
-                if run.status == "queued":
+                if run.status == "queued" and "chain" not in run.state:
+                    outside.begin(change, run)
+                elif run.status == "queued":
                     progress.begin(change, run, self._files)
             conclude(change)
             lanes = self._lanes(change)

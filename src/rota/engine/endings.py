@@ -1,6 +1,7 @@
 """What the end of an attempt means for its run."""
 
 import json
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,7 +16,10 @@ from rota.timing.durations import format_duration
 
 MAX_CRASH_RETRIES = 5
 _MAX_DELAY = 30 * 86400.0
-_OF_ONE_ATTEMPT = ("todo", "ends_by", "then", "finished", "asked", "loop", "loops", "blamed")
+_OF_ONE_ATTEMPT = (
+    *("todo", "ends_by", "then", "finished", "asked", "loop", "loops", "blamed"),
+    *("callback", "same_key", "go_back"),
+)
 
 
 def take_outcome(change: Change, run: Record, outcome: Outcome) -> None:
@@ -80,13 +84,19 @@ def await_children(change: Change, run: Record) -> None:
 
 
 def finish(
-    change: Change, run: Record, ok: bool, code: int | None, outputs: dict[str, Any], why: str
+    change: Change,
+    run: Record,
+    ok: bool,
+    code: int | None,
+    outputs: dict[str, Any],
+    why: str,
+    judged: bool = True,
 ) -> None:
-    """End a run by word from outside."""
+    """End a run by word from outside. If it is `judged`, its code must be one of `exit_codes`."""
     outputs = json.loads(run.outputs or "{}") | outputs
     run.outputs = to_json(outputs) if outputs else None
     run.return_code = run.return_code if code is None else code
-    verdict = "ok" if code is None else change.setting(run, "exit_codes").judge(code)
+    verdict = "ok" if code is None or not judged else change.setting(run, "exit_codes").judge(code)
     if ok and verdict != "failed":
         succeed(change, run, outputs, warning=verdict == "warning" or bool(run.warning))
     else:
@@ -178,6 +188,8 @@ def _again(change: Change, run: Record, message: str, delay: float) -> None:
         None,
         None,
     )
+    if run.state.pop("external", None):  # the old key names the old outside work
+        run.key, run.phase = os.urandom(16).hex(), None
     for key in _OF_ONE_ATTEMPT:
         run.state.pop(key, None)
     run.state["retry_at"] = change.now + delay

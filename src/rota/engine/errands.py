@@ -10,12 +10,14 @@ from typing import NamedTuple, Protocol
 
 from rota.engine import telling
 from rota.engine.change import Change
+from rota.engine.outside.calls import Calling
 from rota.model.attempts import Attempt, LogChunk, Outcome, Report
 from rota.model.lanes import Lane, read_lane
 from rota.store import errands
 from rota.store.errands import Errand
 
 MAX_AT_ONCE = 48
+_MAX_OF_KIND = 32  # so that one adapter, hanging for many jobs, leaves room for the rest
 _SLOW = 1.0  # a call that has taken this long no longer keeps others of its line waiting
 _QUICK_IN_LINE, _MAX_IN_LINE = 3, 12
 
@@ -30,11 +32,12 @@ class Kind(Protocol):
         """Store or delete the errand, which no node has any more."""
 
 
-KINDS: dict[str, Kind] = {"listener": telling.Listening()}
+KINDS: dict[str, Kind] = {"listener": telling.Listening(), "adapter": Calling()}
 
 
 class _InHand(NamedTuple):
     errand: int
+    kind: str
     line: str
     since: float
 
@@ -93,9 +96,10 @@ class Errands:
         for _ in range(20):
             full |= {n for n in whole if quick[n] >= _QUICK_IN_LINE or whole[n] >= _MAX_IN_LINE}
             room = MAX_AT_ONCE - len(busy) - len(attempts)
-            found = (
-                errands.due(change.tx, list(foreign), list(full), min(room, 8)) if room > 0 else []
-            )
+            kinds = Counter(each.kind for each in (*busy, *self._claimed.values()))
+            spent = [kind for kind, count in kinds.items() if count >= _MAX_OF_KIND]
+            but = list(foreign), list(full), spent
+            found = errands.due(change.tx, *but, min(room, 8)) if room > 0 else []
             for errand in found:
                 if not self._serves(read_lane(errand.lane)):
                     foreign.add(errand.lane)
@@ -116,16 +120,16 @@ class Errands:
 
     def _claim(self, change: Change, errand: Errand) -> Attempt | None:
         claim = change.tx.new_id()
-        if attempt := KINDS[errand.kind].call(change, errand, -claim):
+        if attempt := KINDS[errand.kind.partition(":")[0]].call(change, errand, -claim):
             errand.due, errand.node, errand.claim = None, change.node, claim
             errands.update(change.tx, [errand])
-            self._claimed[-claim] = _InHand(errand.id, errand.line, change.now)
+            self._claimed[-claim] = _InHand(errand.id, errand.kind, errand.line, change.now)
         return attempt
 
 
 def _take(change: Change, errand: Errand, outcome: Outcome, log: Sequence[LogChunk] = ()) -> None:
     errand.node, errand.claim, change.errands_changed = None, None, True
-    KINDS[errand.kind].take(change, errand, outcome, log)
+    KINDS[errand.kind.partition(":")[0]].take(change, errand, outcome, log)
 
 
 def abandon(change: Change, node: int, why: str) -> None:

@@ -57,8 +57,10 @@ def rerun(
         raise InvalidError(f"{old.job} is written in its chain, so rerun that with --latest")
     job = change.catalog.job(old.job) if latest else change.catalog.job_of(old)
     run = _copy(change, old, job, latest)
-    if old.status == "unknown":
-        run.key = old.key
+    if failed and old.phase == "finish_error" and job.spec.external:
+        _finish_again(old, run)
+    elif old.status == "unknown" or old.in_doubt or ("same_key" in old.state and not old.started):
+        run.key, run.state["same_key"] = old.key, True
     if not cascade and not (latest and "private" in old.state):
         run.state["sent"] = creation.sent_by(old)
     if step is not None or (failed and job.spec.steps):
@@ -72,6 +74,16 @@ def rerun(
     old.state["rerun"] = run.id
     change.touch(old)
     return run
+
+
+def _finish_again(old: Record, run: Record) -> None:
+    """Take up the same outside work, and start none."""
+    kept = ("handle", "notes", "methods", "result", "poll_every", "start_every", "judged")
+    state = {key: value for key, value in old.state["external"].items() if key in kept}
+    over = bool(state.get("result"))
+    state |= {"times": {}, "next": "before_complete" if over else "poll", "next_at": 0}
+    run.key, run.outputs = old.key, old.outputs
+    run.state["external"] = state | {"resumes": "finished" if over else "started"}
 
 
 def _refuse_if_doubled(change: Change, call: Record) -> None:

@@ -104,9 +104,10 @@ def _stands(child: Record, parent: Record) -> bool:
     return not failed or child.state["of_attempt"] == parent.attempt
 
 
-def _then(change: Change, run: Record, how: str) -> None:
+def _then(change: Change, run: Record, how: str) -> str | None:
     if run.state.setdefault("then", how) != how:
         raise StateError("a run finishes with its children or externally, not both")
+    return creation.issue_callback(run) if how == "external" else None
 
 
 def _resilient(change: Change, run: Record) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from rota.engine.bodies import side_body
 from rota.engine.catalog import JobRef
 from rota.engine.change import Change
+from rota.engine.new_errands import new_errand
 from rota.model.attempts import Attempt, LogChunk, Outcome, to_json
 from rota.model.jobs import Job
-from rota.model.lanes import Lane
 from rota.model.listeners import Listener
 from rota.model.runs import Record
 from rota.model.schedules import Schedule
@@ -31,15 +31,6 @@ def post(change: Change) -> None:
                 data = {"call": each.call, "timeout": each.timeout, "event": row}
                 made.append(new_errand(change, "listener", job, run, each.call, data))
     errands.insert(change.tx, made)
-
-
-def new_errand(
-    change: Change, kind: str, job: JobRef, run: Record | None, line: str, data: dict[str, object]
-) -> Errand:
-    lane = Lane("outside", job.spec.queue, run.pin if run else None, job.spec.folder)
-    text = to_json({"job": job.name, "version": job.version, **data})
-    change.errands_changed = change.tx.wakes = True
-    return Errand(change.tx.new_id(), kind, str(lane), f"{kind} {line}", None, text, change.now)
 
 
 def _of_run(change: Change, run: Record) -> tuple[JobRef | None, Sequence[Listener]]:

@@ -21,5 +21,5 @@ def wake_due(change: Change) -> None:
             control.stop(change, run, "timeout")
         elif "todo" in run.state:
             progress.advance(change, run)
-        else:
+        elif run.phase is None:
             admit(change, run)

@@ -8,6 +8,8 @@ from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, Protocol
 from uuid import UUID
 
+from rota.errors import InvalidError
+
 # Of an attempt's output, both streams together, this much of the start and of the end is kept.
 LOG_HEAD = 8 * 2**20
 LOG_TAIL = 2 * 2**20
@@ -152,3 +154,17 @@ def revived(types: Mapping[str, str], stored: Mapping[str, Any]) -> dict[str, An
         if kind in _REVIVERS and isinstance(values.get(name), str):
             values[name] = _REVIVERS[kind](values[name])
     return values
+
+
+def parse_outputs(data: bytes) -> dict[str, str]:
+    """The `name=value` lines. The last line for a name counts."""
+    if len(data) > MAX_VALUES_BYTES:
+        raise InvalidError(f"outputs cannot exceed {MAX_VALUES_BYTES // 2**20} MB")
+    outputs = {}
+    for number, line in enumerate(data.decode("utf-8-sig", errors="replace").split("\n"), 1):
+        name, equals, value = line.removesuffix("\r").partition("=")
+        if equals and name.strip():
+            outputs[name.strip()] = value
+        elif line.strip():
+            raise InvalidError(f"line {number} of $ROTA_OUTPUT is not name=value")
+    return outputs

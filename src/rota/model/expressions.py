@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from functools import lru_cache, partial
 from typing import Any
+from urllib.parse import quote
 
 import simpleeval
 
@@ -52,6 +53,17 @@ def render(value: Any, scope: Scope) -> Any:
     if len(parts) == 3 and not parts[0] and not parts[2].strip("\n"):
         return evaluate(parts[1], scope)
     return render_text(value, scope)
+
+
+def render_url(text: str, scope: Scope) -> str | None:
+    """With each value percent-encoded. None if one of them would be a step in the path."""
+    if len(parts := _split(text)) == 3 and not parts[0] and not parts[2]:
+        return render_text(text, scope)
+    values = [as_text(evaluate(part, scope)) for part in parts[1::2]]
+    encoded = [*(quote(value, safe="", errors="replace") for value in values), ""]
+    if {".", ".."} & set(values):
+        return None
+    return "".join(literal + value for literal, value in zip(parts[::2], encoded, strict=True))
 
 
 def render_text(text: str, scope: Scope) -> str:

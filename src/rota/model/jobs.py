@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, ByteSize, Field, PlainValidator, model_val
 
 from rota.errors import InvalidError
 from rota.model.expressions import expressions_in, is_template, references
+from rota.model.external import External
 from rota.model.handlers import Handler, On
 from rota.model.limits import Locks
 from rota.model.listeners import Listener
@@ -113,6 +114,7 @@ class Work(Spec):
     run: Command = None
     call: Text | None = None
     steps: tuple["Step", ...] = ()
+    external: External | None = None
     on: dict[On, Handler] = {}
     returns: dict[ParamName, Value] = {}
     env: dict[Variable, Text] = {}
@@ -142,6 +144,7 @@ class Work(Spec):
         argv = None if isinstance(self.run, str) else self.run
         keys: dict[str, Any] = {"run": argv, "env": self.env, "cwd": self.cwd, "stdin": self.stdin}
         keys["wait_for"] = [wait.file for wait in self.wait_for]
+        keys["external"] = self.external and self.external.options
         return {key: value for key, value in keys.items() if is_template(value)}
 
 

@@ -31,6 +31,22 @@ class StepView:
 
 
 @dataclass(frozen=True, slots=True)
+class ExternalView:
+    adapter: str
+    handle: str | None
+    times: dict[str, dt.datetime]  # when it last entered each phase
+    starts: int
+    last_start: dt.datetime | None
+    polls: int
+    last_poll: dt.datetime | None
+    error: str | None
+    can_suspend: bool
+    can_resume: bool
+    suspended: bool
+    handler: int | None  # the run of its `on_error`
+
+
+@dataclass(frozen=True, slots=True)
 class Run:
     """One execution of a job, as it was when it was read. Times are in the job's zone."""
 
@@ -60,6 +76,7 @@ class Run:
     finished: dt.datetime | None
     description: str | None = None  # of a loop's row
     rerun_of: int | None = None
+    external: ExternalView | None = None
     steps: list[StepView] | None = None  # of a chain; lists of runs leave them out
 
     @property
@@ -111,6 +128,11 @@ class JobView:
     retired: dt.datetime | None
     definition: dict[str, Any]
     last_run: Run | None = None
+
+    @property
+    def kind(self) -> str:
+        kinds = {"steps": "chain", "call": "python", "external": "external", "run": "command"}
+        return next(kind for key, kind in kinds.items() if self.definition.get(key))
 
 
 @dataclass(frozen=True, slots=True)
@@ -232,6 +254,8 @@ def plain(value: Any) -> Any:
     """A view as JSON values."""
     if is_dataclass(value):
         return {each.name: plain(getattr(value, each.name)) for each in fields(value)}
+    if isinstance(value, dict):
+        return {key: plain(each) for key, each in value.items()}
     if isinstance(value, list):
         return [plain(each) for each in value]
     return value.isoformat() if isinstance(value, dt.date) else value

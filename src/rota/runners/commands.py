@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from rota.errors import InvalidError
-from rota.model.attempts import MAX_VALUES_BYTES, Attempt, Ending, to_json
+from rota.model.attempts import MAX_VALUES_BYTES, Attempt, Ending, parse_outputs, to_json
 from rota.runners.environment import Launch, identity_variables
 from rota.runners.groups import LOST, Group, death
 from rota.runners.loop import Loop
@@ -129,14 +129,7 @@ def read_outputs(path: str) -> dict[str, str]:
             size = os.fstat(file.fileno()).st_size
             if size > MAX_VALUES_BYTES:
                 raise InvalidError(f"outputs cannot exceed {MAX_VALUES_BYTES // 2**20} MB")
-            text = (file.read(size) or b"").decode("utf-8-sig", errors="replace") if size else ""
+            data = (file.read(size) or b"") if size else b""
     except OSError as error:
         raise InvalidError(f"cannot read $ROTA_OUTPUT: {error.strerror}") from None
-    outputs = {}
-    for number, line in enumerate(text.split("\n"), 1):
-        name, equals, value = line.removesuffix("\r").partition("=")
-        if equals and name.strip():
-            outputs[name.strip()] = value
-        elif line.strip():
-            raise InvalidError(f"line {number} of $ROTA_OUTPUT is not name=value")
-    return outputs
+    return parse_outputs(data)

@@ -98,9 +98,12 @@ class Context:
         """Once the function has returned, the run waits, and succeeds if all its children do."""
         self._ask("then", "children")
 
-    def finish_externally(self) -> None:
-        """Once the function has returned, the run waits for `rota finish`."""
-        self._ask("then", "external")
+    def finish_externally(self) -> str:
+        """Once the function has returned, the run waits for `rota finish`.
+
+        Returns a token with which an outside system can do that over REST.
+        """
+        return str(self._ask("then", "external"))
 
     def become_resilient(self) -> None:
         """From here on it is run again if its node is lost, as with `on_crash: retry`."""

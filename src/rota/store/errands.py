@@ -33,9 +33,13 @@ def by_id(tx: Transaction, ids: list[int]) -> list[Errand]:
     return _select(tx, "id IN (?*)", ids)
 
 
-def due(tx: Transaction, but_lanes: list[str], but_lines: list[str], limit: int) -> list[Errand]:
-    where = "due <= ? AND NOT (lane IN (?*)) AND NOT (line IN (?*)) ORDER BY due, id LIMIT ?"
-    return _select(tx, where, tx.now, ["", *but_lanes], ["", *but_lines], limit)
+def due(
+    tx: Transaction, lanes: list[str], lines: list[str], kinds: list[str], limit: int
+) -> list[Errand]:
+    """The first that are due, but for those in these lanes or lines or of these kinds."""
+    but = " AND ".join(f"NOT ({column} IN (?*))" for column in ("lane", "line", "kind"))
+    left_out = (["", *each] for each in (lanes, lines, kinds))
+    return _select(tx, f"due <= ? AND {but} ORDER BY due, id LIMIT ?", tx.now, *left_out, limit)
 
 
 def next_due(tx: Transaction) -> float | None:

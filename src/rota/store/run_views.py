@@ -3,10 +3,11 @@
 import json
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from rota.model.runs import Record
-from rota.model.views import Run
+from rota.model.views import ExternalView, Run
 from rota.store import definitions
 from rota.store.database import Transaction
 
@@ -52,4 +53,19 @@ def _run(run: Record, version: int | None) -> Run:
         finished=moment(run.finished, run.zone),
         description=run.state.get("description"),
         rerun_of=run.state.get("rerun_of"),
+        external=_external(run.state["external"], run.zone) if run.phase else None,
+    )
+
+
+def _external(state: dict[str, Any], zone: str) -> ExternalView:
+    return ExternalView(
+        *(state["adapter"], state.get("handle")),
+        {phase: utc(at).astimezone(ZoneInfo(zone)) for phase, at in state["times"].items()},
+        *(state.get("starts", 0), moment(state.get("last_start"), zone)),
+        *(state.get("polls", 0), moment(state.get("last_poll"), zone)),
+        error=state.get("error"),
+        can_suspend="suspend" in state.get("methods", ()),
+        can_resume="resume" in state.get("methods", ()),
+        suspended=state.get("suspended", False),
+        handler=state.get("handler"),
     )

@@ -57,10 +57,14 @@ def _launch(chain: Chain, rows: Sequence[CallRow]) -> None:
     scope = chain.scope(launching=True)
     for row in rows:
         child = _undo(chain, row) if row.number < 0 else _call(chain, row, scope)
-        child.state |= {"call": [row.number, row.position], "awaited": True}
         row.status, row.child = "open", child.id
     chain.state["ready"] -= len(rows)
     chain.state["open"] = chain.state.get("open", 0) + len(rows)
+
+
+def _awaited(child: Record, row: CallRow) -> Record:
+    child.state |= {"call": [row.number, row.position], "awaited": True}
+    return child
 
 
 def new_call(chain: Chain, call: Call, reserved: int | None = None) -> Record:
@@ -74,7 +78,7 @@ def new_call(chain: Chain, call: Call, reserved: int | None = None) -> Record:
 def _call(chain: Chain, row: CallRow, scope: dict[str, Any]) -> Record:
     change, step = chain.change, chain.step
     call = step.all_calls[row.position if len(step.calls) > 1 else 0]
-    child = new_call(chain, call, row.child)
+    child = _awaited(new_call(chain, call, row.child), row)
     data = json.loads(row.data or "{}")
     if "row" in data:
         scope = scope | {"row": as_row(data["row"]), "state": _loop_state(chain)}
@@ -110,7 +114,7 @@ def _reuse_keys(chain: Chain, child: Record, position: int) -> None:
     """Work in doubt is repeated under its old key, so that it can guard against being doubled."""
     if chain.state.get("keys") and (old := chain.state["keys"].pop(_identity(child, position), 0)):
         child.key = old if isinstance(old, str) else child.key
-        child.state |= {"keys": old} if isinstance(old, dict) else {}
+        child.state |= {"keys": old} if isinstance(old, dict) else {"same_key": True}
 
 
 def _loop_state(chain: Chain) -> dict[str, Any]:
@@ -129,7 +133,7 @@ def handed_loop(chain: Chain) -> dict[str, Any] | None:
 def _undo(chain: Chain, row: CallRow) -> Record:
     change, data = chain.change, json.loads(row.data or "{}")
     job = change.catalog.called_job(data["job"], chain.job.scope)
-    child = creation.new_child(change, job, chain.run)
+    child = _awaited(creation.new_child(change, job, chain.run), row)
     try:
         params = bind(job.spec.params, {}, job.spec.timezone, data["params"])
         creation.fill(change, child, job, params)

@@ -1,0 +1,1 @@
+"""External runs. Each has one errand, which makes its adapter's calls one after another."""

@@ -1,0 +1,220 @@
+"""Makes an external run's calls to its adapter, and takes in their answers."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from rota.engine.bodies import side_body
+from rota.engine.change import Change
+from rota.engine.outside import progress
+from rota.engine.outside.watch import Watch
+from rota.errors import InvalidError
+from rota.model.attempts import Attempt, LogChunk, Outcome, to_json
+from rota.model.lanes import read_lane
+from rota.model.spec import check_name
+from rota.store import errands, logs
+from rota.store.errands import Errand
+from rota.timing.durations import format_duration
+
+_FIRST_POLL = 1.0
+_MAX_CRASHES = 5
+_CALL = "rota.runners.outside:call"
+
+
+class Calling:
+    def call(self, change: Change, errand: Errand, number: int) -> Attempt | None:
+        data = json.loads(errand.data)
+        job = change.catalog.job_at(data["job"], data["version"]).spec
+        assert job.external is not None and errand.run is not None
+        if "given" in data:  # the run has ended, and may be gone
+            method: str | None = "after_complete"
+            given, filled = data["given"], data["filled"]
+        else:
+            watch = Watch(change, change.get([errand.run])[errand.run], errand)
+            method, given = progress.next_call(watch)[0], watch.given()
+            filled = watch.run.state.get("filled", {})
+            _mark(watch, method)
+        body = side_body(change, job, filled, _CALL, job.external.call_timeout)
+        params = to_json({"method": method, "given": given})
+        return Attempt(errand.run, number, given["key"], given["date"], params, body)
+
+    def take(
+        self, change: Change, errand: Errand, outcome: Outcome, log: Sequence[LogChunk]
+    ) -> None:
+        data, answer = json.loads(errand.data), dict(outcome.outputs or {})
+        run = change.get([errand.run or 0]).get(errand.run or 0)
+        if "given" in data:
+            errand.due, errand.tries = change.now, errand.tries + 1
+            if outcome.ending in ("lost", "unstarted") and errand.tries < _MAX_CRASHES:
+                errands.update(change.tx, [errand])
+                return
+            errands.delete(change.tx, [errand.id])
+            if run is not None:
+                _store_log(change, log, data["given"]["attempt"], data["logged"])
+            if run is not None and (outcome.ending != "exited" or "error" in answer):
+                why = answer.get("error") or outcome.message or "it did not return in time"
+                change.event("run.adapter_error", run, note=why, method="after_complete")
+            return
+        assert run is not None
+        watch = Watch(change, run, errand)
+        watch.state["logged"] = _store_log(change, log, run.attempt, watch.state.get("logged", 0))
+        change.touch(run)
+        if not _take(watch, watch.state.pop("calling"), outcome, answer):
+            progress.advance(watch)
+
+
+def _mark(watch: Watch, method: str | None) -> None:
+    """Stored before the call is made."""
+    state = watch.state
+    state["calling"] = method
+    if method in ("start", "poll"):
+        state |= {f"{method}s": state.get(f"{method}s", 0) + 1, f"last_{method}": watch.change.now}
+    if watch.run.stop and not state.get("stopping"):
+        state |= {"stopping": True, "errors": 0}
+    state |= {"unsure": True} if method == "start" else {}
+    watch.change.touch(watch.run)
+
+
+def _store_log(change: Change, log: Sequence[LogChunk], attempt: int, offset: int) -> int:
+    moved = [each._replace(attempt=attempt, offset=offset + each.offset) for each in log]
+    logs.append(change.tx, moved)
+    return moved[-1].offset + len(moved[-1].data) if moved else offset
+
+
+def _take(watch: Watch, method: str, outcome: Outcome, answer: dict[str, Any]) -> bool:
+    """Says whether the run has left its errand."""
+    state = watch.state
+    if outcome.ending == "unstarted":
+        state |= {"unsure": False, "starts": state["starts"] - 1} if method == "start" else {}
+        return False
+    _keep(watch, answer)
+    if outcome.ending == "exited" and "error" not in answer:
+        if method != "find" or answer["handle"] is not None:
+            state.pop("error", None)
+        state["errors"] = 0
+        return _returned(watch, method, answer)
+    crashed = outcome.ending in ("lost", "killed")
+    limit = f"{method} did not return within {format_duration(watch.spec.call_timeout)}"
+    why = answer.get("error") or outcome.message or ("its node stopped" if crashed else limit)
+    if method == "start":
+        return _start_failed(watch, why, answer, crashed)
+    return not crashed and _failed(watch, method, why, answer)
+
+
+def _keep(watch: Watch, answer: dict[str, Any]) -> None:
+    for name in ("methods", "poll_every", "start_every", "result"):
+        if answer.get(name) is not None:
+            watch.state[name] = answer[name]
+    if "state" in answer:
+        watch.state["notes"] = answer["state"]
+        watch.run.outputs = to_json(answer["outputs"]) if answer["outputs"] else None
+
+
+def _delay(watch: Watch, answer: dict[str, Any], usual: float) -> float:
+    return float(max(usual, (answer.get("not_before") or 0) - watch.change.now))
+
+
+def _returned(watch: Watch, method: str, answer: dict[str, Any]) -> bool:
+    state, run = watch.state, watch.run
+    if method == "after_create":
+        # Under a key that was used before, the work may be there already.
+        again = run.state.get("same_key") and watch.has("find")
+        watch.plan("find" if again else "start", _delay(watch, answer, 0))
+        state["unsure"] = bool(again)
+        return answer["queue"] != run.queue and not run.stop and _move(watch, answer["queue"])
+    if method == "find" and answer["handle"] is None:
+        state["unsure"] = False
+        if "start_failure" in state:
+            return _start_error(watch, state.pop("start_failure"), answer)
+        watch.plan("start")
+    elif method in ("start", "find"):
+        state |= {"handle": answer["handle"], "unsure": False}
+        state.pop("start_failure", None)
+        watch.enter("started")
+        if watch.spec.auto_finish and not state.get("result"):
+            state["result"] = {"ok": True, "code": None, "outputs": {}, "message": None}
+        first = _delay(watch, answer, min(_FIRST_POLL, state["poll_every"]))
+        watch.plan("poll" if watch.has("poll") else None, first)
+    elif method == "poll":
+        watch.plan("poll", _delay(watch, answer, state["poll_every"]))
+    elif method == "before_complete":
+        watch.plan(None)
+    elif method == "abort":
+        progress.aborted(watch)
+        return True
+    else:
+        state["suspended"] = method == "suspend"
+    if state.get("result") and run.phase == "started":
+        progress.finished(watch)
+    return False
+
+
+def _move(watch: Watch, queue: object) -> bool:
+    """To another queue, where it stands in line again."""
+    change, run = watch.change, watch.run
+    try:
+        run.queue = check_name(str(queue))
+    except InvalidError as error:
+        progress.fail(watch, "start_error", f"after_create: queue: {error}", in_doubt=False)
+        return True
+    errands.delete(change.tx, [watch.errand.id])
+    run.lane = str(read_lane(run.lane or "")._replace(queue=run.queue))
+    run.phase, watch.state["moved"] = None, True
+    change.move(run, "held" if run.status == "held" else "queued")
+    change.refile(run)
+    return True
+
+
+def _start_failed(watch: Watch, why: str, answer: dict[str, Any], crashed: bool) -> bool:
+    state = watch.state
+    state["crashes"] = state.get("crashes", 0) + crashed
+    refused = "error" in answer and not answer.get("in_doubt")
+    if answer.get("not_started") or (refused and not watch.has("find")):
+        state["unsure"] = False
+        return _start_error(watch, why, answer)
+    if not watch.has("find"):
+        progress.lose(watch, f"{why}; its adapter has no find to tell whether the work was started")
+        return True
+    if not crashed or state["crashes"] >= _MAX_CRASHES:
+        state["start_failure"] = why
+    state["not_before"] = answer.get("not_before")
+    watch.plan("find")
+    return False
+
+
+def _start_error(watch: Watch, why: str, answer: dict[str, Any]) -> bool:
+    state, answer = watch.state, {"not_before": watch.state.pop("not_before", None)} | answer
+    if watch.run.stop:
+        return False
+    if not watch.spec.retry_start:
+        progress.fail(watch, "start_error", why, in_doubt=state["unsure"])
+        return True
+    watch.enter("start_error", why)
+    state["error"] = why
+    watch.plan("find" if state["unsure"] else "start", _delay(watch, answer, state["start_every"]))
+    return False
+
+
+def _failed(watch: Watch, method: str, why: str, answer: dict[str, Any]) -> bool:
+    state, run = watch.state, watch.run
+    if method == "find" and "start_failure" in state and not run.stop:
+        return _start_error(watch, state.pop("start_failure"), answer)
+    spent = watch.note_error(method, why)
+    if method in ("after_create", "before_complete"):
+        created = method == "after_create"
+        progress.fail(watch, "start_error" if created else "finish_error", why, in_doubt=False)
+    elif method == "suspend":  # it goes on, and says so
+        watch.change.move(run, "waiting", "external")
+        return False
+    elif not spent or (method == "find" and run.phase == "start_error" and not run.stop):
+        soon = min(state["poll_every"], 2.0 ** min(state["errors"], 20))
+        usual = state["start_every"] if run.phase == "start_error" else soon
+        delay = _delay(watch, answer, state["poll_every"] if method == "poll" else usual)
+        watch.plan(state["next"], delay)
+        return False
+    elif method in ("find", "abort"):
+        progress.lose(watch, f"{method} failed {state['errors']} times in a row: {why}")
+    else:
+        told = f"{method} failed {state['errors']} times in a row: {why}"
+        progress.fail(watch, "finish_error", told, in_doubt=True)
+    return True

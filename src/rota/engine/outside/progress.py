@@ -1,0 +1,195 @@
+"""Decides what an external run does next, whenever no call of its is under way."""
+
+import json
+
+from rota.engine import creation, endings
+from rota.engine.admission import admit
+from rota.engine.change import Change
+from rota.engine.new_errands import new_errand
+from rota.engine.outside.watch import Watch
+from rota.errors import RotaError, StateError
+from rota.model.attempts import to_json
+from rota.model.external import Phase
+from rota.model.runs import Record
+from rota.model.values import bind
+from rota.store import errands
+
+
+def begin(change: Change, run: Record) -> None:
+    job = change.catalog.job_of(run)
+    spec = job.spec.external
+    assert spec is not None
+    errand = new_errand(change, f"adapter:{spec.adapter}", job, run, run.job, {})
+    errand.run, errand.lane = run.id, run.lane or ""
+    errands.insert(change.tx, [errand])
+    fresh = {"times": {}, "poll_every": spec.poll_every, "start_every": spec.start_every}
+    state = run.state.setdefault("external", fresh | {"next": "after_create", "next_at": 0})
+    state |= {"errand": errand.id, "adapter": spec.adapter}
+    creation.issue_callback(run)
+    if not state.pop("moved", False):
+        change.start(run, None)
+        run.state |= {"ends_by": change.now + job.spec.timeout} if job.spec.timeout else {}
+    watch = Watch(change, run, errand)
+    watch.enter(state.pop("resumes", "created"))
+    advance(watch)
+
+
+def poke(change: Change, run: Record) -> None:
+    """Something has changed. If a call is under way, its end will see to it."""
+    change.touch(run)
+    for errand in errands.by_id(change.tx, [run.state["external"]["errand"]]):
+        if errand.node is None:
+            advance(Watch(change, run, errand))
+
+
+def advance(watch: Watch) -> None:
+    run, state, change = watch.run, watch.state, watch.change
+    change.touch(run)
+    if "word" in state and run.phase == "started":
+        state["result"], state["judged"] = state.pop("word"), True
+        finished(watch)
+    if run.phase == "finished" and state["next"] is None:
+        _complete(watch)
+    elif run.stop and _can_end(watch):
+        _end_stopped(watch)
+    else:
+        method, due = next_call(watch)
+        watch.errand.due = due if method else None
+        errands.update(change.tx, [watch.errand])
+        change.errands_changed = True
+        change.tx.wakes |= not change.node
+        if run.status != "held":
+            told = state.get("error") or state.get("handle")
+            limit = None if run.stop else run.state.get("ends_by")
+            change.move(run, "waiting", "external", limit, told)
+
+
+def next_call(watch: Watch) -> tuple[str | None, float]:
+    run, state, now = watch.run, watch.state, watch.change.now
+    again = now if not state.get("errors") else state["next_at"]
+    if run.stop and run.phase != "finished":
+        return "find" if state.get("unsure") else "abort", now if not state.get(
+            "stopping"
+        ) else again
+    if run.phase == "started" and (run.status == "held") != state.get("suspended", False):
+        return ("suspend", now) if run.status == "held" else ("resume", again)
+    if run.status == "held" and run.phase != "finished" and not state.get("unsure"):
+        return None, now
+    return state["next"], state["next_at"]
+
+
+def finished(watch: Watch) -> None:
+    watch.enter("finished")
+    watch.plan("before_complete" if watch.has("before_complete") else None)
+
+
+def _complete(watch: Watch) -> None:
+    change, run, result = watch.change, watch.run, watch.state["result"]
+    watch.enter("completed")
+    _leave(watch)
+    code, given = result["code"], watch.job.spec.model_fields_set
+    by_codes = code is not None and "exit_codes" in given and "judged" not in watch.state
+    why = result["message"] or "the outside work failed" + f" with code {code}" * (code is not None)
+    judged = by_codes or "judged" in watch.state
+    run.stop = None if run.stop == "timeout" else run.stop
+    endings.finish(change, run, result["ok"] or by_codes, code, result["outputs"], why, judged)
+
+
+def _leave(watch: Watch) -> None:
+    """Its errand is over, unless the adapter has something to clean up."""
+    errand, run = watch.errand, watch.run
+    if run.phase == "completed" and watch.has("after_complete"):
+        last = {"given": watch.given(), "filled": run.state.get("filled", {})}
+        errand.data = to_json(
+            json.loads(errand.data) | last | {"logged": watch.state.get("logged", 0)}
+        )
+        errand.due, watch.change.errands_changed, watch.change.tx.wakes = (
+            watch.change.now,
+            True,
+            True,
+        )
+        errands.update(watch.change.tx, [errand])
+    else:
+        errands.delete(watch.change.tx, [errand.id])
+
+
+def _can_end(watch: Watch) -> bool:
+    if watch.state.get("unsure"):
+        return not watch.has("find")
+    return watch.run.phase != "finished" and not (
+        watch.run.phase == "started" and watch.has("abort")
+    )
+
+
+def _end_stopped(watch: Watch) -> None:
+    run, goes_on = watch.run, watch.run.phase == "started" or watch.state.get("unsure")
+    if goes_on and run.stop == "timeout":  # nobody chose this, so nothing may build on it
+        run.state["doubts"] = {str(run.id): 0}
+    aborted(watch)
+    if goes_on and run.ended:
+        run.message = "its adapter cannot abort, so the outside work may go on"
+
+
+def aborted(watch: Watch) -> None:
+    watch.enter("aborted")
+    _leave(watch)
+    endings.end_stopped(watch.change, watch.run)
+
+
+def lose(watch: Watch, why: str) -> None:
+    _leave(watch)
+    watch.change.end(watch.run, "unknown", message=why)
+
+
+def fail(watch: Watch, phase: Phase, why: str, *, in_doubt: bool) -> None:
+    change, run, spec = watch.change, watch.run, watch.spec
+    watch.enter(phase, why)
+    _leave(watch)
+    watch.state["error"] = why
+    run.state |= {"doubts": {str(run.id): 0}} if in_doubt else {}
+    # After a finish error the work has been done, so a retry would do it twice.
+    run.state |= {"halted": True} if phase == "finish_error" else {}
+    run.state |= {"go_back": True} if spec.go_back_on_error else {}
+    if spec.on_error is None or run.stop:
+        endings.fail(change, run, why)
+        return
+    job = change.catalog.called_job(spec.on_error, watch.job.scope)
+    child = creation.new_child(change, job, run)
+    facts = {"error": why, "phase": phase, "handle": watch.state.get("handle") or "", "run": run.id}
+    try:
+        params = bind(job.spec.params, {}, job.spec.timezone, json.loads(run.params) | facts)
+        creation.fill(change, child, job, params)
+        admit(change, child)
+    except RotaError as error:
+        change.end(child, "failed", message=str(error))
+    watch.state["handler"] = child.id
+    change.move(run, "waiting", "children", None, why)
+
+
+def handled(change: Change, run: Record, children: list[Record]) -> None:
+    state = run.state["external"]
+    if any(child.id == state.get("handler") for child in children) and not run.ended:
+        if run.stop:
+            endings.end_stopped(change, run)
+        else:
+            endings.fail(change, run, state["error"])
+
+
+def hold(change: Change, run: Record) -> None:
+    state = run.state["external"]
+    if run.status == "held" or run.stop or run.phase == "finished" or "handler" in state:
+        raise StateError(f"run {run.id} is {run.status}, in phase {run.phase}; it cannot be held")
+    begun = run.phase == "started" or state.get("unsure")
+    if begun and not {"suspend", "resume"} <= set(state.get("methods", ())):
+        raise StateError(f"the adapter {state['adapter']} cannot suspend and resume run {run.id}")
+    change.move(run, "held")
+    poke(change, run)
+
+
+def release(change: Change, run: Record) -> None:
+    """Of a held run; or of one that waits to try its start again, which it then does at once."""
+    if run.status != "held" and (run.phase != "start_error" or "handler" in run.state["external"]):
+        raise StateError(f"run {run.id} is {run.status}, not held")
+    run.state["external"] |= {"next_at": change.now} if run.status != "held" else {}
+    change.move(run, "waiting", "external")
+    poke(change, run)

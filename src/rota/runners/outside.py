@@ -1,0 +1,118 @@
+"""Makes one call to an adapter, inside a worker."""
+
+import datetime as dt
+import os
+import shlex
+import sys
+import traceback
+from dataclasses import asdict
+from typing import Any
+
+from rota.adapters.base import Adapter, ExternalRun, NotStartedError, Result
+from rota.adapters.finding import find_adapter
+from rota.errors import InvalidError, RotaError
+from rota.model.attempts import revived, to_json, to_stored
+
+_MAX_HANDLE = 4000
+
+
+def call(method: str, given: dict[str, Any]) -> dict[str, Any]:
+    """What the engine must store. An error is part of the answer, so interim results survive."""
+    answer: dict[str, Any] = {}
+    run = None
+    try:
+        adapter = find_adapter(given["adapter"])
+        run = _run(adapter, given)
+        answer["methods"] = sorted(adapter.methods(given["options"]))
+        returned = getattr(adapter(), method)(run) if method in answer["methods"] else None
+        _take(method, returned, run)
+    except Exception as error:
+        if not isinstance(error, RotaError):
+            traceback.print_exception(type(error), error, error.__traceback__)
+        plain = isinstance(error, RotaError)
+        answer["error"] = (
+            str(error) if plain else traceback.format_exception_only(error)[-1].strip()
+        )
+        answer["not_started"] = run is None or isinstance(error, NotStartedError)
+        answer["in_doubt"] = isinstance(error, TimeoutError)
+        print(f"{method}: {answer['error']}", file=sys.stderr)
+    return answer | (_kept(run, answer) if run else {})
+
+
+def _run(adapter: type[Adapter], given: dict[str, Any]) -> ExternalRun:
+    own = {"ROTA_ATTEMPT": str(given["attempt"]), "ROTA_CALLBACK_TOKEN": given["callback"]}
+    os.environ.update(own)
+    names = ("ROTA_RUN_ID", "ROTA_DATE", "ROTA_KEY", *own, *given["env"], *given["secrets"])
+    env = {name: _text(value) for name, value in given["params"].items()}
+    return ExternalRun(
+        **{name: given[name] for name in ("id", "job", "attempt", "key", "handle", "queue")},
+        **{name: given[name] for name in ("outputs", "state", "poll_every", "start_every")},
+        date=dt.date.fromisoformat(given["date"]),
+        params=revived(given["types"], given["params"]),
+        options=_options(adapter, given),
+        env=env | {name: os.environ[name] for name in names},
+        secrets=frozenset([*given["secrets"]]),
+        callback_token=given["callback"],
+        result=given["result"] and Result(**given["result"]),
+    )
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else "" if value is None else to_json(value)
+
+
+def _options(adapter: type[Adapter], given: dict[str, Any]) -> Any:
+    options = dict(given["options"])
+    for key in options.keys() & adapter.urls & given["urls"].keys():
+        if (url := given["urls"][key]) is None:
+            raise InvalidError(f"{key}: a value of . or .. would change the path")
+        options[key] = url
+    for key in options.keys() & adapter.commands:
+        if isinstance(options[key], list):
+            options[key] = list(map(_text, options[key]))
+        elif (
+            key in given["urls"]
+        ):  # the check at apply refuses this, but the class may have changed
+            raise InvalidError(f"{key} is a command line, which is never templated")
+        elif isinstance(options[key], str) and given["shell"]:
+            options[key] = [*shlex.split(given["shell"]), "-c", options[key]]
+    if adapter.Options is None:
+        return options
+    try:
+        return adapter.Options.model_validate(options)
+    except ValueError as error:
+        found: list[Any] = getattr(error, "errors", list)()
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in found)
+        raise InvalidError(f"options: {'; '.join(faults)}") from None
+
+
+def _take(method: str, returned: object, run: ExternalRun) -> None:
+    if method in ("start", "find"):
+        run.handle = None if returned is None else str(returned)[:_MAX_HANDLE]
+    elif method == "poll":
+        run.result = returned  # type: ignore[assignment]
+    if not isinstance(run.result, Result | None):
+        told, run.result = repr(run.result), None
+        raise InvalidError(f"{method} must give a rota.Result or None, not {told:.60}")
+
+
+def _kept(run: ExternalRun, answer: dict[str, Any]) -> dict[str, Any]:
+    try:
+        kept = {
+            **{name: getattr(run, name) for name in ("handle", "outputs", "state", "queue")},
+            "result": run.result and asdict(run.result) | {"outputs": dict(run.result.outputs)},
+            "not_before": run.not_before and run.not_before.timestamp(),
+            **{name: _seconds(getattr(run, name)) for name in ("poll_every", "start_every")},
+        }
+        code = run.result and run.result.code
+        if not isinstance(code, int | None) or abs(code or 0) >= 2**62:
+            raise TypeError(f"a code is a whole number, not {code!r:.60}")
+        to_stored([dict(run.outputs), dict(run.state), kept])
+    except (TypeError, ValueError, AttributeError, RecursionError) as error:
+        return {"handle": run.handle, "error": answer.get("error", f"cannot store that: {error}")}
+    return kept
+
+
+def _seconds(interval: float | dt.timedelta) -> float:
+    given = interval.total_seconds() if isinstance(interval, dt.timedelta) else float(interval)
+    return min(max(0.01, given), 366 * 86400.0)

@@ -1,0 +1,216 @@
+"""The life cycle of an external run. The test plays the worker, with the real adapter calls."""
+
+import json
+import sys
+
+import pytest
+
+import rota
+from rota.runners import outside
+
+ADAPTERS = """
+import datetime, rota
+
+calls, script = [], {}
+
+def act(name, run):
+    calls.append(name)
+    todo = script.get(name) or [None]
+    result = todo.pop(0) if len(todo) > 1 else todo[0]
+    if isinstance(result, Exception):
+        raise result
+    return result(run) if callable(result) else result
+
+def adapter(*names):
+    methods = {name: lambda self, run, name=name: act(name, run) for name in ("start", *names)}
+    return type("Scripted", (rota.Adapter,), methods)
+
+Bare, Plain = adapter(), adapter("poll")
+Full = adapter(*"after_create find poll before_complete after_complete abort suspend resume".split())
+"""
+
+
+class Outside:
+    def __init__(self, site, module):
+        self.site, self.calls, self.script = site, module.calls, module.script
+        self.keys, self.dies_in = [], None
+
+    def start(self, adapter, keys="", job="", **script):
+        self.script |= {"start": ["H-1"], **script}
+        self.site.define(f"""
+            jobs:
+              page: {{params: {{error: string, phase: string}}, run: x}}
+              x: {{external: {{adapter: "scripted:{adapter}", poll_every: 1m, {keys}}}, {job}}}
+              c: {{steps: [{{name: ok, ask: Go?}}, {{name: work, job: x}}]}}
+        """)
+        self.run = self.site.start("x")
+        return self.pass_time(0)
+
+    def pass_time(self, seconds):
+        self.site.jump(seconds)
+        while calls := [each for each in self.site.runner.attempts if each.number < 0]:
+            asked = json.loads(calls[0].params)
+            self.keys += [calls[0].key] * (asked["method"] == "start")
+            answer = json.loads(json.dumps(outside.call(**asked)))
+            if asked["method"] == self.dies_in:
+                self.dies_in = None
+                self.site.engines.pop().leave()
+            else:
+                self.site.runner.end(calls[0].run, outputs=answer)
+            self.site.settle()
+        return self.site.get(self.run)
+
+
+@pytest.fixture
+def out(site, monkeypatch):
+    (site.folder / "scripted.py").write_text(ADAPTERS)
+    monkeypatch.syspath_prepend(site.folder)
+    for name in ("RUN_ID", "DATE", "KEY", "ATTEMPT", "CALLBACK_TOKEN"):
+        monkeypatch.setenv(f"ROTA_{name}", "")
+    yield Outside(site, __import__("scripted"))
+    del sys.modules["scripted"]
+    outside.find_adapter.cache_clear()
+
+
+def test_every_phase_is_recorded_and_interim_results_are_kept(out):
+    result = rota.Result(code=200, outputs={"b": 2})
+    run = out.start("Full", poll=[lambda run: run.outputs.update(a=1), result])
+    assert (run.status, run.phase, run.external.handle) == ("waiting", "started", "H-1")
+    assert out.pass_time(1).outputs == {"a": 1}
+    assert out.pass_time(59).external.polls == 1
+    run = out.pass_time(1)
+    assert (run.status, run.return_code, run.outputs) == ("succeeded", 200, {"a": 1, "b": 2})
+    assert list(run.external.times) == ["created", "started", "finished", "completed"]
+    assert out.calls == [
+        "after_create",
+        "start",
+        "poll",
+        "poll",
+        "before_complete",
+        "after_complete",
+    ]
+
+
+def test_after_create_sets_the_queue_and_the_start_time(out):
+    def later(run):
+        run.queue, run.not_before = "night", out.site.get(run.id).due.replace(hour=9)
+
+    assert (out.start("Full", after_create=[later]).queue, out.calls) == ("night", ["after_create"])
+    assert out.pass_time(3600).phase == "started"
+
+
+@pytest.mark.parametrize(
+    ("adapter", "found", "state", "starts"),
+    [("Full", "H-1", "waiting", 1), ("Full", None, "waiting", 2), ("Plain", None, "unknown", 1)],
+)
+def test_a_crash_during_the_start_is_settled_by_find(out, adapter, found, state, starts):
+    out.dies_in = "start"
+    assert out.start(adapter, job="retries: 3", find=[found]).status == state
+    assert (len(out.keys), len(set(out.keys))) == (starts, 1)
+
+
+def test_a_deliberate_retry_has_a_new_key(out):
+    out.start("Plain", job="retries: 1", poll=[rota.Result(ok=False, code=3), rota.Result()])
+    out.pass_time(1)
+    assert (out.pass_time(1).status, len(set(out.keys))) == ("succeeded", 2)
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "starts"),
+    [(OSError("cut"), "failed", 1), (rota.NotStartedError("down"), "failed", 2)],
+)
+def test_a_start_that_may_have_worked_is_not_retried_under_a_new_key(out, error, status, starts):
+    run = out.start("Full", job="retries: 1", start=[error], find=[OSError("down")])
+    assert (run.status, run.phase, len(out.keys)) == (status, "start_error", starts)
+
+
+def test_a_start_that_timed_out_is_unknown_and_its_rerun_keeps_the_key(out):
+    assert out.start("Plain", start=[TimeoutError(), "H-1"]).status == "unknown"
+    out.run = out.site.client.rerun(out.run).id
+    assert (out.pass_time(0).phase, len(set(out.keys))) == ("started", 1)
+
+
+def test_a_start_is_tried_again_by_the_clock_or_by_hand(out):
+    run = out.start(
+        "Plain", "retry_start: true, start_every: 5m", start=[OSError("busy")] * 2 + ["H"]
+    )
+    assert (run.status, run.phase, run.message) == ("waiting", "start_error", "OSError: busy")
+    assert out.pass_time(300).external.starts == 2
+    out.site.client.release(out.run)
+    assert (out.pass_time(0).external.handle, len(set(out.keys))) == ("H", 1)
+
+
+def test_too_many_poll_errors_run_the_handler_and_the_finish_can_be_retried(out):
+    polls = [OSError("a"), None, OSError("b"), OSError("c"), rota.Result()]
+    out.start("Plain", "max_poll_errors: 2, on_error: page", "retries: 2", poll=polls)
+    for _ in range(4):
+        run = out.pass_time(60)
+    assert (run.status, run.reason, run.phase) == ("waiting", "children", "finish_error")
+    (page,) = out.site.drive()
+    assert (page.id, page.params["phase"]) == (run.external.handler, "finish_error")
+    assert out.site.state(out.run) == "failed"
+    out.run = out.site.client.rerun(out.run, failed=True).id
+    assert (out.pass_time(0).status, out.calls.count("start")) == ("succeeded", 1)
+
+
+def test_a_chain_goes_back_to_its_last_question(out):
+    out.start("Plain", "go_back_on_error: true", start=[OSError("no")])
+    out.run = out.site.start("c")
+    out.site.client.answer(out.run, True)
+    run = out.pass_time(0)
+    assert (run.reason, [step.name for step in run.steps][:3]) == ("question", ["ok", "work", "ok"])
+
+
+@pytest.mark.parametrize(("how", "state"), [("cancel", "canceled"), ("timeout", "killed/timeout")])
+def test_a_stop_aborts_until_that_works(out, how, state):
+    out.start("Full", job="timeout: 30s", abort=[OSError("busy"), None])
+    out.site.client.cancel(out.run) if how == "cancel" else out.site.jump(30)
+    assert out.pass_time(0).status == "waiting"
+    assert (out.pass_time(2).phase, out.site.state(out.run)) == ("aborted", state)
+
+
+def test_work_that_cannot_be_aborted_is_not_retried_after_a_timeout(out):
+    out.start("Plain", job="timeout: 30s, retries: 1")
+    assert ("may go on" in out.pass_time(30).message, len(out.keys)) == (True, 1)
+
+
+def test_hold_and_release_suspend_and_resume(out):
+    out.start("Full")
+    out.site.client.hold(out.run)
+    assert out.pass_time(600).external.suspended
+    out.site.client.release(out.run)
+    out.pass_time(0)
+    assert out.calls[2:] == ["suspend", "resume", "poll"]
+    assert not out.start("Plain").external.can_suspend
+    with pytest.raises(rota.StateError, match="cannot suspend"):
+        out.site.client.hold(out.run)
+
+
+def test_without_poll_it_finishes_at_once_or_by_word_from_outside(out):
+    assert out.start("Bare", "auto_finish: true").status == "succeeded"
+    out.start("Bare", job="exit_codes: {warning: [4]}")
+    run = out.site.client.finish(out.run, code=4, outputs={"a": "b"})
+    assert (run.status, run.warning, run.phase, run.outputs) == (
+        "succeeded",
+        True,
+        "completed",
+        {"a": "b"},
+    )
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("adapter: shh", 'no adapter named "shh". Did you mean "ssh"'),
+        ("adapter: 'nowhere:X'", "No module named 'nowhere'"),
+        ("adapter: 'json:JSONDecoder'", "not a subclass"),
+        ("adapter: command", '"start" is missing'),
+        ("adapter: command, start: x, pol_every: 1s", 'Did you mean "poll_every"'),
+        ("adapter: command, start: 'x ${{ date }}'", "never templated"),
+        ("adapter: command, start: [x, '${{ nope }}']", 'no name "nope"'),
+        ("adapter: command, start: x, on_error: nope", 'no job named "nope"'),
+    ],
+)
+def test_options_are_checked_at_apply(site, keys, message):
+    with pytest.raises(rota.DefinitionError, match=f"jobs.yaml:1.*{message}"):
+        site.define("jobs: {x: {steps: [{name: s, external: {" + keys + "}}]}}")
