@@ -70,7 +70,7 @@ class Engine:
         self._in_hand: set[tuple[int, int]] = set()
         self._stopped: dict[tuple[int, int], bool] = {}
         self._in_doubt = False
-        self._last_beat = -math.inf
+        self._last_beat = self._last_look = -math.inf
 
     @property
     def idle(self) -> bool:
@@ -104,11 +104,12 @@ class Engine:
                     learn = self._dispatch.learn
                     self._replies = settle(change, self._pending, learn, self._waiters)
                     self._errands.settle(change, self._pending)
+                    self._let_go_of_unstarted()
                 if doubted:
                     self._reconcile(change)
                 self._files.report(change)
                 if beats:
-                    self._beat(change, began)
+                    self._beat(change)
                 batches, due = self._work(change, agenda)
                 stops = self._stops(change, agenda)
             else:
@@ -144,6 +145,17 @@ class Engine:
         self.runner.renew(-math.inf)
         self._rescue.forget()
 
+    def _let_go_of_unstarted(self) -> None:
+        """Such an attempt's number is used again, so the fence would let a second telling through.
+
+        Should this commit fail, `_reconcile` hands the runs back.
+        """
+        gone = {e[:2] for e in self._pending if isinstance(e, Outcome) and e.ending == "unstarted"}
+        if gone := {each for each in gone if each[1] > 0}:
+            self._pending = [each for each in self._pending if each[:2] not in gone]
+            self._in_hand -= gone
+            self._stopped = {each: how for each, how in self._stopped.items() if each not in gone}
+
     def _reconcile(self, change: Change) -> None:
         """A commit that seemed to fail may have claimed runs that were never started."""
         self._rescue.forget()
@@ -155,11 +167,13 @@ class Engine:
     def _serves(self, lane: Lane) -> bool:
         return self._dispatch.serves(lane, self.node)
 
-    def _beat(self, change: Change, began: float) -> None:
+    def _beat(self, change: Change) -> None:
         nodes.beat(change.tx, self.node, to_json(sorted(self._dispatch.lacks)[:100]))
         self._files.refresh(change, self._serves)
         self._chores.at_each_beat(change)
-        self._rescue.step(change, min(began - self._last_beat, 2 * self._settings.tick))
+        # Read under the write lock: a wait for that lock is no part of another node's silence.
+        before, self._last_look = self._last_look, self._settings.monotonic()
+        self._rescue.step(change, min(self._last_look - before, 2 * self._settings.tick))
 
     def _work(self, change: Change, agenda: runs.Agenda) -> tuple[list[list[Attempt]], float]:
         """The batches that it claimed, and when something is next due."""
