@@ -104,6 +104,8 @@ def test_exit_codes(jil, attributes, ok):
         ("condition: s(late)", "same business date"),
         ("conditon: s(b)", 'Did you mean "condition"'),
         ("exclude_calendar: absent", "not in the file"),
+        ("owner: ann  conditon: s(b)", "`conditon: s(b)` is not translated"),
+        ("owner: ann # for now", "more than a user"),
         ("timezone: Mars", "no time zone"),
         ('start_times: "11:00"', "duplicate on line 1"),
         ("term_run_time: soon", "no number"),

@@ -41,7 +41,7 @@ def read_source(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Source
         raise source.refusal(None, f"an import takes at most {MAX_LINES:,} lines; split it")
     for number, each in enumerate(source.lines, 1):
         if "\0" in each:
-            raise source.refusal(number, not_text)
+            raise source.refusal(number, "it has a NUL character. For UTF-16, give --encoding.")
         if len(each) > MAX_LINE:
             raise source.refusal(number, f"a line can have at most {MAX_LINE:,} characters")
     return source

@@ -61,6 +61,10 @@ def _is_keyword(word: str) -> bool:
     return word.lower() in KNOWN or bool(_SUBCOMMAND.fullmatch(word.lower()))
 
 
+def _is_text(key: str) -> bool:
+    return key in _FREE_TEXT or key.endswith("file")
+
+
 class _Reader:
     def __init__(self, source: Source, document: Keys) -> None:
         self.statements: list[Statement] = []
@@ -119,8 +123,8 @@ class _Reader:
     def _value(self, key: str, text: str) -> tuple[str, str]:
         for mark in _MARK.finditer(text):
             at = mark.start()
-            word = (mark[1] or "").lower()
-            known = _is_keyword(word) or (key, word) == ("insert_global", "value")
+            # Where a value cannot be prose, even a word that is unknown begins an attribute.
+            known = mark[1] and (_is_keyword(mark[1]) or (_is_keyword(key) and not _is_text(key)))
             next_one = known and (at or not key)
             if next_one or (mark[0] == "/*" and _opens_comment(key, text, at)):
                 return text[:at].strip(), text[at:]
@@ -150,7 +154,7 @@ class _Reader:
 def _opens_comment(key: str, text: str, at: int) -> bool:
     """In a path or a command, /* is usually a pattern."""
     if at and not text[at - 1].isspace():
-        return key not in _FREE_TEXT and "file" not in key and text[at + 2 : at + 3].isspace()
-    if key in _FREE_TEXT or "file" in key:
+        return not _is_text(key) and text[at + 2 : at + 3].isspace()
+    if _is_text(key):
         return text[at + 2 : at + 3] != "/" and text.endswith("*/") and len(text) > at + 3
     return True

@@ -122,6 +122,8 @@ def add_limits(job: Job) -> None:
         settings["user"] = (owner := job.take("owner")) and owner.value.partition("@")[0]
         settings["queue"] = (machine := job.take("machine")) and _queue(job, machine)
         settings["priority"] = -(job.number("priority", 10**6) or 0)  # in AutoSys, 1 goes first
+        if owner and len(owner.value.split()) > 1:
+            keys.doubt(owner.line, f"`{owner}` is more than a user's name")
     elif owner := job.take("owner"):
         keys.note(owner.line, f"`{owner}` is left out: a chain runs no command of its own")
     minutes = job.number("term_run_time", MAX_MINUTES)
