@@ -26,11 +26,14 @@ def find_program(name, advice, *folders):
 
 
 class Server:
-    def __init__(self):
+    def __init__(self, options=""):
+        self.options = options
+        self.enter = []  # a command that its tools are run through
         advice = "apt install postgresql, or brew install postgresql"
         self.tools = find_program("initdb", advice, "/usr/lib/postgresql/*/bin").resolve().parent
         self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         self.folder, self.port = Path(tempfile.mkdtemp()), free_port()
+        self.data = self.folder / "data"
         if self.user:
             shutil.chown(self.folder, self.user)
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
@@ -46,7 +49,7 @@ class Server:
 
     def start(self):
         # Tests kill processes, never the machine, so the page cache is as good as the disk.
-        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off"
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off {self.options}"
         self._tool("pg_ctl", "-w", "-l", self.folder / "log", "-o", options, "start")
 
     def crash(self, check=True):
@@ -62,7 +65,14 @@ class Server:
             )
 
     def _tool(self, name, *args, check=True):
-        command = [self.tools / name, "-D", self.folder / "data", *args]
+        command = [self.tools / name, "-D", self.data, *args]
+        user = self.user
+        if self.enter and user:  # only root may enter
+            command, user = ["setpriv", "--reuid", user, *command], None
         subprocess.run(
-            command, user=self.user, cwd=self.folder, check=check, stdout=subprocess.DEVNULL
+            [*self.enter, *command],
+            user=user,
+            cwd=self.folder,
+            check=check,
+            stdout=subprocess.DEVNULL,
         )

@@ -1,6 +1,7 @@
 """The PostgreSQL dialect. It keeps no session state, so it works through a transaction pooler."""
 
 import json
+import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,8 +17,23 @@ from rota.store.connection import Connection, Presence, Row
 _LOCK = int.from_bytes(b"Rota")
 _SILENCE = 120.0  # a server that says nothing for this long is taken to be gone
 _DEFAULTS = {"connect_timeout": 10, "application_name": "rota", "client_encoding": "utf8"}
+# A connection that only listens would otherwise take hours to learn that its server has gone.
+_DEFAULTS |= {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
 # The hot tables are small and their statistics always stale, so the planner is told how to go.
 _SETTINGS = "SET LOCAL search_path = rota; SET LOCAL jit = off; SET LOCAL enable_seqscan = off"
+_DURABLE = (
+    "SELECT set_config('synchronous_commit', 'on', true)"
+    " WHERE current_setting('synchronous_commit') = 'off'"
+)
+# No timeout of the server's ends a session whose client went silent halfway through a statement
+# or its answer. It would keep the write lock, and so stop the whole site, until TCP gave up.
+_END_STRANDED_WRITER = f"""
+    SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND (classid, objid, objsubid) = (0, {_LOCK}, 1) AND granted
+    AND datname = current_database() AND state = 'active'
+    AND wait_event IN ('ClientRead', 'ClientWrite')
+    AND state_change < clock_timestamp() - make_interval(secs => %s)
+"""
 
 
 class _Bounded(psycopg.Connection[Row]):
@@ -91,8 +107,17 @@ class _PostgresConnection(Connection):
     def begin_write(self, patience: float) -> float:
         # A client that freezes with the lock loses its session before others lose patience.
         self._raw.silence = 2 * patience
+        try:
+            return self._take_lock(patience)
+        except psycopg.errors.LockNotAvailable:
+            with suppress(psycopg.Error):
+                self.rollback()
+                self._cursor.execute(_END_STRANDED_WRITER, [patience])
+            raise
+
+    def _take_lock(self, patience: float) -> float:
         self._cursor.execute(
-            f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS};"
+            f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS}; {_DURABLE};"
             f"SET LOCAL lock_timeout = {int(patience * 1000)};"
             f"SET LOCAL idle_in_transaction_session_timeout = {int(patience * 500)};"
             f"SELECT date_part('epoch', clock_timestamp()) FROM pg_advisory_xact_lock({_LOCK})"
@@ -178,10 +203,18 @@ class _Listener:
             try:
                 self._raw = self._dialect._open()
                 self._raw.silence = 5
-                self._raw.execute("LISTEN rota")
+                if self._is_pooled(self._raw):
+                    self._retry_at = math.inf
+                    self.close()
+                else:
+                    self._raw.execute("LISTEN rota")
             except psycopg.Error:
                 self.close()
         return self._raw.fileno() if self._raw else None
+
+    def _is_pooled(self, raw: _Bounded) -> bool:
+        """A pooler names a process of its own, and would hand a LISTEN on to its other clients."""
+        return raw.execute("SELECT pg_backend_pid()").fetchone() != (raw.info.backend_pid,)
 
     def woken(self) -> bool:
         if self._raw is None:
