@@ -42,8 +42,8 @@ def firings(seen):
             if run.schedule == name and run.cause == "schedule"
             for earlier in range(run.count)
         ]
-        owed = int((retired - added).total_seconds() / period) + 1
-        wanted = range(max(owed, int(max(slots, default=0)) + 1))  # the clock may have gone back
+        owed = int((retired - added).total_seconds() // period) + 1
+        wanted = range(max(owed, int(max(slots, default=-1)) + 1))  # the clock may have gone back
         if sorted(slots) != list(wanted):
             extra, missing = Counter(slots) - Counter(wanted), set(wanted) - set(slots)
             yield f"{name} has extra firings {list(extra)[:5]}, and lacks {sorted(missing)[:5]}"

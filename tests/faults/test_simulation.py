@@ -7,8 +7,10 @@ import pytest
 
 from rota.engine import engine, settling
 from rota.engine.lock_book import LockBook
+from rota.engine.rescue import Rescue
 from rota.store import schedules
 
+from faults import checker
 from faults.seeds import prepare, sqlite_worlds
 from faults.simulated_runner import SimulatedRunner
 from faults.simulation import FAULTS, World
@@ -74,6 +76,11 @@ def with_attempts_that_outlive_their_lease(patch):
     patch.setattr(SimulatedRunner, "_lapse", lambda self, until: None)
 
 
+def with_half_a_lease(patch):
+    step = Rescue.step
+    patch.setattr(Rescue, "step", lambda self, change, watched: step(self, change, 2 * watched))
+
+
 def without_counting_locks(patch):
     patch.setattr(LockBook, "used", lambda self, lock: 0)
 
@@ -90,6 +97,7 @@ def without_queue_limits(patch):
         (without_a_look_after_a_lost_reply, "finished"),
         (with_a_hand_back_told_twice, "once"),
         (with_attempts_that_outlive_their_lease, "fence"),
+        (with_half_a_lease, "lease"),
         (without_counting_locks, "locks"),
         (without_queue_limits, "limits"),
     ],
@@ -98,3 +106,40 @@ def test_the_checker_fails_when_a_safeguard_is_removed(world_of, monkeypatch, sp
     spoil(monkeypatch)
     found = (text for seed in range(600) for text in world_of(seed).play())
     assert any(text.startswith(f"{guarantee}: ") for text in found)
+
+
+def lose_a_run(seen):
+    del seen.runs[min(seen.acknowledged)]
+
+
+def miss_an_event(seen):
+    del seen.followed[len(seen.followed) // 2]
+
+
+def join_twice(seen):
+    join = seen.named("join")[0]
+    seen.children[join.parent].append(join)
+
+
+def doubt_a_run_with_no_crash(seen):
+    seen.events[:] = [event for event in seen.events if event.type != "node.lost"]
+
+
+@pytest.mark.parametrize(
+    ("tamper", "guarantee"),
+    [
+        (lose_a_run, "durable"),
+        (miss_an_event, "stream"),
+        (join_twice, "chains"),
+        (doubt_a_run_with_no_crash, "doubt"),
+    ],
+)
+def test_the_checker_fails_on_a_history_that_is_wrong(world_of, tamper, guarantee):
+    worlds = (world for world in map(world_of, range(100)) if not world.play())
+    seen = next(
+        world.seen
+        for world in worlds
+        if any(run.status == "unknown" for run in world.seen.named("part"))
+    )
+    tamper(seen)
+    assert list(getattr(checker, guarantee)(seen))
