@@ -10,6 +10,7 @@ jobs:
     description: Post every entity to the ledger, then consolidate
     schedule: {when: last business day of month at 22:00, calendar: england}
     locks: [ledger]
+    deadline: {by: "06:00", margin: 45m}
     steps:
       - name: extract
         calls:
@@ -29,6 +30,7 @@ jobs:
           start: echo "R-$ROTA_RUN_ID"
           poll: echo "value at risk of $ROTA_HANDLE is within limits"
           poll_every: 200ms
+        expect: 3h
       - name: consolidate
         call: ledger:consolidate
     returns: {entities: "${{ steps.consolidate.outputs.entities }}"}

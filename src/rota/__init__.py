@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rota.errors import (
+    AccessError,
     Canceled,
     ConflictError,
     DatabaseError,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from rota.timing.preview import next_times
 
 __all__ = [
+    "AccessError",
     "Adapter",
     "Canceled",
     "Client",

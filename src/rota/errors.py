@@ -20,8 +20,20 @@ class StateError(InvalidError):
     """The request does not fit the state that its subject is in."""
 
 
+class AccessError(RotaError):
+    """The caller is unknown, or its role does not allow this."""
+
+
+class SignInError(AccessError):
+    """The token, password or link is missing, wrong or spent."""
+
+
+class ThrottledError(AccessError):
+    """There have been too many wrong passwords."""
+
+
 class DatabaseError(RotaError):
-    """The database cannot be reached or used."""
+    """The database, or the server in front of it, cannot be reached or used."""
 
 
 class ConflictError(RotaError):

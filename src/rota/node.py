@@ -21,6 +21,7 @@ from rota.store.database import Database, default_url
 from rota.timing.durations import parse_duration
 
 MAX_SLOTS = 4096
+_HEARTBEAT = 60.0
 _LEAST_STALL = 60.0  # one transaction may fairly take many seconds
 
 _log = logging.getLogger("rota.node")
@@ -42,8 +43,15 @@ class Node:
         slots: int = 8,
         queues: Sequence[str] = (),
         lease: str | float | timedelta = "30s",
+        heartbeat: str | None = None,
     ) -> None:
-        """`slots` is how many jobs run at once. With no `queues` it serves them all."""
+        """`slots` is how many jobs run at once. With no `queues` it serves them all.
+
+        It requests the URL `heartbeat` once a minute for as long as it is healthy.
+        """
+        if heartbeat is not None and not heartbeat.startswith(("http://", "https://")):
+            raise InvalidError("the heartbeat must be an http:// or https:// URL")
+        self._heartbeat = heartbeat
         if not isinstance(slots, int) or not 1 <= slots <= MAX_SLOTS:
             raise InvalidError(f"slots must be from 1 to {MAX_SLOTS}")
         if (seconds := parse_duration(lease)) < 1:
@@ -87,6 +95,8 @@ class Node:
         self._stepped = time.monotonic()
         self._thread.start()
         threading.Thread(target=self._watch, name="rota-watchdog", daemon=True).start()
+        if self._heartbeat:
+            threading.Thread(target=self._beat, args=[self._heartbeat], daemon=True).start()
         return self
 
     def drain(self, *, kill: bool = False) -> None:
@@ -162,6 +172,18 @@ class Node:
             if engine.draining and engine.idle:
                 return
             self._wait(0.0 if self._runner.has_reports else delay)
+
+    def _beat(self, url: str) -> None:
+        from urllib.request import urlopen
+
+        pause = 0.0
+        while not self._ended.wait(pause):
+            pause = _HEARTBEAT
+            try:
+                if self.healthy:
+                    urlopen(url, timeout=10).close()
+            except Exception as error:  # its text may quote the URL, which is often a secret
+                _log.warning("the heartbeat was not taken: %s", type(error).__name__)
 
     def _watch(self) -> None:
         """It counts its own looks, so time in which the whole process was frozen is left out."""

@@ -1,24 +1,26 @@
-"""For your own tests: try a job's function, or an adapter, without a node or a database."""
+"""For your own tests: try a function, an adapter or a whole month, without a node or a database."""
 
 import datetime as dt
 import io
 import json
 import os
+import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rota.adapters.conformance import check_adapter
+from rota.client import connect
 from rota.errors import Canceled, InvalidError, NotFoundError, StateError
 from rota.model.attempts import Attempt, Body, to_stored
 from rota.model.jobs import ExitCodes
-from rota.model.views import Run
+from rota.model.views import Rehearsal, Run
 from rota.runners.context import Context
 from rota.runners.functions import Function, invoke
 from rota.timing.moments import parse_date
 
-__all__ = ["Trial", "check_adapter", "try_job"]
+__all__ = ["Trial", "check_adapter", "rehearse", "try_job"]
 
 _NEW: dict[str, Any] = {
     **dict.fromkeys(("reason", "message", "return_code", "schedule", "node", "phase")),
@@ -49,6 +51,14 @@ class Trial:
     variables: dict[str, Any] = field(default_factory=dict)
     rows: list[Any] = field(default_factory=list)  # for the next step
     resilient: bool = False
+
+
+def rehearse(
+    path: str | os.PathLike[str], first: dt.date | str, last: dt.date | str, **what_if: Any
+) -> Rehearsal:
+    """As `Client.rehearse`, but from the definitions alone, whatever site there may be."""
+    with tempfile.TemporaryDirectory() as folder, connect(f"{folder}/none.db") as client:
+        return client.rehearse(first, last, path, **what_if)
 
 
 def try_job(

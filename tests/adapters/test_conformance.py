@@ -1,12 +1,12 @@
 import subprocess
 import sys
-from importlib.metadata import entry_points
 
 import pytest
 from pydantic import BaseModel
 
 from rota.adapters.base import Adapter, Result
 from rota.adapters.conformance import check_adapter
+from rota.adapters.finding import find_adapter
 from rota.model.spec import Spec
 
 STATES = {}
@@ -98,11 +98,12 @@ def test_a_broken_promise_is_named(fault, promise):
     STATES.clear()
 
 
-def test_the_built_in_adapters_are_entry_points():
-    found = {each.name: each.load().__name__ for each in entry_points(group="rota.adapters")}
-    assert found == {
-        name: name.title() for name in ["command", "http", "kubernetes", "slurm", "ssh"]
-    }
+def test_an_adapter_is_found_by_its_entry_point(tmp_path, monkeypatch):
+    (info := tmp_path / "acme-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: acme\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[rota.adapters]\nacme = rota.adapters.ssh:Ssh\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert find_adapter("acme") is find_adapter("ssh")
 
 
 def test_kubernetes_options_need_no_client():

@@ -12,7 +12,7 @@ from support.sshd import Sshd
 
 ADAPTERS = """
     import os, time
-    from rota.adapters.finding import find_adapter
+    from rota.adapters.finding import BUILT_IN, find_adapter
 
     def stalling(name):
         class Stalling(find_adapter(name)):
@@ -23,7 +23,7 @@ ADAPTERS = """
                 time.sleep(600)
         return Stalling
 
-    command, http, ssh, slurm, kubernetes = map(stalling, "command http ssh slurm kubernetes".split())
+    globals().update({name: stalling(name) for name in BUILT_IN})
 """
 SERVERS = {
     "command": nullcontext,

@@ -26,7 +26,7 @@ def adapter(*names):
     return type("Scripted", (rota.Adapter,), methods)
 
 Bare, Plain = adapter(), adapter("poll")
-Full = adapter(*"after_create find poll before_complete after_complete abort suspend resume".split())
+Full = adapter(*rota.adapters.base.METHODS)
 """
 
 

@@ -64,7 +64,7 @@ def test_the_examples_work_and_the_links_lead_somewhere(real, page):
 
 def test_the_manual_names_the_whole_surface():
     keys = {f.alias or name for kind in KINDS.values() for name, f in kind.model_fields.items()}
-    methods = {name for name in vars(Client) if not name.startswith("_")} - {"close"}
+    methods = {name for name in dir(Client) if not name.startswith("_")} - {"close"}
     words = {*commands.commands, *FUNCTIONS, *CALENDAR_FUNCTIONS, *methods, *keys} - set(FILLED_IN)
     assert [word for word in sorted(words) if not re.search(rf"[`.]{word}\b", MANUAL)] == []
 

@@ -29,15 +29,16 @@ def check(paths: tuple[str, ...]) -> None:
 @click.command()
 @_paths
 @click.option("--take-over", is_flag=True, help="Take names that another source holds.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @reporting
-def apply(paths: tuple[str, ...], take_over: bool) -> None:
+def apply(paths: tuple[str, ...], take_over: bool, dry_run: bool) -> None:
     """Make the site match these files: all of it, or nothing.
 
     A changed job gets a new version. What has left its file is retired, and keeps its history.
     """
-    done = client().apply(*paths, take_over=take_over)
+    done = client().apply(*paths, take_over=take_over, dry_run=dry_run)
     warn(done.warnings)
-    report(done, lambda: summary(done))
+    report(done, lambda: summary(done) + " Nothing was applied." * dry_run)
 
 
 @click.command()
@@ -66,7 +67,12 @@ def completion(ctx: click.Context, shell: str) -> None:
 
 def summary(applied: Applied) -> str:
     groups = {"added": applied.added, "changed": applied.changed, "retired": applied.retired}
-    lines = [f"{verb:<8}{name}" for verb, names in groups.items() for name in names[:_MAX_LISTED]]
+    keys = {name: f" ({', '.join(its)})" for name, its in applied.keys.items() if its}
+    lines = [
+        f"{verb:<8}{name}{keys.get(name, '')}"
+        for verb, names in groups.items()
+        for name in names[:_MAX_LISTED]
+    ]
     counts = [f"{len(names):,} {verb}" for verb, names in groups.items() if names]
     return "\n".join([*lines, ", ".join([*counts, f"{applied.unchanged:,} unchanged"]) + "."])
 

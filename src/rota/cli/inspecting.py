@@ -16,7 +16,7 @@ from rota.cli.options import (
     search_options,
     wants_json,
 )
-from rota.model.views import JobView, NodeView, Overview, ScheduleView
+from rota.model.views import DeadlineView, JobView, NodeView, Overview, ScheduleView
 
 
 @click.command()
@@ -161,6 +161,22 @@ def node_table(nodes: list[NodeView]) -> str:
     )
 
 
+def _deadlines(found: list[DeadlineView]) -> str:
+    rows = []
+    for each in found:
+        spare = (
+            ""
+            if each.spare is None
+            else "-" * (each.spare < 0) + text.span(abs(each.spare) // 60 * 60)
+        )
+        state = text.styled(
+            each.state.replace("_", " "), fg="green" if each.state == "on_time" else "red"
+        )
+        ends = text.local(each.forecast) or "needs a person"
+        rows.append([each.run, each.job, each.date, state, text.local(each.by), ends, spare])
+    return text.table(["ID", "JOB", "DATE", "STATE", "BY", "FORECAST", "TO SPARE"], rows)
+
+
 def _overview(site: Overview) -> str:
     counts = ", ".join(f"{number:,} {word}" for word, number in sorted(site.unfinished.items()))
     sections = {
@@ -169,7 +185,8 @@ def _overview(site: Overview) -> str:
             ["ID", "JOB", "DATE", "QUESTION"],
             [[q.id, q.job, q.date, q.message] for q in site.questions],
         ),
-        "Went wrong in the last day": site.trouble and run_text.run_table(site.trouble),
+        "Not mended; `rota why RUN`": site.trouble and run_text.run_table(site.trouble),
+        "Deadlines": site.deadlines and _deadlines(site.deadlines),
         f"Unfinished: {counts}": site.active and run_text.run_table(site.active),
         "Next": site.upcoming and schedule_table(site.upcoming),
         "Nodes": node_table(site.nodes)

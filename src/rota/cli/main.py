@@ -6,9 +6,11 @@ import sys
 import click
 
 from rota.cli import (
+    accounts,
     cluster,
     database,
     defining,
+    foresight,
     importing,
     inspecting,
     repairing,
@@ -24,11 +26,11 @@ from rota.errors import DefinitionError, RotaError
 _SECTIONS = {
     "Define": [*defining.COMMANDS, *importing.COMMANDS],
     "Run": running.COMMANDS,
-    "Look": inspecting.COMMANDS,
+    "Look": [*inspecting.COMMANDS, *foresight.COMMANDS],
     "Steer": steering.COMMANDS,
     "Repair": repairing.COMMANDS,
     "Time": [*times.COMMANDS, *scheduling.COMMANDS],
-    "Site": [*cluster.COMMANDS, *database.COMMANDS],
+    "Site": [*cluster.COMMANDS, *database.COMMANDS, *accounts.COMMANDS],
 }
 
 

@@ -14,7 +14,7 @@ from rota.errors import InvalidError, RotaError
 from rota.model.views import plain
 from rota.timing.moments import normal_moment
 
-_F = TypeVar("_F", bound=Callable[..., Any])
+Command = TypeVar("Command", bound=Callable[..., Any])
 ID = click.IntRange(0, 2**62)
 
 
@@ -28,7 +28,8 @@ database_option = click.option(
     metavar="PATH|URL",
     expose_value=False,
     callback=_remember,
-    help="A SQLite file or a postgresql:// URL.  [default: $ROTA_DB, or else rota.db]",
+    help="A SQLite file, a postgresql:// URL, or a server's URL with $ROTA_TOKEN.  "
+    "[default: $ROTA_DB, or else rota.db]",
 )
 json_option = click.option(
     "--json", is_flag=True, expose_value=False, callback=_remember, help="Print JSON."
@@ -38,7 +39,7 @@ force_option = click.option("--force", metavar="REASON", help="Go through any bl
 date_option = click.option("--date", metavar="DATE", help="The business date.  [default: today]")
 
 
-def reporting(command: _F) -> _F:
+def reporting(command: Command) -> Command:
     return database_option(json_option(command))
 
 
@@ -108,7 +109,7 @@ def _local(_: click.Context, __: click.Parameter, given: str | None) -> datetime
     return moment if moment.tzinfo else moment.astimezone()
 
 
-def search_options(command: _F) -> _F:
+def search_options(command: Command) -> Command:
     for option in (
         click.option("--until", metavar="TIME", callback=_local, help="Due before this."),
         click.option("--since", metavar="TIME", callback=_local, help="Due at or after this."),

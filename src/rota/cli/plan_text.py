@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from datetime import date
 
 from rota.cli import text
-from rota.model.views import Planned
+from rota.cli.rehearsal_text import alert_row
+from rota.model.views import Comparison, Planned
 from rota.timing.words import MONTHS, WEEKDAYS
 
 _LOOKS = {"run": ("✓", "green"), "skip": ("-", "bright_black"), "defer": ("…", "yellow")}
@@ -30,6 +31,27 @@ def row(each: Planned) -> list[object]:
         text.styled(each.outcome, fg=_LOOKS[each.outcome][1]),
         ": ".join(filter(None, [each.reason, each.detail])),
     ]
+
+
+def differences(found: Comparison) -> str:
+    rows = []
+    for each in found.firings:
+        one = each.after or each.before
+        assert one is not None
+        rows.append([each.change, one.schedule, _side(each.before), _side(each.after)])
+    parts = [text.table(["CHANGE", "SCHEDULE", "BEFORE", "AFTER"], rows)] if rows else []
+    if found.deadlines:
+        title = text.styled("Deadlines newly at risk", bold=True, underline=True)
+        parts.append(f"{title}\n{text.table(None, [alert_row(each) for each in found.deadlines])}")
+    return "\n\n".join(parts) or "No firing and no deadline changes in this period."
+
+
+def _side(each: Planned | None) -> str:
+    if each is None:
+        return ""
+    dated = f" for {each.date}" * (each.date != each.time.date())
+    why = f" ({each.outcome}: {each.detail or each.reason})" * (each.outcome != "run")
+    return f"{text.zoned(each.time)}{dated}{why}"
 
 
 def grid(firings: Sequence[Planned], first: date, last: date) -> str:

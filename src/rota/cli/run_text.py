@@ -49,6 +49,7 @@ def details(family: Sequence[Run], events: Sequence[Event]) -> str:
         "about": run.description,
         "version": run.version or "private to `rota run`",
         "due": text.local(run.due),
+        "deadline": text.local(run.deadline),
         "started": text.local(run.started),
         "finished": text.local(run.finished),
         "attempt": run.attempt if run.attempt > 1 else "",

@@ -1,18 +1,14 @@
 """Commands that run work, or ask for it."""
 
-import logging
-import signal
 import sys
-from collections.abc import Callable
 
 import click
 
 from rota import operations
-from rota.cli import defining, run_text, text
+from rota.cli import run_text, text
 from rota.cli.options import (
     client,
     complete_job,
-    database_option,
     database_url,
     date_option,
     force_option,
@@ -21,54 +17,11 @@ from rota.cli.options import (
     reporting,
     run_argument,
     wants_json,
-    warn,
 )
+from rota.cli.serving import count_stop_signals, serve, slots_option
 from rota.cli.watching import watch
 from rota.errors import InvalidError
 from rota.timing.durations import parse_duration
-
-_slots = click.option("--slots", default=8, show_default=True, help="How many jobs run at once.")
-
-
-@click.command()
-@click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
-@_slots
-@click.option("--queue", "queues", multiple=True, help="Serve only this queue.  [default: all]")
-@click.option(
-    "--lease",
-    default="30s",
-    show_default=True,
-    help="How long it may be silent before other nodes take it for lost.",
-)
-@click.option("--no-web", is_flag=True, help="Open no network port.")
-@database_option
-def serve(
-    paths: tuple[str, ...], slots: int, queues: tuple[str, ...], lease: str, no_web: bool
-) -> None:
-    """Be a node: fire schedules and run jobs, after applying any paths.
-
-    On TERM or Ctrl-C it takes no more work and ends when its jobs have. A second one kills them.
-    """
-    from rota.node import Node
-
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    node = Node(database_url(), slots=slots, queues=queues, lease=lease)
-    if paths:
-        applied = client().apply(*paths)
-        warn(applied.warnings)
-        click.echo(defining.summary(applied), err=True)
-    asked = _count_stop_signals(lambda times: node.drain(kill=times > 1))
-    node.start()
-    click.echo(f"Node {node.id} is serving, with {text.counted(slots, 'slot')}.", err=True)
-    told = 0
-    while not node.join(0.5):
-        if (times := min(2, len(asked))) > told:
-            node.drain(kill=times > 1)
-            told = times
-            words = (
-                "Killing its jobs." if times > 1 else "Draining. Stop it again to kill its jobs."
-            )
-            click.echo(words, err=True)
 
 
 @click.command()
@@ -77,7 +30,7 @@ def serve(
 @params_option
 @date_option
 @force_option
-@_slots
+@slots_option
 @reporting
 def run(
     path: str, job: str, params: dict[str, str], date: str | None, slots: int, force: str | None
@@ -98,7 +51,7 @@ def run(
         )
         if started.status == "waiting":
             click.echo(run_text.headline(started), err=True)
-        asked, heeded = _count_stop_signals(lambda _: None), 0
+        asked, heeded = count_stop_signals(lambda _: None), 0
 
         def between() -> None:
             nonlocal heeded
@@ -155,18 +108,6 @@ def wait(run: str, timeout: str | None) -> int:
         raise InvalidError(str(error)) from None
     report(ended, lambda: run_text.headline(ended))
     return int(ended.status != "succeeded")
-
-
-def _count_stop_signals(react: Callable[[int], None]) -> list[int]:
-    asked: list[int] = []
-
-    def note(number: int, _: object) -> None:
-        asked.append(number)
-        react(len(asked))
-
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, note)
-    return asked
 
 
 COMMANDS = [run, serve, submit, wait]

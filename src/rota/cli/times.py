@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import click
 
 from rota.cli import plan_text, text
-from rota.cli.options import client, complete_job, json_option, report, reporting, warn
+from rota.cli.options import Command, client, complete_job, json_option, report, reporting, warn
 from rota.timing.calendars import MONDAY_TO_FRIDAY
 from rota.timing.moments import parse_date
 
@@ -46,25 +46,54 @@ def next_(
     report(found.times, lambda: "\n".join([f"{text.styled(reading, bold=True)}", *lines]))
 
 
+def period_options(command: Command) -> Command:
+    last = click.option(
+        "--to", "last", metavar="DATE", help="The last day.  [default: a week in all]"
+    )
+    first = click.option("--from", "first", metavar="DATE", help="The first day.  [default: today]")
+    return first(last(command))
+
+
+def period(first: str | None, last: str | None) -> tuple[date, date]:
+    begin = parse_date(first) if first else date.today()
+    return begin, parse_date(last) if last else begin + min(timedelta(days=6), date.max - begin)
+
+
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
-@click.option("--from", "first", metavar="DATE", help="The first day.  [default: today]")
-@click.option("--to", "last", metavar="DATE", help="The last day.  [default: a week in all]")
+@period_options
 @click.option("--job", shell_complete=complete_job, help="Only this job.")
 @click.option("--grid", is_flag=True, help="Draw it as a calendar.")
+@click.option(
+    "--against",
+    type=click.Choice(["live"]),
+    help="Show what applying the files would change. The exit status is 1 if anything would.",
+)
 @reporting
 def plan(
-    paths: tuple[str, ...], first: str | None, last: str | None, job: str | None, grid: bool
-) -> None:
+    paths: tuple[str, ...],
+    first: str | None,
+    last: str | None,
+    job: str | None,
+    grid: bool,
+    against: str | None,
+) -> int:
     """Every firing of a period, and why any will not run: from files, or else the live site."""
-    begin = parse_date(first) if first else date.today()
-    end = parse_date(last) if last else begin + min(timedelta(days=6), date.max - begin)
+    begin, end = period(first, last)
+    if against and (not paths or job or grid):
+        raise click.UsageError("--against needs PATH, and goes with neither --job nor --grid.")
+    if against:
+        changed = client().compare(begin, end, *paths)
+        warn(changed.warnings)
+        report(changed, lambda: plan_text.differences(changed))
+        return int(bool(changed.firings or changed.deadlines))
     found = client().plan(begin, end, *paths, job=job)
     warn(found.warnings)
     firings = found.firings
     report(
         firings, lambda: plan_text.grid(firings, begin, end) if grid else plan_text.listing(firings)
     )
+    return 0
 
 
 COMMANDS = [next_, plan]

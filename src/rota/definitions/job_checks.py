@@ -9,6 +9,7 @@ from rota.definitions import flow_checks
 from rota.definitions.known import Known
 from rota.definitions.lock_checks import lock_faults
 from rota.definitions.names import Names, condition_faults, template_faults
+from rota.definitions.notify_checks import notify_faults
 from rota.definitions.validation import Fault
 from rota.errors import InvalidError, did_you_mean
 from rota.model.bundle import KeyPath
@@ -90,6 +91,7 @@ def _work_faults(
         for name, param in getattr(known.job(handler), "params", {}).items():
             if param.required and name not in (*job.params, "error", "phase", "handle", "run"):
                 yield Fault(here, f"{handler} needs the parameter {name}, which this job lacks")
+    yield from notify_faults(work, path)
     yield from lock_faults(work, known, path)
     for number, wait in enumerate(work.wait_for):
         yield from known.require_signal(wait.signal or "", (*path, "wait_for", number))

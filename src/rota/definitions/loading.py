@@ -1,5 +1,6 @@
 """Reads files and folders of definitions into one bundle."""
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,18 +9,20 @@ from typing import Any
 
 from rota.definitions.adapter_checks import adapter_problems
 from rota.definitions.gathering import gather
+from rota.definitions.notify_checks import notify_faults
 from rota.definitions.python_files import defines_anything, read_python
 from rota.definitions.validation import suggestion, validate
 from rota.definitions.yaml_tree import Tree, read_yaml
 from rota.errors import DefinitionError, InvalidError, Problem
 from rota.model.bundle import KINDS, Bundle, Entry, KeyPath
 from rota.model.calendars import Calendar
+from rota.model.jobs import Work
 from rota.model.spec import check_name
 from rota.timing.zones import zone
 
 MAX_FILE_BYTES = 32 * 2**20
 SECTIONS = {f"{kind}s": kind for kind in KINDS}
-_SETTINGS = ("timezone", "source")
+_SETTINGS = ("timezone", "source", "notify")
 _YAML = (".yaml", ".yml")
 
 
@@ -83,6 +86,7 @@ class _Document:
         self._folder = str(file.resolve().parent)
         self._source = str(file.resolve())
         self._timezone = "UTC"
+        self._notify: list[Any] = []
         self._lines: dict[KeyPath, dict[KeyPath, int]] = defaultdict(dict)
         for path, line in tree.lines.items():
             self._lines[path[:2]][path[2:]] = line
@@ -116,6 +120,14 @@ class _Document:
             self._timezone = zone(top.get("timezone", "UTC")).key
         except InvalidError as error:
             self._complain(("timezone",), str(error))
+        if isinstance(held := validate(Work, {"notify": top.get("notify") or []}), list):
+            faults = held
+        elif not (faults := list(notify_faults(held, ()))):
+            # A failure in a chain is told once, by the chain.
+            shared = json.loads(held.stored())["notify"]
+            self._notify = [{"as_child": False} | each for each in shared]
+        for fault in faults:
+            self._complain(("notify",), fault.text)
         source = top.get("source", self._source)
         if isinstance(source, str) and source and "\0" not in source:
             self._source = str(source)
@@ -139,6 +151,9 @@ class _Document:
                 keys = {"timezone": self._timezone} | keys
             if "folder" in model.model_fields:
                 keys = keys | {"folder": self._folder}
+            if kind == "job" and self._notify:
+                own = keys.get("notify", [])
+                keys["notify"] = [*(own if isinstance(own, list) else [own]), *self._notify]
         spec = validate(model, keys)
         if isinstance(spec, Calendar):
             spec = gather(spec, self._folder)

@@ -52,7 +52,12 @@ def json_schema() -> dict[str, Any]:
         "$schema": GenerateJsonSchema.schema_dialect,
         "title": "Rota definitions",
         "type": "object",
-        "properties": {"timezone": _TEXT, "source": _TEXT, **sections},
+        "properties": {
+            "timezone": _TEXT,
+            "source": _TEXT,
+            "notify": parts["Job"]["properties"]["notify"],
+            **sections,
+        },
         "patternProperties": {"^x-": {}},
         "additionalProperties": False,
         "$defs": parts,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rota.engine import control, endings, granting, locking, telling
+from rota.engine import control, deadlines, endings, granting, locking, telling
 from rota.engine.admission import admit_next_in_turn
 from rota.engine.catalog import Cache
 from rota.engine.chains import progress
@@ -41,7 +41,8 @@ def changing(
 
 def conclude(change: Change) -> None:
     """One ending can cause others, so this goes in waves until none is left."""
-    while change.ended or change.locks.stirred:
+    while change.ended or change.locks.stirred or change.made:
+        deadlines.take_on(change)
         wave, change.ended = change.ended, []
         for run in wave:
             # Work that may still be going on keeps its locks.
@@ -57,6 +58,7 @@ def conclude(change: Change) -> None:
             if "binds" in run.state and run.status in ("killed", "canceled"):
                 control.stop_bound_children(change, run)
         forget_waits(change, wave)
+        deadlines.close(change, wave)
         if schedules := sorted({run.schedule for run in wave if run.schedule}):
             admit_next_in_turn(change, schedules)
             restart_delays(change, schedules)

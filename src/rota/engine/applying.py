@@ -64,7 +64,8 @@ def store(change: Change, drafts: Sequence[Draft], replaced: Sequence[Version]) 
         verb = "retired" if key not in new else "changed" if key in old else "added"
         subject = {version.kind if version.kind in ("job", "schedule") else "name": version.name}
         change.audit(f"{version.kind}.{verb}", None, **subject, version=version.number)
-    if any(kind != "schedule" for kind, _ in old | new):
+    # Schedules come and go often, and only a trigger is something that runs depend on.
+    if any(v.kind != "schedule" or '"trigger"' in v.spec for v in (*replaced, *new.values())):
         tx.revise()
     schedules.delete(tx, [name for kind, name in old.keys() - new.keys() if kind == "schedule"])
     placed = [(each, new[each[:2]].id) for each in drafts if each.kind == "schedule"]

@@ -59,10 +59,7 @@ def _build(change: Change, job: Job, filled: dict[str, Any]) -> Body:
         cwd=os.path.normpath(os.path.join(job.folder, filled.get("cwd", job.cwd))),
         env=filled.get("env", job.env),
         pass_env=job.pass_env,
-        secrets={
-            name: ("env", secret.env) if secret.env else ("file", secret.file or "")
-            for name, secret in job.secrets.items()
-        },
+        secrets={name: secret.place for name, secret in job.secrets.items()},
         stdin=filled.get("stdin", job.stdin),
         user=job.user,
         timeout=job.timeout,

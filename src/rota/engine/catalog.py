@@ -67,7 +67,7 @@ class Catalog:
         self._private: dict[Any, Any] = {}
 
     @property
-    def _memo(self) -> dict[Any, Any]:
+    def memo(self) -> dict[Any, Any]:
         if not isinstance(self._tx, Writing):
             return self._private
         if self._cache.current[0] != self._tx.revision:
@@ -106,7 +106,7 @@ class Catalog:
 
     def find(self, kind: str, name: str, scope: int = LIVE) -> Parsed | None:
         """The current definition. A private scope has the live ones behind it."""
-        memo, key = self._memo, (kind, name, scope)
+        memo, key = self.memo, (kind, name, scope)
         if key not in memo:
             version = definitions.named(self._tx, kind, name, scope)
             if version is None:
@@ -129,7 +129,7 @@ class Catalog:
 
     def require_fresh(self, kind: str, name: str) -> int:
         """The current version's id, read afresh: schedules change without a new revision."""
-        self._memo.pop((kind, name, LIVE), None)
+        self.memo.pop((kind, name, LIVE), None)
         return self.require(kind, name).id
 
     def job(self, name: str, scope: int = LIVE) -> JobRef:
@@ -150,7 +150,7 @@ class Catalog:
         return spec.days if isinstance(spec, Calendar) else MONDAY_TO_FRIDAY
 
     def blackouts(self, scope: int = LIVE) -> list[InForce]:
-        memo, key = self._memo, ("blackouts", scope)
+        memo, key = self.memo, ("blackouts", scope)
         if key not in memo:
             scopes = dict.fromkeys((LIVE, scope))
             found = {
@@ -161,7 +161,7 @@ class Catalog:
 
     def units(self, lock: str, scope: int = LIVE) -> int:
         """The live lock counts first. A run of an old version may take one that is retired."""
-        memo, key = self._memo, ("units", lock, scope)
+        memo, key = self.memo, ("units", lock, scope)
         if key not in memo:
             found = self.find("lock", lock) or self.find("lock", lock, scope)
             old = [] if found else definitions.versions(self._tx, "lock", lock)
@@ -170,14 +170,14 @@ class Catalog:
         return memo[key]  # type: ignore[no-any-return]
 
     def limit(self, queue: str, scope: int = LIVE) -> int | None:
-        memo, key = self._memo, ("limit", queue, scope)
+        memo, key = self.memo, ("limit", queue, scope)
         if key not in memo:
             found = self.find("queue", queue) or self.find("queue", queue, scope)
             memo[key] = found and self.version(Queue, found.id).limit
         return memo[key]  # type: ignore[no-any-return]
 
     def is_held(self, queue: str) -> bool:
-        memo = self._memo
+        memo = self.memo
         if "held" not in memo:
             memo["held"] = set(locks.held_queues(self._tx))
         return queue in memo["held"] or locks.EVERY_QUEUE in memo["held"]

@@ -27,6 +27,7 @@ class Change:
         self.actor, self.node = actor, node
         self.to_tell: list[tuple[EventRow, Record | None]] = []  # events that may have listeners
         self.ended: list[Record] = []  # whose consequences are still to be drawn
+        self.made: list[Record] = []  # whose deadlines are still to be set
         self.earliest_wake = math.inf
         self.errands_changed = False
         self.stopped = False  # whether some attempt was asked to stop
@@ -75,6 +76,7 @@ class Change:
         for each in ids:
             del self._held[each], self._dirty[each]
         self._events = [event for event in self._events if event.run not in ids]
+        self.made = [run for run in self.made if run.id not in ids]
         self.to_tell = [each for each in self.to_tell if each[0].run not in ids]
 
     def refile(self, run: Record) -> None:
@@ -147,7 +149,11 @@ class Change:
         cursor, text = self.tx.new_event_id(), to_json(data) if data else None
         row = EventRow(cursor, self.now, kind, about, job, schedule, actor, fit(note), text)
         self._events.append(row)
-        if "told" in run.state if run else job or schedule:
+        if (
+            ("told" in run.state or (run.root and _is_urgent(kind, data)))
+            if run
+            else job or schedule
+        ):
             self.to_tell.append((row, run))
 
     def audit(self, kind: str, run: Record | None = None, **details: Any) -> None:
@@ -189,6 +195,11 @@ class Change:
         events.insert(self.tx, self._events)
         self._events = []
         self.tx.wakes |= bool(self._news)
+
+
+def _is_urgent(kind: str, data: dict[str, Any]) -> bool:
+    urgent = data.get("reason") == "question" or data.get("status") == "unknown"
+    return urgent or kind.startswith("deadline.")
 
 
 def fit(text: str | None) -> str | None:

@@ -50,6 +50,7 @@ def _can_hold(run: Record) -> bool:
 
 def hold(change: Change, run: Record) -> None:
     """A chain's running calls go on, and it starts no more."""
+    run.state["held_by"] = change.actor
     if run.phase and not run.ended:
         outside.hold(change, run)
         return

@@ -61,9 +61,10 @@ def new_run(
     )
     if spec.steps:
         run.state["chain"] = True
-    if spec.listeners or told:
+    if spec.listeners or spec.notify or told:
         run.state["told"] = told
     change.add(run)
+    change.made.append(run)
     change.event("run.created", run, actor=change.actor if cause in ("manual", "rerun") else None)
     return run
 

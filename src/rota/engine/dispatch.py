@@ -13,7 +13,7 @@ from rota.engine.change import Change
 from rota.engine.outside import progress as outside
 from rota.engine.queues import room_in
 from rota.model.attempts import Attempt
-from rota.model.lanes import Lane, read_lane
+from rota.model.lanes import ANY_QUEUE, Lane, read_lane
 from rota.model.runs import Record
 from rota.store import runs
 
@@ -74,7 +74,7 @@ class Dispatch:
     def serves(self, lane: Lane, node: int) -> bool:
         if lane.pin is not None or self._private:
             return lane.pin == node
-        if self._queues and lane.queue not in self._queues:
+        if self._queues and lane.queue not in (*self._queues, ANY_QUEUE):
             return False
         has = self._has_folder(lane.folder)
         (self.lacks.discard if has else self.lacks.add)(lane.folder)

@@ -190,6 +190,7 @@ def _again(change: Change, run: Record, message: str, delay: float) -> None:
     )
     if run.state.pop("external", None):  # the old key names the old outside work
         run.key, run.phase = os.urandom(16).hex(), None
+        change.refile(run)
     for key in _OF_ONE_ATTEMPT:
         run.state.pop(key, None)
     run.state["retry_at"] = change.now + delay

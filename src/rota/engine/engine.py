@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from rota.definitions.row_files import read_rows
-from rota.engine import control, endings, rescue, telling
+from rota.engine import control, deadlines, endings, rescue, telling
 from rota.engine.aftermath import changing, conclude
 from rota.engine.catalog import Cache
 from rota.engine.chains.row_files import ReadRows, RowFiles
@@ -35,6 +35,7 @@ class Settings:
     queues: Collection[str] = ()
     lease: float = 30.0
     private: bool = False  # runs only what is pinned to it, and fires nothing
+    prunes: bool = True
     has_folder: Callable[[str], bool] = os.path.isdir
     file_state: Callable[[str], FileState | None] = file_state
     read_rows: ReadRows = read_rows
@@ -64,6 +65,7 @@ class Engine:
         self._errands, self._chores = Errands(self._serves), Chores(settings.monotonic)
         self._files = FileWatch(settings.file_state)
         self.node = 0
+        self.next_due = 0.0  # the instant of its next duty, heartbeats apart
         self.draining = False
         self.shutting_down = False
         self._pending: list[Report] = []  # until a commit is known to have taken them
@@ -125,7 +127,8 @@ class Engine:
         self._rows.load()
         if self._files.look(began if beats else None):
             return 0.0
-        until_due = min(due, change.earliest_wake) - change.now
+        self.next_due = min(due, change.earliest_wake)
+        until_due = self.next_due - change.now
         return max(0.0, min(until_due, self._last_beat + settings.tick - began))
 
     def _enrol(self, change: Change) -> int:
@@ -192,6 +195,10 @@ class Engine:
         if firing is not None and firing <= change.now:
             fire_due(change)
         conclude(change)
+        if agenda.next_deadline is not None and not self._settings.private:
+            wake = min(wake, agenda.next_deadline)
+            if agenda.next_deadline <= change.now:
+                deadlines.look(change)
         slots = self.runner.free_slots() + len(self._waiters) + len(self._errands)
         if self._waiters:
             resumed = self._waiters.step(change, slots)
@@ -205,7 +212,7 @@ class Engine:
         batches, more = self._dispatch.step(change, slots, roots)
         more |= bool(batches) and self._waiters.want_starts
         batches += self._run_errands(change, agenda)
-        if not self._settings.private:
+        if self._settings.prunes and not self._settings.private:
             self._chores.prune(change, bool(batches))
         return batches, change.now if more else min(wake, math.inf if firing is None else firing)
 

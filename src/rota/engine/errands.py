@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 from rota.engine import telling
 from rota.engine.change import Change
+from rota.engine.notifying import Notifying
 from rota.engine.outside.calls import Calling
 from rota.model.attempts import Attempt, LogChunk, Outcome, Report
 from rota.model.lanes import Lane, read_lane
@@ -32,7 +33,11 @@ class Kind(Protocol):
         """Store or delete the errand, which no node has any more."""
 
 
-KINDS: dict[str, Kind] = {"listener": telling.Listening(), "adapter": Calling()}
+KINDS: dict[str, Kind] = {
+    "listener": telling.Listening(),
+    "adapter": Calling(),
+    "notify": Notifying(),
+}
 
 
 class _InHand(NamedTuple):

@@ -1,5 +1,7 @@
 """Makes errands."""
 
+from collections.abc import Mapping
+
 from rota.engine.catalog import JobRef
 from rota.engine.change import Change
 from rota.model.attempts import to_json
@@ -9,7 +11,12 @@ from rota.store.errands import Errand
 
 
 def new_errand(
-    change: Change, kind: str, job: JobRef, run: Record | None, line: str, data: dict[str, object]
+    change: Change,
+    kind: str,
+    job: JobRef,
+    run: Record | None,
+    line: str,
+    data: Mapping[str, object],
 ) -> Errand:
     lane = Lane("outside", job.spec.queue, run.pin if run else None, job.spec.folder)
     text = to_json({"job": job.name, "version": job.version, **data})

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from rota.engine import notifying
 from rota.engine.bodies import side_body
 from rota.engine.catalog import JobRef
 from rota.engine.change import Change
@@ -26,6 +27,7 @@ def post(change: Change) -> None:
     named = _Named(change, [row for row, run in events if run is None])
     for row, run in events:
         job, listeners = _of_run(change, run) if run else named.of(row)
+        made += notifying.messages(change, row, run, job) if job else ()
         for each in listeners:
             if job and each.wants(row.type) and not row.type.startswith("listener."):
                 data = {"call": each.call, "timeout": each.timeout, "event": row}
@@ -34,7 +36,7 @@ def post(change: Change) -> None:
 
 
 def _of_run(change: Change, run: Record) -> tuple[JobRef | None, Sequence[Listener]]:
-    job, version = change.catalog.job_of(run), run.state["told"]
+    job, version = change.catalog.job_of(run), run.state.get("told")
     of_schedule = change.catalog.version(Schedule, version).listeners if version else ()
     return job, (*job.spec.listeners, *of_schedule)
 
@@ -59,7 +61,8 @@ class _Named:
         if version := self._found.get(("schedule", row.schedule)):
             schedule = self._catalog.version(Schedule, version)
             listeners, name = [*listeners, *schedule.listeners], schedule.job
-        return self._catalog.called_job(name, 0) if listeners and name else None, listeners
+        matters = listeners or row.type.startswith("deadline.")
+        return self._catalog.called_job(name, 0) if matters and name else None, listeners
 
 
 class Listening:

@@ -4,6 +4,7 @@ from datetime import date
 from itertools import groupby
 
 from rota.engine.change import Change
+from rota.engine.openings import open_deadline
 from rota.engine.scheduled_runs import is_busy, record_firing
 from rota.model.runs import Record
 from rota.model.timetable import Firing, Timetable, judge
@@ -37,7 +38,9 @@ def tick(change: Change, cursor: Cursor, timetable: Timetable, firing: Firing) -
         signals.forget(change.tx, cursor.name, [(day, TIME)])
         unmet = Firing(at, date.fromisoformat(day), "unmet", timetable.schedule.trigger)
         record_firing(change, cursor, timetable, unmet, "schedule", False)
-    hear(change, cursor, timetable, TIME, firing.date.isoformat(), firing)
+    day = firing.date.isoformat()
+    if not hear(change, cursor, timetable, TIME, day, firing) and cursor.state == "active":
+        open_deadline(change, cursor.job, cursor.name, day, firing.time)
 
 
 def hear(

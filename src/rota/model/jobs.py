@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ByteSize, Field, PlainValidator, model_validator
 
 from rota.errors import InvalidError
+from rota.model.alerts import Deadline, Notify
 from rota.model.expressions import expressions_in, is_template, references
 from rota.model.external import External
 from rota.model.handlers import Handler, On
@@ -14,6 +15,7 @@ from rota.model.limits import Locks
 from rota.model.listeners import Listener
 from rota.model.loops import ForEach
 from rota.model.needs import Needs
+from rota.model.secrets import Secret
 from rota.model.spec import (
     AnyCase,
     Count,
@@ -38,19 +40,6 @@ _INHERITED = {
     *("params", "env", "pass_env", "secrets", "cwd", "shell", "user"),
     *("on_crash", "queue", "priority", "keep", "log_level", "timezone", "folder"),
 }
-
-
-class Secret(Spec):
-    env: Variable | None = None
-    file: Text | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _one_source(cls, value: Any) -> Any:
-        # The message leaves the value out: it may be the secret itself.
-        if not isinstance(value, dict) or len(value) != 1 or None in value.values():
-            raise InvalidError("say where the node finds it: {env: NAME} or {file: PATH}")
-        return value
 
 
 def _codes(value: Any) -> list[int]:
@@ -135,6 +124,9 @@ class Work(Spec):
     wait_for: OneOrMore[Wait] = ()
     locks: Locks = {}
     listeners: OneOrMore[Listener] = ()
+    deadline: Deadline | None = None
+    expect: Duration | None = None
+    notify: OneOrMore[Notify] = ()
     keep: Keep = DEFAULT_KEEP
     log_level: LogLevel = "info"
 

@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+ANY_QUEUE = "*"
+
 
 class Lane(NamedTuple):
     kind: Literal["work", "chain", "outside"]  # only work takes a slot

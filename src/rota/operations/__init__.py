@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rota.operations import (
+        accounts,
         applying,
         blackouts,
         cluster,
         control,
         events,
+        explaining,
+        foresight,
         logs,
         maintenance,
         planning,
@@ -23,11 +26,14 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "accounts",
     "applying",
     "blackouts",
     "cluster",
     "control",
     "events",
+    "explaining",
+    "foresight",
     "logs",
     "maintenance",
     "planning",

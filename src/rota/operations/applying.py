@@ -1,5 +1,6 @@
 """Checks definition files against a site, and applies them."""
 
+import json
 import os
 from collections.abc import Sequence
 from datetime import date as Date
@@ -15,6 +16,7 @@ from rota.errors import DefinitionError, NotFoundError, Problem, StateError, did
 from rota.model.bundle import Bundle
 from rota.model.calendars import Calendar
 from rota.model.views import Applied, Run
+from rota.operations.access import ADMINS, allows
 from rota.operations.session import Session
 from rota.operations.submitting import Params, start
 from rota.operations.viewing import detailed
@@ -32,11 +34,13 @@ class _Difference(NamedTuple):
     summary: Applied
 
 
+@allows(ADMINS)
 def check(session: Session, paths: Paths, take_over: bool = True) -> Applied:
     """What `apply` would do. It writes nothing, and needs no database."""
     return _compare(session, load(paths), _current(session), take_over).summary
 
 
+@allows(ADMINS)
 def apply(session: Session, paths: Paths, take_over: bool = False) -> Applied:
     bundle = load(paths)
     # The slow part is done without the write lock, so it is done again if another apply won.
@@ -60,6 +64,20 @@ def sound_definitions(session: Session, paths: Paths) -> tuple[Bundle, checks.St
     return bundle, _require_sound(session, bundle, _current(session), [], beside=False)
 
 
+def after_applying(session: Session, paths: Paths) -> checks.Standing:
+    """The site's definitions as `apply` would leave them, with their edits at run time."""
+    current = _current(session)
+    specs = {(each.kind, each.name): parse(each) for each in current}
+    if paths:
+        bundle = load(paths)
+        difference = _compare(session, bundle, current, True)
+        for gone in difference.replaced:
+            del specs[gone.kind, gone.name]
+        specs |= {(each.kind, each.name): each.spec for each in difference.drafts}
+    return specs
+
+
+@allows(ADMINS)
 def prepare_private(session: Session, paths: Paths, job: str) -> list[Draft]:
     """The checked definitions for `start_private`. They may name live ones."""
     bundle, _ = sound_definitions(session, paths)
@@ -71,6 +89,7 @@ def prepare_private(session: Session, paths: Paths, job: str) -> list[Draft]:
     return [applying.draft(each.kind, each.name, each.spec, each.source) for each in entries]
 
 
+@allows(ADMINS)
 def start_private(
     session: Session,
     drafts: Sequence[Draft],
@@ -138,7 +157,7 @@ def _compare(
     old = {(each.kind, each.name): each for each in current}
     moved: dict[int, str] = {}
     drafts, replaced, problems = [], [], []
-    added, changed, unchanged = [], [], 0
+    added, changed, unchanged, keys = [], [], 0, {}
     for key, entry in bundle.entries.items():
         new, version = applying.draft(*key, entry.spec, entry.source), old.pop(key, None)
         if (
@@ -157,6 +176,8 @@ def _compare(
             drafts.append(new)
             replaced.append(version)
             changed.append(" ".join(key))
+            was, now = json.loads(version.spec), json.loads(new.text)
+            keys[changed[-1]] = [name for name in was | now if was.get(name) != now.get(name)]
         else:
             unchanged += 1
             moved |= {version.id: new.source} if version.source != new.source else {}
@@ -165,5 +186,5 @@ def _compare(
     gone = [each for each in old.values() if bundle.covers(each.source)]
     retired = [f"{each.kind} {each.name}" for each in gone]
     return _Difference(
-        drafts, replaced + gone, moved, Applied(added, changed, retired, unchanged, warnings)
+        drafts, replaced + gone, moved, Applied(added, changed, retired, unchanged, warnings, keys)
     )

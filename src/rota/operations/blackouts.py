@@ -9,6 +9,7 @@ from rota.engine import applying
 from rota.engine.catalog import Catalog
 from rota.model.views import BlackoutView
 from rota.operations import editing
+from rota.operations.access import OPERATORS, VIEWERS, allows
 from rota.operations.session import Session
 from rota.store import definitions
 from rota.store.definitions import Version
@@ -24,12 +25,14 @@ _REPLACES: dict[str, tuple[str, ...]] = {
 }
 
 
+@allows(OPERATORS)
 def add(session: Session, name: str, keys: Mapping[str, Any]) -> BlackoutView:
     with session.change() as change:
         editing.add(change, "blackout", name, keys)
         return _view(change.catalog, editing.current(change, "blackout", name), change.now)
 
 
+@allows(OPERATORS)
 def amend(session: Session, name: str, keys: Mapping[str, Any]) -> BlackoutView:
     given = {key.removesuffix("_"): value for key, value in keys.items()}
     replacing = [key for key, value in given.items() if value is not None]
@@ -48,11 +51,13 @@ def _in_place(old: Version) -> dict[str, str]:
     return {"from": datetime.fromtimestamp(int(old.created), UTC).isoformat()}
 
 
+@allows(OPERATORS)
 def remove(session: Session, name: str) -> None:
     with session.change() as change:
         applying.store(change, [], [editing.current(change, "blackout", name)])
 
 
+@allows(VIEWERS)
 def list_blackouts(session: Session) -> list[BlackoutView]:
     with session.read() as tx:
         catalog = Catalog(tx, session.cache)

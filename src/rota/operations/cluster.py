@@ -6,6 +6,7 @@ from collections import Counter
 from rota.errors import NotFoundError, StateError, did_you_mean
 from rota.model.lanes import read_lane
 from rota.model.views import Holder, LockView, NodeView, QueueView
+from rota.operations.access import OPERATORS, VIEWERS, allows
 from rota.operations.finding import printable, whole
 from rota.operations.session import Session
 from rota.operations.stalls import serving
@@ -14,6 +15,7 @@ from rota.store.database import Transaction
 from rota.store.run_views import utc
 
 
+@allows(VIEWERS)
 def list_nodes(session: Session, gone: bool = False) -> list[NodeView]:
     with session.read() as tx:
         return node_views(tx, gone)
@@ -33,6 +35,7 @@ def node_views(tx: Transaction, gone: bool = False) -> list[NodeView]:
     ]
 
 
+@allows(OPERATORS)
 def drain(session: Session, node: int, reason: str | None = None) -> NodeView:
     with session.change() as change:
         if whole(node) not in {each.id for each in nodes.live(change.tx)}:
@@ -43,6 +46,7 @@ def drain(session: Session, node: int, reason: str | None = None) -> NodeView:
         return next(each for each in node_views(change.tx) if each.id == node)
 
 
+@allows(VIEWERS)
 def list_locks(session: Session) -> list[LockView]:
     with session.read() as tx:
         specs = {each.name: json.loads(each.spec) for each in definitions.current(tx, "lock")}
@@ -65,6 +69,7 @@ def list_locks(session: Session) -> list[LockView]:
         ]
 
 
+@allows(VIEWERS)
 def list_queues(session: Session) -> list[QueueView]:
     with session.read() as tx:
         return _queues(tx)
@@ -89,13 +94,16 @@ def _queues(tx: Transaction, *also: str) -> list[QueueView]:
     return views
 
 
+@allows(OPERATORS)
 def hold_queue(session: Session, queue: str, reason: str | None = None) -> QueueView:
     """`*` holds every queue."""
     from rota.engine.change import fit
 
     with session.change() as change:
         known = {each.name for each in _queues(change.tx)} | {locks.EVERY_QUEUE}
-        if printable(queue) not in known and not definitions.mentions(change.tx, "queue", queue):
+        if printable(queue) not in known and not definitions.having(
+            change.tx, "job", "queue", queue
+        ):
             raise NotFoundError(f'no job has the queue "{queue}".{did_you_mean(queue, known)}')
         if queue in locks.held_queues(change.tx):
             raise StateError(f"the queue {queue} is held already")
@@ -105,6 +113,7 @@ def hold_queue(session: Session, queue: str, reason: str | None = None) -> Queue
         return next(each for each in _queues(change.tx) if each.name == queue)
 
 
+@allows(OPERATORS)
 def release_queue(session: Session, queue: str, reason: str | None = None) -> QueueView:
     with session.change() as change:
         if printable(queue) not in (held := locks.held_queues(change.tx)):

@@ -10,6 +10,7 @@ from rota.engine.change import Change
 from rota.errors import InvalidError, NotFoundError, StateError
 from rota.model.runs import Record, Stop
 from rota.model.views import Run
+from rota.operations.access import ADMINS, OPERATORS, OWNERS, allows
 from rota.operations.finding import RunRef, find_run
 from rota.operations.queries import Search, run_filter
 from rota.operations.session import Session
@@ -21,14 +22,17 @@ from rota.store.runs import unfinished_tree
 _BATCH = 500
 
 
+@allows(OWNERS)
 def cancel(session: Session, run: RunRef, reason: str | None = None) -> Run:
     return act(session, run, "cancel", reason, lambda change, found: _stop(change, found, "cancel"))
 
 
+@allows(OWNERS)
 def kill(session: Session, run: RunRef, reason: str | None = None) -> Run:
     return act(session, run, "kill", reason, lambda change, found: _stop(change, found, "operator"))
 
 
+@allows(ADMINS)
 def stop_tree(session: Session, run: int, force: bool) -> None:
     """Cancel or kill a run and everything below it, whichever of them are unfinished."""
     with session.change() as change:
@@ -38,12 +42,16 @@ def stop_tree(session: Session, run: int, force: bool) -> None:
             control.stop(change, each, "operator" if force else "cancel")
 
 
+@allows(OWNERS)
 def hold(session: Session, run: RunRef, reason: str | None = None) -> Run:
     return act(session, run, "hold", reason, control.hold)
 
 
+@allows(OWNERS)
 def release(session: Session, run: RunRef, reason: str | None = None) -> Run:
     def let_go(change: Change, found: Record) -> None:
+        if found.status != "held" or found.state.get("held_by") != session.actor:
+            session.require(OPERATORS, "releasing what you do not hold yourself")
         if (found.status, found.reason) == ("waiting", "blackout"):
             despite_blackouts(change, found, reason)
             admit(change, found)
@@ -53,13 +61,14 @@ def release(session: Session, run: RunRef, reason: str | None = None) -> Run:
     return act(session, run, "release", reason, let_go)
 
 
+@allows(OWNERS)
 def remove(session: Session, runs: Sequence[RunRef], reason: str | None = None) -> list[int]:
     """The ids of those that were removed. Of several, any that cannot be are passed over."""
     with session.change() as change:
         chosen: dict[int, Record] = {}
         for each in runs:
             try:
-                run = _removable(change, find_run(change.tx, each))
+                run = _removable(change, find_run(session, change.tx, each))
                 chosen[run.id] = run
             except (NotFoundError, StateError):
                 if len(runs) == 1:
@@ -70,11 +79,12 @@ def remove(session: Session, runs: Sequence[RunRef], reason: str | None = None) 
         return list(chosen)
 
 
+@allows(OWNERS)
 def remove_matching(session: Session, search: Search, reason: str | None = None) -> int:
     """Every ended top-level run that the search finds, a batch at a time. Gives how many."""
-    if search == Search():
+    if search.return_code is None and not any(vars(replace(search, top=False)).values()):
         raise InvalidError("say which runs to remove")
-    wanted, before, count = replace(run_filter(search), top=True), None, 0
+    wanted, before, count = replace(run_filter(session, search), top=True), None, 0
     while True:
         with session.change() as change:
             found = history.page(change.tx, wanted, before, _BATCH + 1)
@@ -100,7 +110,7 @@ def act(
 ) -> Run:
     """Do it, and record who did and why."""
     with session.change() as change:
-        (found,) = change.find(lambda tx: [find_run(tx, run)])
+        (found,) = change.find(lambda tx: [find_run(session, tx, run)])
         change.audit(f"run.{verb}", found, note=reason)
         action(change, found)
         conclude(change)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rota.model.event_types import check_types
 from rota.model.views import Event, EventPage
+from rota.operations.access import EVERYONE, allows
 from rota.operations.finding import printable, whole
 from rota.operations.queries import MAX_PAGE, bounded
 from rota.operations.session import Session
@@ -23,11 +24,12 @@ class EventSearch:
     audit: bool = False
 
 
+@allows(EVERYONE)
 def page(
     session: Session, search: EventSearch, after: int | None = None, limit: int = MAX_PAGE
 ) -> EventPage:
     """Oldest first. With no `after` it is empty, and its cursor is the present."""
-    wanted = _filter(search)
+    wanted = _filter(session, search)
     with session.read() as tx:
         head = events.head(tx)
         after = head if after is None else whole(after)
@@ -37,16 +39,17 @@ def page(
     return EventPage([Event.of(row) for row in rows], cursor, cursor < head)
 
 
+@allows(EVERYONE)
 def latest(
     session: Session, search: EventSearch, before: int | None = None, limit: int = 100
 ) -> list[Event]:
     """Newest first."""
     with session.read() as tx:
-        rows = events.before(tx, whole(before or 2**62), _filter(search), bounded(limit))
+        rows = events.before(tx, whole(before or 2**62), _filter(session, search), bounded(limit))
     return [Event.of(row) for row in rows]
 
 
-def _filter(search: EventSearch) -> events.Filter:
+def _filter(session: Session, search: EventSearch) -> events.Filter:
     given = [search.types] if isinstance(search.types, str) else search.types or ()
     return events.Filter(
         types=check_types(part.strip() for each in given for part in each.split(",")) or None,
@@ -55,4 +58,5 @@ def _filter(search: EventSearch) -> events.Filter:
         run=search.run and whole(search.run),
         actor=search.actor and printable(search.actor),
         audit=search.audit,
+        owner=session.owner,
     )

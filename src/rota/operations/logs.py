@@ -2,25 +2,28 @@
 
 from rota.errors import InvalidError
 from rota.model.views import LogPiece
-from rota.operations.finding import RunRef, find_run
+from rota.operations.access import EVERYONE, allows
+from rota.operations.finding import RunRef, find_run, whole
 from rota.operations.session import Session
 from rota.store import logs
 
 
+@allows(EVERYONE)
 def read(session: Session, run: RunRef, attempt: int = 1, offset: int = 0) -> list[LogPiece]:
     """The next pieces from this place on: at most 2 MB, and none at the end."""
     with session.read() as tx:
-        chunks = logs.since(tx, find_run(tx, run).id, attempt, offset)
+        chunks = logs.since(tx, find_run(session, tx, run).id, whole(attempt), whole(offset))
     return [LogPiece(*chunk[1:]) for chunk in chunks]
 
 
+@allows(EVERYONE)
 def tail(session: Session, run: RunRef, lines: int, stream: str | None = None) -> list[LogPiece]:
     """The pieces that hold the last lines."""
-    if lines < 1:
-        raise InvalidError("a tail is at least 1 line")
+    if not 1 <= lines <= 2**30:
+        raise InvalidError("a tail is at least 1 line, and at most 2**30")
     pieces: list[LogPiece] = []
     with session.read() as tx:
-        found = find_run(tx, run)
+        found = find_run(session, tx, run)
         place = found.attempt + 1, 0
         while chunks := logs.before(tx, found.id, *place):
             place = chunks[-1].attempt, chunks[-1].offset

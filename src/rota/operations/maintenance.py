@@ -10,6 +10,7 @@ from rota.engine import rescue
 from rota.engine.aftermath import conclude
 from rota.engine.change import Change
 from rota.errors import InvalidError, NotFoundError, StateError
+from rota.operations.access import ADMINS, allows
 from rota.operations.session import Session
 from rota.store import copying, history, locks, nodes
 from rota.store.database import Database
@@ -27,6 +28,7 @@ class Standing:
     runs: int | None  # None unless the two agree
 
 
+@allows(ADMINS)
 def status(session: Session) -> Standing:
     database, count = session.database, None
     if (found := database.stored_format()) in (0, len(MIGRATIONS)):
@@ -35,6 +37,7 @@ def status(session: Session) -> Standing:
     return Standing(database.dialect.name, found, len(MIGRATIONS), count)
 
 
+@allows(ADMINS)
 def upgrade(session: Session) -> Standing:
     if 0 < (before := session.database.upgrade()) < len(MIGRATIONS):
         with session.change() as change:
@@ -44,6 +47,7 @@ def upgrade(session: Session) -> Standing:
     return status(session)
 
 
+@allows(ADMINS)
 def backup(session: Session, file: str) -> None:
     sqlite = _file_of(session.database, "Back up PostgreSQL with pg_dump.")
     if os.path.lexists(file):
@@ -53,6 +57,7 @@ def backup(session: Session, file: str) -> None:
     sqlite.copy_to(Path(file))
 
 
+@allows(ADMINS)
 def restore(session: Session, file: str) -> None:
     """What was ready at the backup may have run since, so every queue comes back held."""
     sqlite = _file_of(session.database, "Restore PostgreSQL with pg_restore.")
@@ -78,6 +83,7 @@ def restore(session: Session, file: str) -> None:
     session.cache.clear()
 
 
+@allows(ADMINS)
 def copy(session: Session, url: str) -> dict[str, int]:
     """The source's queues are then held, so that nothing runs on both."""
     _file_of(session.database, "The source must be a SQLite file.")

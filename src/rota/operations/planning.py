@@ -12,6 +12,7 @@ from rota.model.planning import Standing
 from rota.model.schedules import Schedule
 from rota.model.timetable import Timetable
 from rota.model.views import Plan
+from rota.operations.access import ADMINS, VIEWERS, allows
 from rota.operations.applying import Paths, sound_definitions
 from rota.operations.session import Session
 from rota.store import schedules
@@ -22,9 +23,12 @@ from rota.timing.zones import zone
 Site = tuple[list[Standing], list[InForce]]
 
 
+@allows(VIEWERS)
 def plan(
     session: Session, first: Date | str, last: Date | str, paths: Paths = (), job: str | None = None
 ) -> Plan:
+    if paths:
+        session.require(ADMINS, "reading definitions, which runs code,")
     days = parse_date(first), parse_date(last)
     planning.check_period(*days)
     standing, blackouts = from_files(session, paths, days[0]) if paths else live(session)

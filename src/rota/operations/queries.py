@@ -8,6 +8,7 @@ from datetime import datetime
 from rota.errors import InvalidError, did_you_mean
 from rota.model.runs import STATUSES
 from rota.model.views import Event, Run
+from rota.operations.access import EVERYONE, allows
 from rota.operations.finding import RunRef, find_run, printable, whole
 from rota.operations.session import Session
 from rota.operations.viewing import detailed, explained, log_level_of
@@ -34,20 +35,23 @@ class Search:
     top: bool = False
 
 
+@allows(EVERYONE)
 def get(session: Session, run: RunRef) -> Run:
     with session.read() as tx:
-        return detailed(tx, [find_run(tx, run)])[0]
+        return detailed(tx, [find_run(session, tx, run)])[0]
 
 
+@allows(EVERYONE)
 def has_ended(session: Session, run: RunRef) -> bool:
     with session.read() as tx:
-        return find_run(tx, run).ended
+        return find_run(session, tx, run).ended
 
 
+@allows(EVERYONE)
 def tree(session: Session, run: RunRef) -> list[Run]:
     """The run and all below it, oldest first."""
     with session.read() as tx:
-        top = find_run(tx, run)
+        top = find_run(session, tx, run)
         family = {top.id: top}
         members = history.page(tx, history.Filter(root=top.root or top.id), None, 2**31)
         for each in reversed(members):
@@ -56,22 +60,28 @@ def tree(session: Session, run: RunRef) -> list[Run]:
         return detailed(tx, list(family.values()))
 
 
+@allows(EVERYONE)
 def page(
     session: Session, search: Search, before: int | None = None, limit: int = 100
 ) -> list[Run]:
     """Newest first. Pass the last id as `before` for the next page."""
     with session.read() as tx:
-        return explained(tx, history.page(tx, run_filter(search), before, bounded(limit)))
+        return explained(
+            tx,
+            history.page(tx, run_filter(session, search), before and whole(before), bounded(limit)),
+        )
 
 
+@allows(EVERYONE)
 def count(session: Session, search: Search, most: int | None = None) -> int:
     with session.read() as tx:
-        return history.count(tx, run_filter(search), most)
+        return history.count(tx, run_filter(session, search), most and whole(abs(most)))
 
 
+@allows(EVERYONE)
 def events_of(session: Session, run: RunRef, at_log_level: bool = False) -> list[Event]:
     with session.read() as tx:
-        found = find_run(tx, run)
+        found = find_run(session, tx, run)
         least = _LEVELS.index(log_level_of(tx, found)) if at_log_level else 0
         views = [Event.of(row) for row in events.of_run(tx, found.id)]
     return [event for event in views if event.actor or _LEVELS.index(_level(event)) >= least]
@@ -91,20 +101,22 @@ def bounded(limit: int) -> int:
     return limit
 
 
-def run_filter(search: Search) -> history.Filter:
+def run_filter(session: Session, search: Search) -> history.Filter:
     given = search.status.split(",") if isinstance(search.status, str) else search.status or ()
     statuses = [status.strip().lower() for status in given]
     for status in statuses:
         if status not in STATUSES:
             hint = did_you_mean(status, STATUSES) or f" There are {', '.join(STATUSES)}."
             raise InvalidError(f"no status named {status!r:.60}.{hint}")
+    owner = printable(search.owner) if search.owner else None
     return history.Filter(
         job=search.job and printable(search.job),
         statuses=statuses,
         schedule=search.schedule and printable(search.schedule),
         parent=None if search.parent is None else whole(search.parent),
         date=None if search.date is None else parse_date(search.date).isoformat(),
-        owner=search.owner and printable(search.owner),
+        # No owner has the empty name, so a submitter finds nothing of another's.
+        owner=(owner or session.owner) if session.owner in (None, owner) or not owner else "",
         return_code=None if search.return_code is None else whole(search.return_code),
         since=_instant(search.since),
         until=_instant(search.until),

@@ -13,6 +13,7 @@ from rota.errors import InvalidError, StateError
 from rota.model.runs import Record
 from rota.model.values import plain_outputs
 from rota.model.views import Run
+from rota.operations.access import OPERATORS, OWNERS, allows
 from rota.operations.control import act
 from rota.operations.finding import RunRef, find_run
 from rota.operations.session import Session
@@ -21,6 +22,7 @@ from rota.operations.viewing import detailed
 from rota.store import runs
 
 
+@allows(OWNERS)
 def rerun(
     session: Session,
     run: RunRef,
@@ -33,8 +35,13 @@ def rerun(
 ) -> Run:
     if failed and from_step is not None:
         raise InvalidError("rerun either what failed or from a step, not both")
+    if cascade or force is not None:
+        session.require(OPERATORS, "to cascade or to force")
     with session.change() as change:
-        (old,) = change.find(lambda tx: [find_run(tx, run)])
+        (old,) = change.find(lambda tx: [find_run(session, tx, run)])
+        session.require_job(change.get([old.root or old.id])[old.root or old.id].job)
+        if old.in_doubt:
+            session.require(OPERATORS, "repeating work that is in doubt")
         new = repair.rerun(
             change, old, failed=failed, step=from_step, latest=latest, cascade=cascade
         )
@@ -47,6 +54,7 @@ def rerun(
         return detailed(change.tx, [new])[0]
 
 
+@allows(OPERATORS)
 def set_ok(
     session: Session, run: RunRef, reason: str, outputs: Mapping[str, Any] | None = None
 ) -> Run:
@@ -59,12 +67,13 @@ def set_ok(
     return act(session, run, "set_ok", reason, force)
 
 
+@allows(OPERATORS)
 def answer(session: Session, run: RunRef, yes: bool, reason: str | None = None) -> Run:
     """The question may be the run's own, or the only one below it."""
     if not isinstance(yes, bool):
         raise InvalidError(f"an answer is True or False, not {yes!r:.60}")
     with session.change() as change:
-        (found,) = change.find(lambda tx: [find_run(tx, run)])
+        (found,) = change.find(lambda tx: [find_run(session, tx, run)])
         asking = _asking(change, found)
         word = "yes" if yes else "no"
         change.audit("run.answer", asking, note=reason, question=asking.message, answer=word)
@@ -87,6 +96,7 @@ def _asking(change: Change, run: Record) -> Record:
     return asking[0]
 
 
+@allows(OWNERS | {"callback"})
 def finish(
     session: Session,
     run: RunRef,

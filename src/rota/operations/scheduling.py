@@ -11,36 +11,43 @@ from rota.definitions.validation import build
 from rota.engine import applying, control, firing, signalling
 from rota.engine.change import Change
 from rota.engine.scheduled_runs import is_busy, record_firing
-from rota.errors import InvalidError, StateError
+from rota.errors import InvalidError, NotFoundError, StateError
 from rota.model.schedules import Range, Schedule
 from rota.model.timetable import Firing
 from rota.model.views import JobView, ScheduleView, Signaled
 from rota.operations import editing
+from rota.operations.access import ADMINS, OPERATORS, OWNERS, allows
 from rota.operations.finding import printable
 from rota.operations.session import Session
 from rota.operations.viewing import job_view, schedule_views
 from rota.store import runs, schedules
+from rota.store.definitions import Version
 from rota.store.schedules import Cursor
 from rota.timing.moments import parse_date
 
 Ranges = Sequence[Mapping[str, Any]]
 
 
+@allows(OWNERS)
 def add(session: Session, job: str, name: str | None, keys: Mapping[str, Any]) -> ScheduleView:
+    _require_keys(session, {**keys, "job": job})
     name = name or f"{job:.180}-{uuid.uuid4().hex[:8]}"
     with session.change() as change:
         change.catalog.job(printable(job))
         return _view(change, name, editing.add(change, "schedule", name, {**keys, "job": job}))
 
 
+@allows(OWNERS)
 def amend(session: Session, name: str, keys: Mapping[str, Any]) -> ScheduleView:
+    _require_keys(session, keys)
     if "paused" in keys:
         raise InvalidError("use pause and resume to change whether a schedule is paused")
     with session.change() as change:
-        old = editing.current(change, "schedule", name)
+        old = _reach(session, change, name)
         return _view(change, name, editing.amend(change, old, keys))
 
 
+@allows(OWNERS)
 def amend_filters(
     session: Session, name: str, add: Ranges = (), remove: Ranges = ()
 ) -> ScheduleView:
@@ -50,7 +57,7 @@ def amend_filters(
         for given in (add, remove)
     )
     with session.change() as change:
-        old = editing.current(change, "schedule", name)
+        old = _reach(session, change, name)
         instant = change.catalog.version(Schedule, old.id).instant
         gone = {(instant(each["from"]), instant(each["to"])) for each in (*removed, *added)}
         kept = [
@@ -61,25 +68,28 @@ def amend_filters(
         return _view(change, name, editing.amend(change, old, {"except": kept + added or None}))
 
 
+@allows(OWNERS)
 def remove(session: Session, name: str) -> None:
     with session.change() as change:
-        applying.store(change, [], [editing.current(change, "schedule", name)])
+        applying.store(change, [], [_reach(session, change, name)])
 
 
+@allows(OWNERS)
 def pause(session: Session, name: str, reason: str | None = None) -> ScheduleView:
     with session.change() as change:
-        cursor = _cursor(change, name, "active", "paused")
+        cursor = _cursor(session, change, name, "active", "paused")
         cursor.state = "paused"
         change.audit("schedule.paused", job=cursor.job, schedule=name, note=reason)
         schedules.update(change.tx, [cursor])
         return _view(change, name)
 
 
+@allows(OWNERS)
 def resume(
     session: Session, name: str, replay: bool = False, reason: str | None = None
 ) -> ScheduleView:
     with session.change() as change:
-        cursor = _cursor(change, name, "paused", "resumed")
+        cursor = _cursor(session, change, name, "paused", "resumed")
         owed, cursor.state, cursor.owed = cursor.owed, "active", None
         change.audit("schedule.resumed", job=cursor.job, schedule=name, note=reason, replay=replay)
         timetable = firing.timetable_of(change, cursor)
@@ -91,18 +101,24 @@ def resume(
         return _view(change, name)
 
 
+@allows(OWNERS)
 def cancel_runs(session: Session, name: str, reason: str | None = None) -> list[int]:
     """Cancel the schedule's unfinished runs, even if it has been removed."""
     with session.change() as change:
-        found = change.find(runs.of_schedule, printable(name))
+        found = [
+            r
+            for r in change.find(runs.of_schedule, printable(name))
+            if session.owner in (None, r.owner)
+        ]
         if not found:
-            editing.current(change, "schedule", name)
+            _reach(session, change, name)
         for run in found:
             change.audit("run.cancel", run, note=reason)
             control.stop(change, run, "cancel")
         return [run.id for run in found]
 
 
+@allows(OWNERS)
 def signal(
     session: Session,
     name: str,
@@ -110,21 +126,51 @@ def signal(
     to: Sequence[str] = (),
     reason: str | None = None,
 ) -> Signaled:
+    session.require_signal(name)
     day = None if date is None else parse_date(date)
     chosen = [printable(each) for each in ([to] if isinstance(to, str) else to)]
     with session.change() as change:
         heard, found = signalling.send(change, name, day.isoformat() if day else "", chosen, reason)
-        return Signaled(name, day, heard, [run.id for run in found])
+        own = {
+            each.name
+            for each in schedules.named(change.tx, ["", *heard])
+            if session.owner in (None, each.owner)
+        }
+        made = [run.id for run in found if session.owner in (None, run.owner)]
+        return Signaled(name, day, [each for each in heard if each in own], made)
 
 
+@allows(OPERATORS)
 def set_log_level(session: Session, job: str, level: str) -> JobView:
     with session.change() as change:
         editing.amend(change, editing.current(change, "job", job), {"log_level": level})
         return job_view(editing.current(change, "job", job), None)
 
 
-def _cursor(change: Change, name: str, needed: str, verb: str) -> Cursor:
-    editing.current(change, "schedule", name)
+def _require_keys(session: Session, keys: Mapping[str, Any]) -> None:
+    given = {key.removesuffix("_"): value for key, value in keys.items()}
+    if given.get("listeners"):
+        session.require(ADMINS, "naming a listener, which is code,")
+    if "job" in given:
+        session.require_job(str(given["job"]))
+
+
+def _reach(session: Session, change: Change, name: str) -> Version:
+    """A submitter reaches only what it added at run time."""
+    if session.owner is None:
+        return editing.current(change, "schedule", name)
+    own = [
+        each
+        for each in schedules.named(change.tx, [printable(name)])
+        if each.owner == session.owner
+    ]
+    if not own or (found := editing.current(change, "schedule", name)).source:
+        raise NotFoundError(f'no schedule named "{name:.200}"')
+    return found
+
+
+def _cursor(session: Session, change: Change, name: str, needed: str, verb: str) -> Cursor:
+    _reach(session, change, name)
     (cursor,) = schedules.named(change.tx, [name])
     firing.catch_up(change, cursor)
     if cursor.state != needed:

@@ -3,10 +3,13 @@
 import os
 import pwd
 import time
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
+from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from rota.errors import AccessError
 from rota.store.database import Database, Transaction
 
 if TYPE_CHECKING:
@@ -15,8 +18,57 @@ if TYPE_CHECKING:
 
 
 class Session:
-    def __init__(self, database: Database, actor: str | None = None) -> None:
-        self.database, self.actor = database, actor or _system_user()
+    """Whoever can open the database is an admin, under the name of their system user."""
+
+    def __init__(
+        self,
+        database: Database,
+        actor: str | None = None,
+        role: str = "admin",
+        jobs: Sequence[str] | None = None,
+        signals: Sequence[str] = (),
+    ) -> None:
+        self.database, self.actor, self.role = database, actor or _system_user(), role
+        self.jobs, self.signals = jobs, signals  # globs, which bind only a submitter
+        self.callback_of: int | None = None  # the one run that its token can finish
+
+    def acting_as(
+        self, actor: str, role: str, jobs: Sequence[str] | None = None, signals: Sequence[str] = ()
+    ) -> "Session":
+        other = Session(self.database, actor, role, jobs, signals)
+        other.cache = self.cache
+        return other
+
+    @property
+    def owner(self) -> str | None:
+        """Whose runs and schedules are the only ones that it may see, if it is bound so."""
+        return self.actor if self.role == "submitter" else None
+
+    def require(self, roles: Collection[str], what: str = "this") -> None:
+        if self.role not in roles:
+            needed = next(
+                each for each in ("viewer", "submitter", "operator", "admin") if each in roles
+            )
+            raise AccessError(
+                f"{what} needs the role {needed}, and that of {self.actor} is {self.role}"
+            )
+
+    def may_start(self, job: str) -> bool:
+        return self.owner is None or self.jobs is None or _matches(job, self.jobs)
+
+    def require_job(self, job: str) -> None:
+        if not self.may_start(job):
+            raise AccessError(f"{self.actor} may start only {', '.join(self.jobs or ())}")
+
+    def require_signal(self, name: str) -> None:
+        if self.owner is not None and not _matches(name, self.signals):
+            raise AccessError(f"{self.actor} may send {', '.join(self.signals) or 'no signal'}")
+
+    def perform(self, operation: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        return operation(self, *args, **kwargs)
+
+    def close(self) -> None:
+        self.database.close()
 
     @cached_property
     def cache(self) -> "Cache":
@@ -35,6 +87,10 @@ class Session:
         from rota.engine.aftermath import changing
 
         return changing(self.database, self.cache, self.actor)
+
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _system_user() -> str:

@@ -10,10 +10,11 @@ from rota.engine import creation
 from rota.engine.admission import admit
 from rota.engine.catalog import JobRef
 from rota.engine.change import Change
-from rota.errors import InvalidError
+from rota.errors import InvalidError, NotFoundError
 from rota.model.runs import Record
 from rota.model.values import bind
 from rota.model.views import Run
+from rota.operations.access import OPERATORS, OWNERS, allows
 from rota.operations.finding import printable
 from rota.operations.session import Session
 from rota.operations.viewing import detailed
@@ -26,6 +27,7 @@ MAX_AT_ONCE = 100_000
 Params = Mapping[str, Any]
 
 
+@allows(OWNERS)
 def submit(
     session: Session,
     job: str,
@@ -35,8 +37,11 @@ def submit(
     key: str | None = None,
     force: str | None = None,
 ) -> Run:
+    session.require_job(job)
+    if force is not None:
+        session.require(OPERATORS, "going through a blackout")
     with session.change() as change:
-        found = change.catalog.job(printable(job))
+        found = _job(session, change, job)
         earlier = None if key is None else runs.keyed(change.tx, session.actor, job, printable(key))
         if earlier is None:
             run = start(change, found, params, date, at, force=force)
@@ -48,20 +53,28 @@ def submit(
         return detailed(change.tx, [run])[0]
 
 
+@allows(OWNERS)
 def submit_many(
     session: Session, job: str, params: Sequence[Params], date: Date | str | None = None
 ) -> list[Run]:
+    session.require_job(job)
     if len(params) > MAX_AT_ONCE:
         raise InvalidError(f"at most {MAX_AT_ONCE:,} runs can be submitted at once")
     day = None if date is None else parse_date(date)
     with session.change() as change:
-        found, made = change.catalog.job(printable(job)), []
+        found, made = _job(session, change, job), []
         for number, each in enumerate(params, 1):
             try:
                 made.append(start(change, found, each, day))
             except InvalidError as error:
                 raise InvalidError(f"submission {number}: {error}; none was made") from None
         return run_views(change.tx, made)
+
+
+def _job(session: Session, change: Change, name: str) -> JobRef:
+    if session.jobs is not None and not change.catalog.find("job", printable(name)):
+        raise NotFoundError(f'no job named "{name:.200}"')  # a hint could name one beyond its reach
+    return change.catalog.job(printable(name))
 
 
 def start(

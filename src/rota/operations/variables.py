@@ -5,16 +5,19 @@ from typing import Any
 
 from rota.errors import InvalidError, NotFoundError, did_you_mean
 from rota.model.attempts import to_stored
+from rota.operations.access import OPERATORS, VIEWERS, allows
 from rota.operations.finding import printable
 from rota.operations.session import Session
 from rota.store import variables
 
 
+@allows(VIEWERS)
 def every(session: Session) -> dict[str, Any]:
     with session.read() as tx:
         return {name: json.loads(text) for name, text in variables.every(tx).items()}
 
 
+@allows(OPERATORS)
 def put(session: Session, name: str, value: Any) -> None:
     from rota.engine.requests import set_variable
 
@@ -26,6 +29,7 @@ def put(session: Session, name: str, value: Any) -> None:
         set_variable(change, name, text)
 
 
+@allows(OPERATORS)
 def remove(session: Session, name: str) -> None:
     from rota.engine.requests import set_variable
 

@@ -84,8 +84,11 @@ class Writing(Transaction):
 class Database:
     """Safe to share between threads. Nothing is opened until it is first used."""
 
-    def __init__(self, url: str | os.PathLike[str], clock: Clock | None = None) -> None:
-        self.dialect = _dialect(os.fspath(url))
+    def __init__(
+        self, url: str | os.PathLike[str], clock: Clock | None = None, *, scratch: bool = False
+    ) -> None:
+        """A `scratch` database need not survive a crash, and is used by one process."""
+        self.dialect = _dialect(os.fspath(url), scratch)
         self.clock = clock
         self._idle: list[Connection] = []
         self._inherited: list[Connection] = []
@@ -263,14 +266,16 @@ def default_url(url: str | os.PathLike[str] | None) -> str:
     return os.fspath(url or os.environ.get("ROTA_DB") or "rota.db")
 
 
-def _dialect(url: str) -> Dialect:
+def _dialect(url: str, scratch: bool) -> Dialect:
     scheme, found, _ = url.partition("://")
     if not found and url.strip() and url != ":memory:":
         from rota.store.sqlite import Sqlite
 
-        return Sqlite(url)
+        return Sqlite(url, scratch)
     if scheme not in ("postgresql", "postgres"):
-        raise DatabaseError("a database is the path of a SQLite file, or a postgresql:// URL")
+        raise DatabaseError(
+            "this needs a database: the path of a SQLite file, or a postgresql:// URL"
+        )
     try:
         from rota.store.postgres import Postgres
     except ImportError:

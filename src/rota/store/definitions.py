@@ -86,8 +86,14 @@ def latest_with(tx: Transaction, kind: str, wanted: list[str], key: str) -> list
     return tx.rows(sql, kind, wanted, f'%"{key}"%')
 
 
-def mentions(tx: Transaction, key: str, value: str) -> bool:
-    """Whether some current job has this key and value, at any depth."""
+def having(tx: Transaction, kind: str, key: str, value: str) -> list[Version]:
+    """Every live version, retired ones too, that has this key and value at any depth."""
     text = json.dumps({key: value}, separators=(",", ":"), ensure_ascii=False)[1:-1]
-    where = "scope = 0 AND kind = 'job' AND retired IS NULL AND replace(spec, ?, '') <> spec"
-    return bool(tx.rows(f"SELECT 1 FROM definitions WHERE {where} LIMIT 1", text))
+    return _select(
+        tx, "kind = ? AND scope = 0 AND replace(spec, ?, '') <> spec ORDER BY id", kind, text
+    )
+
+
+def in_force(tx: Transaction, kind: str, instant: float) -> list[Version]:
+    where = "kind = ? AND scope = 0 AND created <= ? AND (retired IS NULL OR retired > ?)"
+    return _select(tx, where, kind, instant, instant)

@@ -71,3 +71,8 @@ def before(tx: Transaction, cursor: int, wanted: Filter, limit: int) -> list[Eve
 
 def head(tx: Transaction) -> int:
     return int(tx.value("SELECT last_event FROM site"))
+
+
+def endings(tx: Transaction, cursor: int) -> list[tuple[str, int]]:
+    sql = "SELECT data, count(*) FROM events WHERE id > ? AND type = 'run.finished' GROUP BY data"
+    return tx.rows(sql, cursor)

@@ -78,9 +78,13 @@ def oldest_unfinished(tx: Transaction, limit: int) -> list[Record]:
 
 
 def recent_trouble(tx: Transaction, since: float, limit: int) -> list[Record]:
-    wanted = Filter(statuses=("failed", "killed", "unknown"))
-    found = (run for run in page(tx, wanted, None, 10 * limit) if run.parent is None)
-    return [run for run in found if (run.finished or 0) >= since][:limit]
+    """What nobody has mended. Doubt does not age."""
+    doubted = [
+        run for run in page(tx, Filter(statuses=["unknown"]), None, 10 * limit) if run.in_doubt
+    ]
+    ended = page(tx, Filter(statuses=("failed", "killed"), top=True), None, 10 * limit)
+    recent = (run for run in ended if (run.finished or 0) >= since or run.in_doubt)
+    return [*doubted, *(run for run in recent if "rerun" not in run.state)][:limit]
 
 
 def latest_of_jobs(tx: Transaction) -> dict[str, Record]:
@@ -89,3 +93,14 @@ def latest_of_jobs(tx: Transaction) -> dict[str, Record]:
     ids += tx.column("SELECT max(id) FROM live GROUP BY job")
     found = runs.by_id(tx, [each for each in ids if each is not None])
     return {run.job: run for run in sorted(found, key=lambda run: run.id)}
+
+
+def skipped_series(tx: Transaction, schedule: str, instant: float) -> Record | None:
+    """The record that stands for a row of skipped firings, of which one was at this instant."""
+    where = "schedule = ? AND due >= ? AND count > 1 AND status = 'skipped' ORDER BY id LIMIT 5"
+    found = runs.select(tx, "runs", where, schedule, instant)
+    return next((run for run in found if run.state.get("since", run.due) <= instant), None)
+
+
+def oldest_queued(tx: Transaction) -> float | None:
+    return tx.value("SELECT min(due) FROM live WHERE status = 'queued'")  # type: ignore[no-any-return]

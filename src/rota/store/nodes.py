@@ -45,3 +45,10 @@ def loads(tx: Transaction) -> dict[int, int]:
 def latest(tx: Transaction, limit: int) -> list[NodeRow]:
     sql = f"SELECT {', '.join(NodeRow._fields)} FROM nodes ORDER BY id DESC LIMIT ?"
     return [NodeRow(*row) for row in tx.rows(sql, limit)]
+
+
+def around(tx: Transaction, instant: float) -> tuple[float | None, float | None]:
+    """When a node that had started by then was last seen, and when the next one started."""
+    last = "SELECT max(seen) FROM nodes WHERE private = 0 AND started <= ?"
+    following = "SELECT min(started) FROM nodes WHERE private = 0 AND started > ?"
+    return tx.value(last, instant), tx.value(following, instant)

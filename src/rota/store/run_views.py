@@ -53,6 +53,8 @@ def _run(run: Record, version: int | None) -> Run:
         finished=moment(run.finished, run.zone),
         description=run.state.get("description"),
         rerun_of=run.state.get("rerun_of"),
+        rerun=run.state.get("rerun"),
+        deadline=moment(run.state.get("deadline"), run.zone),
         external=_external(run.state["external"], run.zone) if run.phase else None,
     )
 

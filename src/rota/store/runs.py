@@ -23,6 +23,7 @@ class Agenda(NamedTuple):
     next_wake: float | None
     next_firing: float | None
     next_errand: float | None
+    next_deadline: float | None
     stops: bool
 
 
@@ -156,6 +157,7 @@ def agenda(tx: Transaction, node: int) -> Agenda:
         (SELECT min(wake) FROM live WHERE wake IS NOT NULL),
         (SELECT min(next_at) FROM schedules WHERE next_at IS NOT NULL),
         (SELECT min(due) FROM errands WHERE due IS NOT NULL),
+        (SELECT min(look_at) FROM deadlines),
         EXISTS (SELECT 1 FROM live WHERE stop IS NOT NULL AND node = ?)"""
     return Agenda(*tx.rows(sql, node, node)[0])
 

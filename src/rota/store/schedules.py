@@ -68,3 +68,13 @@ def delete(tx: Transaction, names: list[str]) -> None:
         tx.execute("DELETE FROM schedules WHERE name IN (?*)", names)
         for table in ("listeners", "heard"):
             tx.execute(f"DELETE FROM {table} WHERE schedule IN (?*)", names)
+
+
+def of_job(tx: Transaction, job: str) -> list[Cursor]:
+    return _select(tx, "job = ? ORDER BY name", job)
+
+
+def stop_firing(tx: Transaction, names: list[str], instant: float) -> int:
+    """For the end of a rehearsal. Their triggers go on."""
+    sql = "UPDATE schedules SET next_at = NULL WHERE next_at >= ? AND name IN (?*) RETURNING name"
+    return len(tx.rows(sql, instant, names))

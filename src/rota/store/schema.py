@@ -38,6 +38,7 @@ CREATE TABLE schedules (
     state TEXT NOT NULL, anchor DOUBLE PRECISION NOT NULL, fired_until DOUBLE PRECISION NOT NULL,
     next_at DOUBLE PRECISION, error TEXT, fired BIGINT NOT NULL, owed TEXT
 );
+CREATE INDEX schedules_job ON schedules (job);
 CREATE INDEX schedules_due ON schedules (next_at) WHERE next_at IS NOT NULL;
 
 -- The signals that each trigger mentions, and those that it has heard, by business date or ''.
@@ -119,6 +120,15 @@ CREATE TABLE held_queues (
     name TEXT PRIMARY KEY, actor TEXT NOT NULL, since DOUBLE PRECISION NOT NULL, note TEXT
 );
 
+-- The deadlines that are still open. One has no run while its trigger has yet to fire.
+CREATE TABLE deadlines (
+    id BIGINT PRIMARY KEY, job TEXT NOT NULL, date TEXT NOT NULL, schedule TEXT, run BIGINT,
+    zone TEXT NOT NULL, instant DOUBLE PRECISION NOT NULL, margin DOUBLE PRECISION NOT NULL,
+    at_risk BIGINT NOT NULL, missed BIGINT NOT NULL, look_at DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX deadlines_due ON deadlines (look_at);
+CREATE INDEX deadlines_run ON deadlines (run, schedule, date);
+
 -- Short calls that nodes make beside their slots: to adapters, listeners and people.
 CREATE TABLE errands (
     id BIGINT PRIMARY KEY, kind TEXT NOT NULL, lane TEXT NOT NULL, line TEXT NOT NULL, run BIGINT,
@@ -140,6 +150,20 @@ CREATE INDEX events_audit ON events (id) WHERE actor IS NOT NULL AND type <> 'ru
 CREATE TABLE logs (
     run BIGINT NOT NULL, attempt BIGINT NOT NULL, position BIGINT NOT NULL, stream TEXT NOT NULL,
     data BYTEA NOT NULL, PRIMARY KEY (run, attempt, position)
+);
+
+-- Users and tokens share one space of names. No secret is stored, only its hash.
+CREATE TABLE accounts (
+    name TEXT PRIMARY KEY, kind TEXT NOT NULL, role TEXT NOT NULL, jobs TEXT, signals TEXT NOT NULL,
+    secret TEXT, created DOUBLE PRECISION NOT NULL, expires DOUBLE PRECISION
+);
+CREATE INDEX accounts_secret ON accounts (secret);
+CREATE TABLE logins (
+    digest TEXT PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL,
+    expires DOUBLE PRECISION NOT NULL
+);
+CREATE TABLE guesses (
+    key TEXT PRIMARY KEY, count BIGINT NOT NULL, last DOUBLE PRECISION NOT NULL
 );
 
 CREATE TABLE nodes (

@@ -22,8 +22,8 @@ class Sqlite:
     errors: tuple[type[Exception], ...] = (sqlite3.Error,)
     upgrades_itself = True
 
-    def __init__(self, path: str) -> None:
-        self.name = path
+    def __init__(self, path: str, scratch: bool = False) -> None:
+        self.name, self._pragmas = path, ("synchronous = OFF",) if scratch else _PRAGMAS
         self.path = Path(path).expanduser().resolve()
         self._files = NodeFiles(self.path.with_name(f"{self.path.name}-nodes"))
 
@@ -38,7 +38,7 @@ class Sqlite:
         raw = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False, timeout=30)
         try:
             self._refuse_foreign(raw)
-            for pragma in _PRAGMAS:
+            for pragma in self._pragmas:
                 raw.execute(f"PRAGMA {pragma}")
         except BaseException:
             raw.close()

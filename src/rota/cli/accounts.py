@@ -1,0 +1,147 @@
+"""`rota user` and `rota token`."""
+
+import sys
+from typing import Any
+
+import click
+
+from rota.cli import text
+from rota.cli.options import Command, client, report, reporting
+from rota.model.views import AccountView
+
+_ROLES = click.Choice(["submitter", "viewer", "operator", "admin"], case_sensitive=False)
+
+
+def _or_none(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+    return list(given) or None
+
+
+def _globs(command: Command) -> Command:
+    for name, words in (("--signals", "may send"), ("--jobs", "may start, if not all")):
+        told = f"What a submitter {words}."
+        command = click.option(name, multiple=True, metavar="GLOB", callback=_or_none, help=told)(
+            command
+        )
+    return command
+
+
+def _read_password(_: click.Context, __: click.Parameter, wanted: bool) -> str | None:
+    if wanted and sys.stdin.isatty():
+        return str(click.prompt("Password", hide_input=True, confirmation_prompt=True))
+    return sys.stdin.readline().rstrip("\r\n") if wanted else None
+
+
+_password = click.option(
+    "--password", is_flag=True, callback=_read_password, help="Ask for one, or read it from a pipe."
+)
+
+
+def _table(found: list[AccountView]) -> str:
+    rows = [
+        [
+            a.name,
+            a.role,
+            " ".join(a.jobs or ()),
+            " ".join(a.signals),
+            text.local(a.created),
+            text.local(a.expires),
+        ]
+        for a in found
+    ]
+    return (
+        text.table(["NAME", "ROLE", "JOBS", "SIGNALS", "CREATED", "EXPIRES"], rows)
+        if rows
+        else "None."
+    )
+
+
+@click.group()
+def token() -> None:
+    """Create, list and revoke tokens for the API."""
+
+
+@token.command()
+@click.argument("name")
+@click.option("--role", type=_ROLES, required=True)
+@_globs
+@click.option("--expires", metavar="DURATION", help="[default: never]")
+@reporting
+def create(name: str, role: Any, **limits: Any) -> None:
+    """Print a new token. It is shown only this once."""
+    made = client().create_token(name, role, **limits)
+    report(made, lambda: made.secret)
+
+
+@token.command("list")
+@reporting
+def list_tokens() -> None:
+    """List the tokens."""
+    found = client().tokens()
+    report(found, lambda: _table(found))
+
+
+@token.command()
+@click.argument("name")
+@reporting
+def revoke(name: str) -> None:
+    """End a token at once."""
+    client().revoke_token(name)
+    report(None, lambda: f"Revoked {text.safe(name)}.")
+
+
+@click.group()
+def user() -> None:
+    """Add, change, list and remove the console's users."""
+
+
+@user.command()
+@click.argument("name")
+@click.option("--role", type=_ROLES, required=True)
+@_password
+@_globs
+@reporting
+def add(name: str, role: Any, **keys: Any) -> None:
+    """Add a user. One with no password signs in by `rota user link`, and then sets one."""
+    made = client().add_user(name, role, **keys)
+    report(made, lambda: _table([made]))
+
+
+@user.command()
+@click.argument("name")
+@click.option("--role", type=_ROLES)
+@_password
+@_globs
+@reporting
+def change(name: str, **keys: Any) -> None:
+    """Change a user's role, limits or password."""
+    found = client().change_user(name, **keys)
+    report(found, lambda: _table([found]))
+
+
+@user.command("list")
+@reporting
+def list_users() -> None:
+    """List the users."""
+    found = client().users()
+    report(found, lambda: _table(found))
+
+
+@user.command()
+@click.argument("name")
+@reporting
+def link(name: str) -> None:
+    """Print a path, to follow the console's address, that signs the user in once."""
+    made = client().sign_in_link(name)
+    report(made, lambda: made.secret)
+
+
+@user.command()
+@click.argument("name")
+@reporting
+def remove(name: str) -> None:
+    """Remove a user, and end their sign-ins."""
+    client().remove_user(name)
+    report(None, lambda: f"Removed {text.safe(name)}.")
+
+
+COMMANDS = [user, token]

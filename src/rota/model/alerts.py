@@ -1,0 +1,63 @@
+"""`deadline` and `notify`: when people should hear of a run, and where."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, model_validator
+
+from rota.model.secrets import Secret
+from rota.model.spec import AnyCase, Duration, OneOrMore, Spec, Text
+from rota.timing.clock_changes import place
+from rota.timing.moments import parse_time
+from rota.timing.zones import zone
+
+
+class Deadline(Spec):
+    by: Annotated[Text, AfterValidator(lambda text: parse_time(text).isoformat())]
+    margin: Duration = 0.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, value: Any) -> Any:
+        return {"by": value} if isinstance(value, str) else value
+
+    def after(self, due: float, timezone: str) -> float:
+        """The first such time of day after the instant."""
+        local = zone(timezone)
+        today = datetime.combine(datetime.fromtimestamp(due, local).date(), parse_time(self.by))
+        instants = (place(today + timedelta(days), local).timestamp() for days in range(3))
+        return next(each for each in instants if each > due)
+
+
+def _target(value: Any) -> str | Secret:
+    return str(value) if isinstance(value, str) else Secret.model_validate(value)
+
+
+Target = Annotated[
+    str | Secret,
+    PlainValidator(_target, json_schema_input_type=str | Secret),
+    PlainSerializer(lambda to: to if isinstance(to, str) else to.model_dump(exclude_unset=True)),
+]
+Occasion = AnyCase[
+    Literal[
+        "failed", "unknown", "question", "skipped", "canceled", "succeeded", "warning", "deadline"
+    ]
+]
+
+
+class Notify(Spec):
+    to: Annotated[OneOrMore[Target], Field(min_length=1, max_length=100)]
+    on: OneOrMore[Occasion] = ("failed", "unknown", "question", "deadline")
+    as_child: bool = True  # also when the job is a call or a child of another
+
+
+def occasions(kind: str, data: Mapping[str, Any], warning: bool) -> set[str]:
+    """The words of `on` that an event answers to."""
+    if kind.startswith("deadline."):
+        return {"deadline"}
+    if kind == "run.waiting" and data.get("reason") == "question":
+        return {"question"}
+    if kind != "run.finished":
+        return set()
+    return {"failed" if data["status"] == "killed" else data["status"], *["warning"] * warning}

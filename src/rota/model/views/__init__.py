@@ -1,0 +1,82 @@
+"""What users are shown. These are the objects of the client, and the JSON of the rest."""
+
+import base64
+import datetime as dt
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from rota.model.views.ahead import (
+    Alert,
+    Comparison,
+    Difference,
+    Fact,
+    LockDelay,
+    Plan,
+    Planned,
+    Rehearsal,
+    Why,
+)
+from rota.model.views.runs import CallView, Event, EventPage, ExternalView, LogPiece, Run, StepView
+from rota.model.views.site import (
+    AccountView,
+    Applied,
+    BlackoutView,
+    DeadlineView,
+    Holder,
+    Issued,
+    JobView,
+    LockView,
+    NodeView,
+    Overview,
+    QueueView,
+    Role,
+    ScheduleView,
+    Signaled,
+)
+
+__all__ = [
+    "AccountView",
+    "Alert",
+    "Applied",
+    "BlackoutView",
+    "CallView",
+    "Comparison",
+    "DeadlineView",
+    "Difference",
+    "Event",
+    "EventPage",
+    "ExternalView",
+    "Fact",
+    "Holder",
+    "Issued",
+    "JobView",
+    "LockDelay",
+    "LockView",
+    "LogPiece",
+    "NodeView",
+    "Overview",
+    "Plan",
+    "Planned",
+    "QueueView",
+    "Rehearsal",
+    "Role",
+    "Run",
+    "ScheduleView",
+    "Signaled",
+    "StepView",
+    "Why",
+    "plain",
+]
+
+
+def plain(value: Any) -> Any:
+    """A view as JSON values."""
+    if is_dataclass(value):
+        return {each.name: plain(getattr(value, each.name)) for each in fields(value)}
+    if isinstance(value, dict):
+        return {key: plain(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [plain(each) for each in value]
+    if isinstance(value, bytes):
+        return base64.urlsafe_b64encode(value).decode()
+    return value.isoformat() if isinstance(value, dt.date) else value

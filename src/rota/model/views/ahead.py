@@ -1,0 +1,90 @@
+"""Plans, explanations and rehearsals."""
+
+import datetime as dt
+from dataclasses import dataclass
+from typing import Literal
+
+from rota.model.views.runs import Run
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    job: str
+    schedule: str
+    time: dt.datetime
+    date: dt.date
+    outcome: Literal["run", "skip", "defer"]
+    reason: str | None
+    detail: str | None  # the holiday, filter, blackout or trigger
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    firings: list[Planned]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """One condition of a run, or one thing that decided it."""
+
+    about: str  # such as signal, file, lock, blackout, queue, node, question, holiday or handler
+    met: bool
+    text: str
+    remedy: str | None = None  # a command
+    run: int | None = None  # that it speaks of
+
+
+@dataclass(frozen=True, slots=True)
+class Why:
+    summary: str
+    facts: list[Fact]
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    change: Literal["added", "removed", "moved"]
+    before: Planned | None
+    after: Planned | None
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """A deadline that a rehearsal put at risk, or missed."""
+
+    job: str
+    date: dt.date
+    missed: bool
+    note: str
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    firings: list[Difference]
+    deadlines: list[Alert]  # that are at risk or missed only after the change
+    warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class LockDelay:
+    run: int
+    job: str
+    date: dt.date
+    waited_for: str
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Rehearsal:
+    runs: list[Run]  # oldest first, children too
+    deadlines: list[Alert]
+    lock_waits: list[LockDelay]
+    unfinished: list[Run]
+    assumptions: list[str]
+
+    @property
+    def ok(self) -> bool:
+        """Every top-level run succeeded or was skipped, and no deadline was missed."""
+        tops = (run for run in self.runs if run.parent is None)
+        well = all(run.status in ("succeeded", "skipped") for run in tops)
+        return well and not any(each.missed for each in self.deadlines)

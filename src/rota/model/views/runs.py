@@ -1,0 +1,122 @@
+"""Runs, with their logs and events."""
+
+import datetime as dt
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from rota.model.runs import FINAL, Cause, Status
+
+
+@dataclass(frozen=True, slots=True)
+class CallView:
+    name: str
+    status: str
+    run: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class StepView:
+    """One pass through a step. A step that was never reached has one too, with no times."""
+
+    name: str
+    status: str
+    started: dt.datetime | None = None
+    finished: dt.datetime | None = None
+    message: str | None = None
+    handler: str | None = None
+    calls: list[CallView] = field(default_factory=list)
+    undo: list[CallView] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class ExternalView:
+    adapter: str
+    handle: str | None
+    times: dict[str, dt.datetime]  # when it last entered each phase
+    starts: int
+    last_start: dt.datetime | None
+    polls: int
+    last_poll: dt.datetime | None
+    error: str | None
+    can_suspend: bool
+    can_resume: bool
+    suspended: bool
+    handler: int | None  # the run of its `on_error`
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One execution of a job, as it was when it was read. Times are in the job's zone."""
+
+    id: int
+    job: str
+    version: int | None  # None for the private definitions of `rota run`
+    status: Status
+    reason: str | None
+    message: str | None
+    date: dt.date
+    params: dict[str, Any]
+    outputs: dict[str, Any]
+    return_code: int | None
+    attempt: int
+    parent: int | None
+    schedule: str | None
+    cause: Cause
+    owner: str
+    queue: str
+    node: int | None
+    warning: bool
+    forced: bool
+    count: int  # of the firings that a skipped run stands for
+    phase: str | None
+    due: dt.datetime
+    started: dt.datetime | None
+    finished: dt.datetime | None
+    description: str | None = None  # of a loop's row
+    rerun_of: int | None = None
+    rerun: int | None = None  # the latest run that is a rerun of this one
+    deadline: dt.datetime | None = None
+    external: ExternalView | None = None
+    steps: list[StepView] | None = None  # of a chain; lists of runs leave them out
+
+    @property
+    def ended(self) -> bool:
+        return self.status in FINAL
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    cursor: int
+    time: dt.datetime
+    type: str
+    run: int | None
+    job: str | None
+    schedule: str | None
+    actor: str | None
+    note: str | None
+    data: dict[str, Any]
+
+    @classmethod
+    def of(cls, row: Sequence[Any]) -> "Event":
+        cursor, at, kind, run, job, schedule, actor, note, data = row
+        time = dt.datetime.fromtimestamp(at, dt.UTC)
+        return cls(cursor, time, kind, run, job, schedule, actor, note, json.loads(data or "{}"))
+
+
+@dataclass(frozen=True, slots=True)
+class EventPage:
+    events: list[Event]
+    cursor: int  # to go on from
+    more: bool
+
+
+@dataclass(frozen=True, slots=True)
+class LogPiece:
+    __pydantic_config__ = {"val_json_bytes": "base64", "ser_json_bytes": "base64"}
+
+    attempt: int
+    offset: int  # in the attempt's two streams together; a jump is what the cap left out
+    stream: Literal["out", "err"]
+    data: bytes

@@ -1,0 +1,159 @@
+"""What a site is made of."""
+
+import datetime as dt
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from rota.model.views.runs import Run
+
+
+@dataclass(frozen=True, slots=True)
+class JobView:
+    name: str
+    version: int
+    description: str
+    source: str
+    applied: dt.datetime
+    retired: dt.datetime | None
+    definition: dict[str, Any]
+    last_run: Run | None = None
+
+    @property
+    def kind(self) -> str:
+        kinds = {"steps": "chain", "call": "python", "external": "external", "run": "command"}
+        return next((kind for key, kind in kinds.items() if self.definition.get(key)), "")
+
+
+@dataclass(frozen=True, slots=True)
+class ScheduleView:
+    name: str
+    job: str
+    state: str
+    description: str
+    owner: str
+    source: str | None  # None for one that was added at run time
+    next: dt.datetime | None
+    error: str | None
+    definition: dict[str, Any]
+    heard: list[str] = field(default_factory=list)  # by its trigger so far: NAME or NAME@DATE
+    warnings: list[str] = field(default_factory=list)  # about the change that was just made
+
+
+@dataclass(frozen=True, slots=True)
+class NodeView:
+    id: int
+    host: str
+    pid: int
+    state: str
+    slots: int
+    running: int
+    queues: list[str]
+    started: dt.datetime
+    seen: dt.datetime
+    silent: bool  # for longer than its lease
+
+
+@dataclass(frozen=True, slots=True)
+class Holder:
+    run: int
+    job: str
+    status: str  # of a holder that has ended, `rota release` frees the lock
+    units: int
+    since: dt.datetime
+
+
+@dataclass(frozen=True, slots=True)
+class LockView:
+    name: str
+    units: int
+    description: str
+    holders: list[Holder]
+    waiting: int
+    next: list[int]  # the first runs in its line
+
+
+@dataclass(frozen=True, slots=True)
+class QueueView:
+    name: str
+    limit: int | None
+    description: str
+    running: int
+    queued: int
+    nodes: list[int]  # that serve it
+    held_by: str | None
+    note: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class DeadlineView:
+    job: str
+    date: dt.date
+    run: int | None  # None while its trigger has yet to fire
+    by: dt.datetime
+    forecast: dt.datetime | None  # None if it cannot end unless someone acts
+    spare: float | None  # seconds from the forecast to `by`
+    state: Literal["on_time", "at_risk", "missed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    nodes: list[NodeView]
+    unfinished: dict[str, int]  # by status
+    questions: list[Run]  # each is its run's message
+    deadlines: list[DeadlineView]  # the least time to spare first
+    active: list[Run]
+    trouble: list[Run]  # not mended: what is in doubt, and what ended badly in the last day
+    upcoming: list[ScheduleView]
+
+
+@dataclass(frozen=True, slots=True)
+class BlackoutView:
+    name: str
+    active: bool
+    next: dt.datetime | None  # the start of its next window
+    source: str | None
+    definition: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Signaled:
+    name: str
+    date: dt.date | None
+    schedules: list[str]  # whose triggers heard it
+    runs: list[int]  # that it made or released
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    """Each entry reads like "job close"."""
+
+    added: list[str]
+    changed: list[str]
+    retired: list[str]
+    unchanged: int
+    warnings: list[str] = field(default_factory=list)
+    keys: dict[str, list[str]] = field(default_factory=dict)  # that differ, in each that changed
+
+
+Role = Literal["submitter", "viewer", "operator", "admin"]
+
+
+@dataclass(frozen=True, slots=True)
+class AccountView:
+    """A user, or a token."""
+
+    name: str
+    role: Role
+    jobs: list[str] | None  # globs; None for every job
+    signals: list[str]
+    has_password: bool
+    created: dt.datetime
+    expires: dt.datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Issued:
+    """A secret, which is shown only this once."""
+
+    name: str
+    secret: str = field(repr=False)

@@ -1,0 +1,51 @@
+"""Makes and checks secrets."""
+
+import hashlib
+import secrets
+import threading
+from functools import cache
+
+from rota.errors import InvalidError
+
+MIN_PASSWORD, MAX_PASSWORD = 10, 1000
+_HASHING = threading.Semaphore(2)  # each hash takes 64 MB
+
+
+def new_secret() -> str:
+    return secrets.token_hex(32)
+
+
+def digest(secret: str) -> str:
+    """Enough for a secret that is random; a password needs `hash_password`."""
+    return hashlib.sha256(_bytes(secret)).hexdigest()
+
+
+def hash_password(password: str) -> str:
+    from argon2 import PasswordHasher
+
+    if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
+        raise InvalidError(f"a password has from {MIN_PASSWORD} to {MAX_PASSWORD} characters")
+    with _HASHING:
+        return PasswordHasher().hash(_bytes(password))
+
+
+def is_password(stored: str | None, password: str) -> bool:
+    """It takes as long for a user who has none, or does not exist."""
+    from argon2 import PasswordHasher
+    from argon2.exceptions import VerificationError
+
+    known = stored or _nobodys()
+    try:
+        with _HASHING:
+            return PasswordHasher().verify(known, _bytes(password[: MAX_PASSWORD + 1]))
+    except VerificationError:
+        return False
+
+
+@cache
+def _nobodys() -> str:
+    return hash_password(new_secret())
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")

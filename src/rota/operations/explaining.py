@@ -1,0 +1,54 @@
+"""`rota why`."""
+
+from datetime import date as Date
+
+from rota.engine.catalog import Catalog
+from rota.model.planning import check_period
+from rota.model.runs import Record
+from rota.model.views import Fact, Why
+from rota.operations.access import VIEWERS, allows
+from rota.operations.finding import RunRef, find_run, printable
+from rota.operations.session import Session
+from rota.operations.why import dates, ended, unfinished
+from rota.operations.why.asking import Asking
+from rota.store import history
+from rota.timing.moments import parse_date
+
+_MAX_RUNS = 5
+
+
+@allows(VIEWERS)
+def why_run(session: Session, run: RunRef) -> Why:
+    with session.read() as tx:
+        return _of_run(Asking(tx, Catalog(tx, session.cache)), find_run(session, tx, run))
+
+
+@allows(VIEWERS)
+def why_date(session: Session, job: str, date: Date | str) -> Why:
+    day = parse_date(date)
+    check_period(day, day)
+    with session.read() as tx:
+        asking = Asking(tx, Catalog(tx, session.cache))
+        wanted = history.Filter(job=printable(job), date=day.isoformat())
+        if not (found := history.page(tx, wanted, None, _MAX_RUNS)):
+            asking.catalog.called_job(job, 0)
+            return Why(f"{job} has no run for {day}", list(dates.reasons(asking, job, day)))
+        latest = _of_run(asking, found[0])
+        earlier = [
+            Fact("run", run.status == "succeeded", _summary(run), f"rota why {run.id}", run.id)
+            for run in found[1:]
+        ]
+        return Why(latest.summary, latest.facts + earlier)
+
+
+def _summary(run: Record) -> str:
+    state = f"{run.status} ({run.reason})" if run.reason else run.status
+    return f"run {run.id} of {run.job} for {run.date} is {state}"
+
+
+def _of_run(asking: Asking, run: Record) -> Why:
+    if run.ended:
+        return Why(_summary(run), list(ended.causes(asking, run)))
+    return Why(
+        _summary(run), [*unfinished.conditions(asking, run), unfinished.outlook(asking, run)]
+    )

@@ -1,0 +1,142 @@
+"""Why a job has no run for a date, under the definitions that were then in force."""
+
+import math
+from collections.abc import Iterator
+from datetime import date, timedelta
+from itertools import islice
+
+from rota.engine.catalog import parse
+from rota.model import planning
+from rota.model.calendars import Calendar
+from rota.model.schedules import Schedule
+from rota.model.timetable import Firing, Timetable, judge
+from rota.model.triggers import TIME
+from rota.model.views import Fact
+from rota.operations.why.asking import Asking, at
+from rota.operations.why.ended import causes, downtime
+from rota.store import definitions, history, schedules, signals
+from rota.store.definitions import Version
+from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
+from rota.timing.rules import last_until
+
+_SHOWN = 3  # firings of one schedule
+_SKIPS = {
+    "holiday": "is no business day:",
+    "filtered": "is filtered",
+    "blackout": "is in the blackout",
+}
+
+
+def reasons(asking: Asking, job: str, day: date) -> Iterator[Fact]:
+    tx = asking.tx
+    names = dict.fromkeys(each.name for each in definitions.having(tx, "schedule", "job", job))
+    for name in islice(names, 50):
+        yield from _of_schedule(asking, job, day, definitions.versions(tx, "schedule", name))
+    callers = {each.name for each in definitions.having(tx, "job", "job", job) if not each.retired}
+    for chain in sorted(callers)[:10]:
+        yield Fact("chain", False, f"the chain {chain} calls it", f"rota why {chain} --date {day}")
+    if not names and not callers:
+        yield Fact("rule", False, "it has no schedule", f"rota submit {job} --date {day}")
+
+
+def _of_schedule(asking: Asking, job: str, day: date, versions: list[Version]) -> Iterator[Fact]:
+    name, tx = versions[0].name, asking.tx
+    cursor = next(iter(schedules.named(tx, [name])), None)
+    last, found = None, False
+    for version in versions:
+        schedule = asking.catalog.version(Schedule, version.id)
+        anchor = cursor.anchor if cursor else versions[0].created
+        local = day - timedelta(schedule.date_offset)
+        begin, end = planning.period(Timetable(schedule, anchor), local, local)
+        low = begin if version is versions[0] else max(begin, version.created)
+        high = min(end, version.retired or math.inf)
+        if low >= high or schedule.job != job:
+            continue
+        last = Timetable(schedule, anchor, _days(asking, schedule.calendar, high))
+        for firing in islice(last.between(low, high), _SHOWN):
+            found = True
+            yield from _of_firing(asking, versions[0], last, firing)
+    if last is None:
+        yield Fact("rule", False, f"the schedule {name} had been removed, or ran another job")
+        return
+    if not found and last.schedule.when:
+        yield from _no_firing(name, last, day)
+    if (found or not last.schedule.when) and (condition := last.schedule.condition):
+        heard = {signal for _, signal, _ in signals.heard(tx, name, ["", str(day)])}
+        for signal in sorted(condition.names - {TIME})[:20]:
+            yield _of_signal(name, signal, signal in heard, signal in condition.negated, day)
+
+
+def _days(asking: Asking, calendar: str | None, instant: float) -> BusinessDays:
+    versions = definitions.versions(asking.tx, "calendar", calendar) if calendar else []
+    then = [each for each in versions if each.created <= instant][-1:] or versions[:1]
+    spec = parse(then[0]) if then else None
+    return spec.days if isinstance(spec, Calendar) else MONDAY_TO_FRIDAY
+
+
+def _no_firing(name: str, timetable: Timetable, day: date) -> Iterator[Fact]:
+    schedule = timetable.schedule
+    if (schedule.calendar or schedule.is_business) and not timetable.calendar.is_open(day):
+        why = timetable.calendar.why_closed(day)
+        yield Fact(
+            "holiday",
+            False,
+            f"{day} is no business day in {schedule.calendar or 'the week'}: {why}",
+        )
+    local = day - timedelta(schedule.date_offset)
+    begin, end = planning.period(timetable, local, local)
+    near = {
+        "before": last_until(timetable.rule, begin - 400 * 86400, begin),
+        "after": timetable.next_after(end),
+    }
+    others = [f"the firing {word} is {at(t, schedule.timezone)}" for word, t in near.items() if t]
+    text = f"the schedule {name} ({'; '.join(schedule.when)}) does not fire for that date"
+    yield Fact("rule", False, "; ".join([text, *others]))
+
+
+def _of_firing(
+    asking: Asking, first: Version, timetable: Timetable, firing: Firing
+) -> Iterator[Fact]:
+    tx, name, schedule = asking.tx, first.name, timetable.schedule
+    then = definitions.in_force(tx, "blackout", max(firing.time, first.created))
+    who = asking.pause_at(name, firing.time, schedule.timezone)
+    cursor = next(iter(schedules.named(tx, [name])), None)
+    coming = cursor is not None and firing.time > cursor.fired_until
+    paused = cursor.state == "paused" if cursor and coming else bool(who or schedule.paused)
+    firing = judge(firing, schedule.job, paused, [asking.catalog.in_force(each) for each in then])
+    text = f"the firing of {name} at {at(firing.time, schedule.timezone)}"
+    if firing.skip == "paused":
+        remedy = f"rota resume {name}" if coming else None
+        yield Fact("paused", False, f"{text} meets a pause{who or ' in its definition'}", remedy)
+    elif firing.skip:
+        yield Fact(firing.skip, False, f"{text} {_SKIPS[firing.skip]} {firing.detail}")
+    elif firing.time < first.created:
+        yield Fact(
+            "rule",
+            False,
+            f"{text} came before it was applied, at {at(first.created, schedule.timezone)}",
+        )
+    elif cursor and coming and (cursor.state == "finished" or cursor.error):
+        yield Fact("rule", False, f"{text} will not come: {cursor.error or 'its count is spent'}")
+    elif coming and firing.time > tx.now:
+        deferred = f", and will wait for the blackout {firing.detail}" * firing.deferred
+        yield Fact("time", True, f"{text} is still to come{deferred}")
+    elif coming:
+        down = downtime(asking, firing.time, schedule.timezone)
+        yield Fact("node", False, f"{text} has not been taken. {down}", "rota serve")
+    elif series := history.skipped_series(tx, name, firing.time):
+        yield from causes(asking, series)
+    elif schedule.trigger:
+        yield Fact("time", True, f"{text} has come, and needs: {schedule.trigger}")
+    else:
+        yield Fact("history", False, f"{text} was taken, and its run has since been removed")
+
+
+def _of_signal(schedule: str, signal: str, heard: bool, negated: bool, day: date) -> Fact:
+    job, colon, _ = signal.partition(":")
+    text = f"the trigger of {schedule} has {'heard' if heard else 'not heard'} {signal}"
+    remedy = f"rota why {job} --date {day}" if colon else f"rota signal {signal} --date {day}"
+    met = heard != negated
+    return Fact(
+        "signal", met, text + ", which vetoes it" * negated, None if met or negated else remedy
+    )

@@ -1,0 +1,87 @@
+"""What decided a run that has ended."""
+
+from collections.abc import Iterator
+
+from rota.model.runs import Record
+from rota.model.views import Fact
+from rota.operations.why.asking import Asking, at
+from rota.store import chains, history, nodes, runs
+
+_SKIPS = {
+    "blackout": "it fell in the blackout {}",
+    "holiday": "its date is no business day: {}",
+    "filtered": "it fell in its schedule's filter {}",
+    "vetoed": "its trigger was vetoed {}",
+    "unmet": "what it needed never came: {}",
+    "precondition": "its precondition did not hold: {}",
+}
+_MAX_HANDLERS = 10
+
+
+def causes(asking: Asking, run: Record, depth: int = 0) -> Iterator[Fact]:
+    if run.status == "skipped":
+        yield _skipped(asking, run)
+        return
+    passes = chains.passes_of(asking.tx, [run.id]) if run.state.get("chain") else []
+    for each in [each for each in passes if each.handler][-_MAX_HANDLERS:]:
+        text = f"step {each.step} {each.status}, so it took {each.handler}"
+        yield Fact("handler", run.status == "succeeded", text, run=run.id)
+    blamed = runs.by_id(asking.tx, [run.state.get("blamed", 0)]) if run.status == "failed" else []
+    if blamed and depth < 50:
+        if passes and not passes[-1].handler:
+            yield Fact("handler", False, f"no handler matched step {passes[-1].step}", run=run.id)
+        yield from causes(asking, blamed[0], depth + 1)
+    else:
+        yield _ending(asking, run)
+    if run.state.get("holds"):
+        text = (
+            f"run {run.id} keeps the lock {' and '.join(run.state['holds'])} while it is in doubt"
+        )
+        yield Fact("lock", False, text, f"rota release {run.id} --reason TEXT", run.id)
+
+
+def _ending(asking: Asking, run: Record) -> Fact:
+    text = f"run {run.id} ({run.job}) {'is' if run.status == 'unknown' else 'ended'} {run.status}"
+    if run.reason == "operator" or run.status == "canceled":
+        text += asking.by(run, "run.kill", "run.cancel") or " with its parent" * bool(run.parent)
+    elif run.reason in ("parent", "shutdown"):
+        text += ", with its parent" if run.reason == "parent" else ", as its node was shut down"
+    text += f": {run.message}" if run.message else ""
+    if run.status == "succeeded":
+        return Fact("call", True, text, run=run.id)
+    if "rerun" in run.state:
+        return Fact(
+            "call", False, f"{text}; it was rerun", f"rota why {run.state['rerun']}", run.id
+        )
+    partly = " --failed" * bool(run.state.get("chain") or run.phase == "finish_error")
+    remedy = f"rota rerun {run.id}{partly}   or   rota set-ok {run.id} --reason TEXT"
+    return Fact("call", False, text, remedy, run.id)
+
+
+def _skipped(asking: Asking, run: Record) -> Fact:
+    reason, first = run.reason or "", run.state.get("since", run.due)
+    remedy = None if run.parent else f"rota rerun {run.id}"
+    if reason == "paused":
+        who = asking.pause_at(run.schedule or "", run.due, run.zone)
+        text = f"its schedule was paused{who or ' in its definition'}"
+    elif reason == "missed":
+        text = f"no node took it in time. {downtime(asking, first, run.zone)}"
+    elif reason == "overlap":
+        before = history.page(asking.tx, history.Filter(schedule=run.schedule), run.id, 1000)
+        other = next((each.id for each in before if each.status != "skipped"), "")
+        text = f"run {other} of its schedule had not ended, and `overlap` is skip"
+    elif reason == "too_late":
+        limit = at(run.state.get("start_by"), run.zone)
+        text = f"it could not start by {limit}, its schedule's `too_late`"
+    else:
+        text = _SKIPS[reason].format(run.message)
+    series = f" (one of {run.count:,} firings since {at(first, run.zone)})" * (run.count > 1)
+    return Fact(reason, False, f"run {run.id} was skipped: {text}{series}", remedy, run.id)
+
+
+def downtime(asking: Asking, instant: float, timezone: str) -> str:
+    before, after = nodes.around(asking.tx, instant)
+    if before is not None and before > instant:
+        return "A node was running, but stood still or could not reach the database."
+    since = f"from {at(before, timezone)}" if before else "then"
+    return f"No node was running {since}" + (f" until {at(after, timezone)}." if after else ".")

@@ -1,0 +1,156 @@
+"""Each condition of a run that has not ended, as met or not."""
+
+from collections.abc import Iterator
+
+from rota.engine import waiting
+from rota.engine.forecast import NEVER, Forecast
+from rota.model.blackouts import covering
+from rota.model.runs import Record
+from rota.model.views import Fact
+from rota.operations.stalls import serving, stalls
+from rota.operations.why.asking import Asking, at
+from rota.store import locks, nodes, runs
+
+_MAX_CHILDREN = 5
+
+
+def conditions(asking: Asking, run: Record, depth: int = 0) -> Iterator[Fact]:
+    if run.status == "held":
+        yield Fact(
+            "hold", False, f"it is held{asking.by(run, 'run.hold')}", f"rota release {run.id}"
+        )
+    if run.stop:
+        yield Fact("stop", False, f"it was asked to stop{asking.by(run, 'run.cancel', 'run.kill')}")
+    if run.node is None and not (run.phase or run.state.keys() & {"todo", "then"}):
+        yield from _before_start(asking, run)
+    if run.status == "queued":
+        yield from _in_queue(asking, run)
+    elif run.reason == "question":
+        yield Fact("question", False, f"it asks: {run.message}", f"rota answer {run.id} yes|no")
+    elif run.reason == "external":
+        yield _outside(run)
+    elif run.status == "scheduled" and "todo" in run.state:
+        yield Fact("time", False, f"{run.message}, at {at(run.wake, run.zone)}")
+    elif run.status == "running" and run.node:
+        since = at(run.state.get("retry_at", run.started), run.zone)
+        yield Fact(
+            "node", True, f"node {run.node} has run it since {since}", f"rota logs -f {run.id}"
+        )
+    children = runs.unfinished_children(asking.tx, run.id) if depth < 5 else []
+    if children and (run.reason == "children" or "todo" in run.state):
+        yield Fact("children", False, f"it waits for {len(children):,} of its child runs")
+        for child in sorted(children, key=lambda each: each.status == "running")[:_MAX_CHILDREN]:
+            for fact in conditions(asking, child, depth + 1):
+                if not fact.met or fact.about == "node":
+                    yield fact if fact.run else _of_child(fact, child)
+
+
+def _of_child(fact: Fact, child: Record) -> Fact:
+    return Fact(
+        fact.about, fact.met, f"run {child.id} ({child.job}): {fact.text}", fact.remedy, child.id
+    )
+
+
+def _before_start(asking: Asking, run: Record) -> Iterator[Fact]:
+    tx, catalog, job = asking.tx, asking.catalog, asking.catalog.job_of(run)
+    due = run.state.get("retry_at", run.due)
+    what = f"attempt {run.attempt} is due" if "retry_at" in run.state else "it is due"
+    yield Fact("time", due <= tx.now, f"{what} at {at(due, run.zone)}")
+    if not run.parent and (blackouts := catalog.blackouts(job.scope)):
+        found = None if "despite" in run.state else covering(blackouts, run.job, tx.now)
+        until = found and at(found.windows.end_of(tx.now), run.zone)
+        text = f"the blackout {found.name} lasts until {until}" if found else "no blackout holds it"
+        remedy = f"rota release {run.id} --reason TEXT" if run.reason == "blackout" else None
+        yield Fact("blackout", not found, text, remedy)
+    if run.state.get("in_turn") and run.schedule:
+        first = runs.first_of_schedules(tx, [run.schedule]).get(run.schedule, run.id)
+        text = (
+            "no earlier run of its schedule" if first == run.id else f"run {first} of its schedule"
+        )
+        yield Fact("overlap", first == run.id, f"{text} is unfinished", _why(first, run))
+    for each in waiting.conditions_of(job.spec.wait_for, job.spec.folder, run):
+        yield _awaited(run, each)
+    for name in job.spec.locks:
+        yield _lock(asking, run, name)
+
+
+def _why(other: int, run: Record) -> str | None:
+    return None if other == run.id else f"rota why {other}"
+
+
+def _awaited(run: Record, each: waiting.Condition) -> Fact:
+    signal = each.wait.signal
+    if each.met:
+        return Fact("signal" if signal else "file", True, f"{each} has come")
+    if signal is None:
+        size = f", with at least {each.wait.min_size:,} bytes" if each.wait.min_size else ""
+        return Fact(
+            "file", False, f"{each} has not yet lain unchanged for {each.wait.stable:g}s{size}"
+        )
+    job, colon, _ = signal.partition(":")
+    remedy = (
+        f"rota why {job} --date {run.date}" if colon else f"rota signal {signal} --date {run.date}"
+    )
+    return Fact("signal", False, f"{each} has not come for {run.date}", remedy)
+
+
+def _lock(asking: Asking, run: Record, name: str) -> Fact:
+    tx = asking.tx
+    if name in run.state.get("holds", ()):
+        return Fact("lock", True, f"it holds the lock {name}")
+    holds, job = locks.holds(tx, name), asking.catalog.job_of(run)
+    if any(hold.root == run.root for hold in holds) and name not in run.state.get(
+        "in_line", {}
+    ).get("locks", ()):
+        return Fact("lock", True, f"it shares the lock {name} with its chain")
+    free = asking.catalog.units(name, job.scope) - sum(hold.units for hold in holds)
+    if free < job.spec.locks[name] and holds:
+        holders = runs.by_id(tx, [hold.run for hold in holds[:10]])
+        who = ", ".join(f"run {each.id} ({each.job}, {each.status})" for each in holders)
+        ended = next((each.id for each in holders if each.ended), None)
+        remedy = f"rota release {ended} --reason TEXT" if ended else f"rota why {holders[0].id}"
+        return Fact("lock", False, f"the lock {name} is held by {who}", remedy)
+    first = next((each.run for each in locks.waiting(tx, name, 1)), run.id)
+    if first != run.id and "in_line" in run.state:
+        return Fact("lock", False, f"run {first} is ahead in the line for {name}", _why(first, run))
+    return Fact("lock", True, f"the lock {name} is free")
+
+
+def _in_queue(asking: Asking, run: Record) -> Iterator[Fact]:
+    tx, limit = asking.tx, asking.catalog.limit(run.queue)
+    if limit is not None and "chain" not in run.state:
+        used = locks.in_use(tx, run.queue)
+        yield Fact("queue", used < limit, f"the queue {run.queue} has {used} of {limit} running")
+    if stall := stalls(tx, [run.lane or ""]).get(run.lane or ""):
+        about = "queue" if stall.remedy.startswith("rota release") else "node"
+        yield Fact(about, False, stall.text, stall.remedy)
+    elif run.pin is None:
+        able, loads = serving(tx, nodes.live(tx), run.queue), nodes.loads(tx)
+        free = sum(max(0, node.slots - loads.get(node.id, 0)) for node in able)
+        text = f"the nodes that serve the queue {run.queue} have {free or 'no'} free slots"
+        yield Fact("node", free > 0, text, None if free else f"rota serve --queue {run.queue}")
+
+
+def _outside(run: Record) -> Fact:
+    state = run.state.get("external", {})
+    if not state or (run.phase == "started" and state["next"] is None):
+        return Fact("external", False, "it waits for word from outside", f"rota finish {run.id}")
+    text = (
+        f"its outside work ({state['adapter']} {state.get('handle') or ''}) is in phase {run.phase}"
+    )
+    text += f"; the last call failed: {state['error']}" if state.get("error") else ""
+    text += f"; {state['next']} is due at {at(state['next_at'], run.zone)}" if state["next"] else ""
+    verb = "release" if run.phase == "start_error" else "finish"
+    return Fact("external", False, text, f"rota {verb} {run.id}")
+
+
+def outlook(asking: Asking, run: Record) -> Fact:
+    end = Forecast(asking.tx, asking.catalog).of_run(run)
+    text = (
+        "it cannot end unless someone acts"
+        if end == NEVER
+        else f"it should end at {at(end, run.zone)}"
+    )
+    by = run.state.get("deadline")
+    text += f"; its deadline is {at(by, run.zone)}" if by else ""
+    return Fact("forecast", end != NEVER and end <= (by or end), text)

@@ -1,0 +1,101 @@
+"""Performs operations through a server, so that a client works as it does on a database."""
+
+import inspect
+import json
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+from pydantic import TypeAdapter
+
+from rota.errors import DatabaseError, DefinitionError, InvalidError, Problem, SignInError
+from rota.model.attempts import to_json
+from rota.rest.routes import ERRORS, PREFIX, ROUTES, Route
+
+_BY_TARGET = {f"rota.operations.{route.target}": route for route in ROUTES}
+_BY_TYPE = {name: kind for kind, (name, _) in ERRORS.items()}
+
+
+class Remote:
+    def __init__(self, url: str, token: str | None) -> None:
+        if not token or not (token := token.strip()).isascii() or not token.isprintable():
+            raise SignInError("a server needs a token in ROTA_TOKEN; `rota token create` makes one")
+        try:
+            base = httpx.URL(url.rstrip("/") + PREFIX)
+        except httpx.InvalidURL as error:
+            raise InvalidError(f"cannot read the server's URL: {error}") from None
+        self._name = f"{base.scheme}://{base.netloc.decode()}"
+        direct = base.host in ("localhost", "127.0.0.1", "::1")  # a proxy has another loopback
+        self._http = httpx.Client(
+            base_url=base,
+            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            timeout=httpx.Timeout(600, connect=10),
+            mounts={"all://": httpx.HTTPTransport()} if direct else None,
+            limits=httpx.Limits(keepalive_expiry=2),  # well before the server would hang up
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def perform(self, operation: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        route = _BY_TARGET.get(f"{operation.__module__}.{operation.__name__}")
+        if route is None:
+            raise InvalidError(f"this needs the database itself, and {self._name} is a server")
+        parts = _parts(route, inspect.signature(operation).bind(None, *args, **kwargs).arguments)
+        path = route.path.format_map({k: _segment(v) for k, v in parts["path"].items()})
+        query = {name: value for name, value in parts["query"].items() if value is not None}
+        try:
+            answer = self._http.request(
+                route.method,
+                path,
+                params=query,
+                content=json.dumps(parts["body"]) if parts["body"] else None,
+            )
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise InvalidError(f"this cannot be sent to a server: {error}") from None
+        except httpx.HTTPError as error:
+            raise DatabaseError(f"{self._name}: {error or type(error).__name__}") from None
+        try:
+            value = answer.json()
+            if answer.is_success:
+                return _adapter(route.returns).validate_python(value)
+            kind, told = _BY_TYPE.get(value["error"]["type"], InvalidError), value["error"]
+        except (ValueError, LookupError, TypeError):
+            raise DatabaseError(
+                f"{self._name} answered {answer.status_code}, and not as Rota does"
+            ) from None
+        if kind is DefinitionError:
+            raise DefinitionError([Problem(**each) for each in told["problems"]])
+        raise kind(told["message"])
+
+
+def _parts(route: Route, given: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    parts: dict[str, dict[str, Any]] = {"path": {}, "query": {}, "body": {}}
+    for field in route.fields:
+        if field.argument not in given or (field.member and given[field.argument] is None):
+            continue
+        value = given[field.argument]
+        value = getattr(value, field.member) if field.member else value
+        if field.name == "paths":
+            value = [os.path.abspath(each) for each in value]
+        elif field.name == "ids" and value is not None:
+            value = [0, *value]  # an empty list would vanish from a query
+        try:
+            parts[route.place(field)][field.name] = json.loads(to_json(value))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InvalidError(f"{field.name}: {error}") from None
+    return parts
+
+
+def _segment(value: object) -> str:
+    if str(value).strip(".") == "" or "/" in str(value):
+        raise InvalidError(f"{value!r:.60} cannot be a name")
+    return quote(str(value), safe="", errors="replace")
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

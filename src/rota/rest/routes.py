@@ -1,0 +1,153 @@
+"""Each operation's place under /api/v1. Its arguments and its answer are the operation's own."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import MISSING, dataclass, fields, is_dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import Any, NamedTuple, get_args, get_type_hints
+
+from rota import errors
+
+PREFIX = "/api/v1"
+# The most exact class first.
+ERRORS: dict[type[errors.RotaError], tuple[str, int]] = {
+    errors.SignInError: ("unauthenticated", 401),
+    errors.ThrottledError: ("throttled", 429),
+    errors.AccessError: ("forbidden", 403),
+    errors.NotFoundError: ("not_found", 404),
+    errors.StateError: ("wrong_state", 409),
+    errors.DefinitionError: ("bad_definitions", 400),
+    errors.InvalidError: ("invalid", 400),
+    errors.DatabaseError: ("unavailable", 503),
+}
+_RENAMED = {"keys": "definition", "first": "from", "last": "to"}
+_LOCAL = ("progress",)
+
+_TABLE = """
+GET    /status                    site.overview            What needs a person, and what is next
+GET    /me                        accounts.whoami          Whose token this is
+GET    /runs                      queries.page             Find runs, newest first
+POST   /runs                      submitting.submit        Submit a run
+GET    /runs/count                queries.count            Count runs
+POST   /runs/many                 submitting.submit_many   Submit many runs, all or none
+POST   /runs/remove               control.remove           Remove these runs
+POST   /runs/remove-matching      control.remove_matching  Remove the runs that a search finds
+GET    /runs/{run}                queries.get              One run
+GET    /runs/{run}/ended          queries.has_ended        Whether a run has ended
+GET    /runs/{run}/tree           queries.tree             A run and every run below it
+GET    /runs/{run}/events         queries.events_of        What has happened to a run
+GET    /runs/{run}/logs           logs.read                A page of a run's log
+GET    /runs/{run}/logs/tail      logs.tail                The last lines of a run's log
+GET    /runs/{run}/why            explaining.why_run       Explain a run
+POST   /runs/{run}/cancel         control.cancel           Cancel a run
+POST   /runs/{run}/kill           control.kill             Kill a run
+POST   /runs/{run}/hold           control.hold             Hold a run
+POST   /runs/{run}/release        control.release          Release a run
+POST   /runs/{run}/rerun          repair.rerun             Rerun a run
+POST   /runs/{run}/set-ok         repair.set_ok            Count a run as succeeded
+POST   /runs/{run}/answer         repair.answer            Answer a run's question
+POST   /runs/{run}/finish         repair.finish            Finish a run; also its callback
+GET    /events                    events.page              Events past a cursor, oldest first
+GET    /events/latest             events.latest            The latest events, newest first
+GET    /jobs                      site.jobs                The applied jobs
+GET    /jobs/{name}/versions      site.job_versions        Every version of a job
+GET    /jobs/{job}/why            explaining.why_date      What a job did or will do for a date
+PUT    /jobs/{job}/log-level      scheduling.set_log_level Set a job's log level
+POST   /definitions/apply         applying.apply           Apply files that are on the server
+POST   /definitions/check         applying.check           Check files that are on the server
+GET    /schedules                 site.list_schedules      Find schedules
+POST   /schedules                 scheduling.add           Add a schedule
+GET    /schedules/{name}          site.get_schedule        One schedule
+PATCH  /schedules/{name}          scheduling.amend         Change a schedule
+DELETE /schedules/{name}          scheduling.remove        Remove a schedule
+POST   /schedules/{name}/filters  scheduling.amend_filters Add and remove a schedule's filters
+POST   /schedules/{name}/pause    scheduling.pause         Pause a schedule
+POST   /schedules/{name}/resume   scheduling.resume        Resume a schedule
+POST   /schedules/{name}/cancel   scheduling.cancel_runs   Cancel a schedule's unfinished runs
+POST   /signals                   scheduling.signal        Send a signal
+GET    /blackouts                 blackouts.list_blackouts The blackouts
+POST   /blackouts                 blackouts.add            Add a blackout
+PATCH  /blackouts/{name}          blackouts.amend          Change a blackout
+DELETE /blackouts/{name}          blackouts.remove         Remove a blackout
+GET    /plan                      planning.plan            Every firing of a period
+POST   /plan/compare              foresight.compare        What applying files would change
+POST   /rehearsals                foresight.rehearse       Rehearse a period
+GET    /nodes                     cluster.list_nodes       The nodes
+POST   /nodes/{node}/drain        cluster.drain            Drain a node
+GET    /locks                     cluster.list_locks       The locks
+GET    /queues                    cluster.list_queues      The queues
+POST   /queues/{queue}/hold       cluster.hold_queue       Hold a queue
+POST   /queues/{queue}/release    cluster.release_queue    Release a queue
+GET    /variables                 variables.every          The variables
+PUT    /variables/{name}          variables.put            Set a variable
+DELETE /variables/{name}          variables.remove         Remove a variable
+GET    /users                     accounts.list_users      The users
+POST   /users                     accounts.add_user        Add a user
+PATCH  /users/{name}              accounts.change_user     Change a user
+DELETE /users/{name}              accounts.remove_user     Remove a user
+POST   /users/{name}/link         accounts.sign_in_link    Make a one-time sign-in link
+GET    /tokens                    accounts.list_tokens     The tokens
+POST   /tokens                    accounts.create_token    Create a token
+DELETE /tokens/{name}             accounts.revoke_token    Revoke a token
+"""
+
+
+class Field(NamedTuple):
+    """One value of a request. The members of a search are spread out among the rest."""
+
+    name: str  # on the wire
+    type: Any
+    default: Any  # MISSING if it is required
+    argument: str
+    member: str | None = None
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    target: str
+    summary: str
+
+    @cached_property
+    def operation(self) -> Callable[..., Any]:
+        module, name = self.target.split(".")
+        return getattr(import_module(f"rota.operations.{module}"), name)  # type: ignore[no-any-return]
+
+    @cached_property
+    def returns(self) -> Any:
+        return get_type_hints(self.operation)["return"]
+
+    @cached_property
+    def groups(self) -> dict[str, Any]:
+        """The arguments that are dataclasses, each with its class."""
+        hints = get_type_hints(self.operation)
+        found = {
+            name: (*get_args(hint), hint)[0] for name, hint in hints.items() if name != "return"
+        }
+        return {name: kind for name, kind in found.items() if is_dataclass(kind)}
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        hints, found = get_type_hints(self.operation), []
+        for name, each in list(inspect.signature(self.operation).parameters.items())[1:]:
+            default = MISSING if each.default is each.empty else each.default
+            if kind := self.groups.get(name):
+                blank, types = kind(), get_type_hints(kind)
+                found += [
+                    Field(f.name, types[f.name], getattr(blank, f.name), name, f.name)
+                    for f in fields(kind)
+                ]
+            elif name not in _LOCAL:
+                hint = list[str] if name == "paths" else hints[name]
+                found.append(Field(_RENAMED.get(name, name), hint, default, name))
+        return found
+
+    def place(self, field: Field) -> str:
+        if f"{{{field.name}}}" in self.path:
+            return "path"
+        return "query" if self.method in ("GET", "DELETE") else "body"
+
+
+ROUTES = [Route(*line.split(maxsplit=3)) for line in _TABLE.strip().splitlines()]

@@ -1,0 +1,79 @@
+"""Users and tokens, the users' sign-ins, and the count of wrong passwords."""
+
+from typing import Any, NamedTuple
+
+from rota.store.database import Transaction
+
+
+class Account(NamedTuple):
+    name: str
+    kind: str  # user or token
+    role: str
+    jobs: str | None  # JSON globs; None for every job
+    signals: str
+    secret: str | None  # a password's argon2 hash, or a token's digest
+    created: float
+    expires: float | None = None
+
+
+def _select(tx: Transaction, where: str, *args: Any) -> list[Account]:
+    sql = f"SELECT {', '.join(Account._fields)} FROM accounts WHERE {where} ORDER BY name"
+    return [Account(*row) for row in tx.rows(sql, *args)]
+
+
+def named(tx: Transaction, name: str) -> Account | None:
+    return next(iter(_select(tx, "name = ?", name)), None)
+
+
+def every(tx: Transaction, kind: str) -> list[Account]:
+    return _select(tx, "kind = ?", kind)
+
+
+def by_token(tx: Transaction, digest: str) -> Account | None:
+    where = "kind = 'token' AND secret = ? AND (expires IS NULL OR expires > ?)"
+    return next(iter(_select(tx, where, digest, tx.now)), None)
+
+
+def by_login(tx: Transaction, digest: str, kind: str) -> Account | None:
+    login = "SELECT name FROM logins WHERE digest = ? AND kind = ? AND expires > ?"
+    return next(iter(_select(tx, f"name IN ({login})", digest, kind, tx.now)), None)
+
+
+def put(tx: Transaction, account: Account) -> None:
+    tx.execute("DELETE FROM accounts WHERE name = ?", account.name)
+    tx.insert("accounts", Account._fields, [account])
+
+
+def delete(tx: Transaction, name: str) -> None:
+    tx.execute("DELETE FROM accounts WHERE name = ?", name)
+    end_logins(tx, name)
+
+
+def add_login(tx: Transaction, digest: str, name: str, kind: str, seconds: float) -> None:
+    tx.execute("DELETE FROM logins WHERE expires <= ?", tx.now)
+    tx.execute("INSERT INTO logins VALUES (?, ?, ?, ?)", digest, name, kind, tx.now + seconds)
+
+
+def end_login(tx: Transaction, digest: str) -> None:
+    tx.execute("DELETE FROM logins WHERE digest = ?", digest)
+
+
+def end_logins(tx: Transaction, name: str) -> None:
+    tx.execute("DELETE FROM logins WHERE name = ?", name)
+
+
+def guesses(tx: Transaction, keys: list[str], since: float) -> dict[str, int]:
+    sql = "SELECT key, count FROM guesses WHERE key IN (?*) AND last > ?"
+    return dict(tx.rows(sql, keys, since))
+
+
+def count_guess(tx: Transaction, keys: list[str], since: float) -> None:
+    tx.execute("DELETE FROM guesses WHERE last <= ?", since)
+    again = "ON CONFLICT (key) DO UPDATE SET count = guesses.count + 1, last = excluded.last"
+    tx.insert("guesses", ["key", "count", "last"], [(key, 1, tx.now) for key in keys], again)
+
+
+def forgive(tx: Transaction, keys: list[str]) -> None:
+    """The guess was right. Its own count starts afresh, and the wider ones lose this guess."""
+    tx.execute("DELETE FROM guesses WHERE key = ?", keys[0])
+    tx.execute("UPDATE guesses SET count = count - 1 WHERE key IN (?*)", keys[1:])

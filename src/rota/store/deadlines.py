@@ -1,0 +1,77 @@
+"""Open deadlines, and the past durations that forecasts are made from."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, fields
+from typing import Any
+
+from rota.store.database import Transaction
+
+_RECENT = 9
+
+
+@dataclass(slots=True)
+class Due:
+    id: int
+    job: str
+    date: str
+    schedule: str | None
+    run: int | None
+    zone: str
+    instant: float
+    margin: float
+    at_risk: int = 0  # these two say that the event has been sent
+    missed: int = 0
+    look_at: float = 0.0
+
+
+_NAMES = [field.name for field in fields(Due)]
+
+
+def _select(tx: Transaction, where: str, *args: Any) -> list[Due]:
+    return [
+        Due(*row) for row in tx.rows(f"SELECT {', '.join(_NAMES)} FROM deadlines {where}", *args)
+    ]
+
+
+def to_look_at(tx: Transaction, limit: int) -> list[Due]:
+    return _select(tx, "WHERE look_at <= ? ORDER BY look_at LIMIT ?", tx.now, limit)
+
+
+def nearest(tx: Transaction, limit: int) -> list[Due]:
+    return _select(tx, "ORDER BY missed, instant - margin LIMIT ?", limit)
+
+
+def of_runs(tx: Transaction, runs: list[int]) -> list[Due]:
+    return _select(tx, "WHERE run IN (?*)", runs)
+
+
+def awaiting(tx: Transaction, schedule: str, date: str) -> Due | None:
+    found = _select(tx, "WHERE run IS NULL AND schedule = ? AND date = ?", schedule, date)
+    return found[0] if found else None
+
+
+def put(tx: Transaction, rows: Sequence[Due]) -> None:
+    if rows:
+        delete(tx, [each.id for each in rows])
+        tx.insert("deadlines", _NAMES, [astuple(each) for each in rows])
+
+
+def delete(tx: Transaction, ids: list[int]) -> None:
+    if ids:
+        tx.execute("DELETE FROM deadlines WHERE id IN (?*)", ids)
+
+
+def stir_awaiting(tx: Transaction) -> None:
+    tx.execute("UPDATE deadlines SET look_at = ? WHERE run IS NULL AND at_risk = 0", tx.now)
+
+
+def recent_successes(tx: Transaction, job: str) -> list[tuple[int, float]]:
+    """Each one's id and seconds, newest first. A rerun may have done only a part."""
+    latest = "SELECT * FROM runs WHERE job = ? AND status = 'succeeded' ORDER BY id DESC LIMIT ?"
+    whole = "forced = 0 AND started IS NOT NULL AND cause <> 'rerun' AND attempt = 1"
+    sql = f"SELECT id, finished - started FROM ({latest}) AS latest WHERE {whole} ORDER BY id DESC"
+    return tx.rows(sql, job, 3 * _RECENT)[:_RECENT]
+
+
+def triggers_on_jobs(tx: Transaction) -> list[str]:
+    return tx.column("SELECT DISTINCT schedule FROM listeners WHERE signal LIKE '%:%'")

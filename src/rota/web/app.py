@@ -1,0 +1,35 @@
+"""Puts the server together."""
+
+from collections.abc import Callable, Collection
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from rota.errors import RotaError
+from rota.operations.session import Session
+from rota.web import api, failures, monitoring, streams
+from rota.web.guards import Guards
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def create_app(
+    site: Session,
+    hosts: Collection[str] = (),
+    healthy: Callable[[], bool] = lambda: True,
+    stopping: Callable[[], bool] = lambda: False,
+) -> FastAPI:
+    # The library's own pages of documentation load their scripts from elsewhere.
+    app = FastAPI(
+        title="Rota", version=version("rota"), docs_url=None, redoc_url=None, redirect_slashes=False
+    )
+    app.state.site, app.state.metrics = site, monitoring.Metrics()
+    app.state.healthy, app.state.stopping = healthy, stopping
+    for router in (streams.router, api.router(), monitoring.router):
+        app.include_router(router)
+    for kind in (RotaError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, failures.as_json)
+    app.add_middleware(Guards, hosts=[*LOOPBACK, *hosts])
+    return app

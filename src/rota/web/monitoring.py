@@ -1,0 +1,87 @@
+"""/healthz and /metrics."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from starlette.responses import JSONResponse, PlainTextResponse
+
+from rota.model.runs import FINAL, STATUSES
+from rota.operations import measuring
+from rota.operations.session import Session
+from rota.web.api import Caller
+from rota.web.failures import RESPONSES
+
+
+class Metrics:
+    """They are the whole site's, so scrape one node or take the maximum."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._cursor: int | None = None
+        self._finished = Counter[str]()
+
+    def text(self, session: Session) -> bytes:
+        with self._lock:
+            self._now = measuring.figures(session, self._cursor)
+            self._cursor = self._now.cursor
+            self._finished.update(self._now.finished)
+            return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        now = self._now
+        ended = CounterMetricFamily(
+            "rota_runs_finished", "Since the first scrape", labels=["status"]
+        )
+        for status in sorted(FINAL):
+            ended.add_metric([status], self._finished[status])
+        yield ended
+        states = Counter("silent" if node.silent else node.state for node in now.nodes)
+        for name, text, label, values in (
+            (
+                "runs",
+                "Unfinished",
+                "status",
+                {s: now.unfinished.get(s, 0) for s in STATUSES if s not in FINAL},
+            ),
+            ("queue_depth", "Runs that are ready", "queue", {q.name: q.queued for q in now.queues}),
+            ("queue_running", "Runs under way", "queue", {q.name: q.running for q in now.queues}),
+            ("nodes", "Nodes", "state", {s: states[s] for s in ("active", "draining", "silent")}),
+        ):
+            gauge = GaugeMetricFamily(f"rota_{name}", text, labels=[label])
+            for key, value in values.items():
+                gauge.add_metric([key], value)
+            yield gauge
+        for name, text, seconds in (
+            (
+                "firing_lateness",
+                "How long the most overdue firing has been due",
+                now.firing_lateness,
+            ),
+            (
+                "start_lateness",
+                "The worst of the last five minutes' scheduled runs",
+                now.start_lateness,
+            ),
+            ("queue_wait", "How long the oldest ready run has been due", now.queue_wait),
+        ):
+            yield GaugeMetricFamily(f"rota_{name}_seconds", text, seconds)
+
+
+router = APIRouter(tags=["monitoring"])
+
+
+@router.get("/healthz", summary="Whether this node's loop is turning", responses={503: {}})
+async def health(request: Request) -> JSONResponse:
+    healthy = request.app.state.healthy()
+    return JSONResponse({"healthy": healthy}, 200 if healthy else 503)
+
+
+@router.get(
+    "/metrics", summary="For Prometheus", response_class=PlainTextResponse, responses=RESPONSES
+)
+def metrics(request: Request, session: Caller) -> Response:
+    return Response(request.app.state.metrics.text(session), media_type=CONTENT_TYPE_LATEST)
