@@ -43,7 +43,8 @@ def why_date(session: Session, job: str, date: Date | str) -> Why:
 
 def _summary(run: Record) -> str:
     state = f"{run.status} ({run.reason})" if run.reason else run.status
-    return f"run {run.id} of {run.job} for {run.date} is {state}"
+    told = f": {run.message}" if run.status == "failed" and "chain" in run.state else ""
+    return f"run {run.id} of {run.job} for {run.date} is {state}" + told
 
 
 def _of_run(asking: Asking, run: Record) -> Why:

@@ -30,6 +30,8 @@ def judge(chain: Chain, verdict: str | None = None, why: str | None = None) -> N
         chains.end_pass(change.tx, run.id, chain.number, step_status(ended), None, told)
         chain.plan(*_doubt(chain, question, None), ["enter", question])
         return
+    worst = step_status({row.status for row in rows})
+    run.state["blamed"] = next((r.child for r in rows if r.status == worst != "succeeded"), 0)
     move = next_move(chain.spec.on, chain.step.on, ended)
     handler, told = move.handler, str(move)
     chains.end_pass(
