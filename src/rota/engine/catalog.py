@@ -64,6 +64,7 @@ class Catalog:
         if len(cache.by_id) > _MAX_CACHED:
             cache.clear()
         self._by_id = cache.by_id
+        self._jobs: dict[tuple[str, int], JobRef] = {}
         self._private: dict[Any, Any] = {}
 
     @property
@@ -100,9 +101,13 @@ class Catalog:
         return self.job_at(run.job, run.version)
 
     def job_at(self, name: str, version: int) -> JobRef:
-        spec, path = self.version(Job, version), name.partition("/")[2]
-        scope = self._by_id[version].scope
-        return JobRef(name, version, scope, spec.in_place[path] if path else spec)
+        if (found := self._jobs.get((name, version))) is None:
+            spec, path = self.version(Job, version), name.partition("/")[2]
+            found = JobRef(
+                name, version, self._by_id[version].scope, spec.in_place[path] if path else spec
+            )
+            self._jobs[name, version] = found
+        return found
 
     def find(self, kind: str, name: str, scope: int = LIVE) -> Parsed | None:
         """The current definition. A private scope has the live ones behind it."""

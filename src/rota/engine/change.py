@@ -5,6 +5,7 @@ Runs are changed in memory and written together, so a thousand cost as many stat
 
 import math
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any, Concatenate, ParamSpec
 
 from rota.engine.catalog import Cache, Catalog
@@ -16,6 +17,7 @@ from rota.store.database import Transaction, Writing
 from rota.store.events import EventRow
 
 MAX_MESSAGE = 4000
+_COMMON = {"attempt", "status", "reason"}
 _P = ParamSpec("_P")
 
 
@@ -146,7 +148,7 @@ class Change:
         **data: Any,
     ) -> None:
         about, job, schedule = (run.id, run.job, run.schedule) if run else (None, job, schedule)
-        cursor, text = self.tx.new_event_id(), to_json(data) if data else None
+        cursor, text = self.tx.new_event_id(), _as_json(data) if data else None
         row = EventRow(cursor, self.now, kind, about, job, schedule, actor, fit(note), text)
         self._events.append(row)
         if (
@@ -195,6 +197,16 @@ class Change:
         events.insert(self.tx, self._events)
         self._events = []
         self.tx.wakes |= bool(self._news)
+
+
+def _as_json(data: dict[str, Any]) -> str:
+    # Nearly all events say one of a few things, and encoding costs more than storing.
+    return _common(*data.items()) if data.keys() <= _COMMON else to_json(data)
+
+
+@lru_cache(maxsize=256)
+def _common(*items: tuple[str, Any]) -> str:
+    return to_json(dict(items))
 
 
 def _is_urgent(kind: str, data: dict[str, Any]) -> bool:

@@ -4,7 +4,8 @@ A `?` is a parameter, and `IN (?*)` takes a list.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from operator import itemgetter
 from typing import Any, Protocol
 
 Row = tuple[Any, ...]
@@ -82,3 +83,16 @@ class Dialect(Protocol):
 
     def back_up(self, label: str) -> None:
         """Keep a copy beside the database, if it is a file."""
+
+
+def alike(rows: Sequence[Row], width: int) -> dict[int, Any]:
+    """Among the first columns, those in which all rows agree, by position. Most do."""
+    columns = zip(range(width), zip(*rows, strict=True), strict=False)
+    return {n: values[0] for n, values in columns if values.count(values[0]) == len(values)}
+
+
+def without(rows: Sequence[Row], positions: Collection[int]) -> Iterable[Row]:
+    kept = [n for n in range(len(rows[0])) if n not in positions]
+    if len(kept) > 1:
+        return map(itemgetter(*kept), rows)
+    return (tuple(row[n] for n in kept) for row in rows)

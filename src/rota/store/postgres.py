@@ -12,7 +12,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from rota.errors import DatabaseError
-from rota.store.connection import Connection, Presence, Row
+from rota.store.connection import Connection, Presence, Row, alike, without
 
 _LOCK = int.from_bytes(b"Rota")
 _SILENCE = 120.0  # a server that says nothing for this long is taken to be gone
@@ -34,6 +34,9 @@ _END_STRANDED_WRITER = f"""
     AND wait_event IN ('ClientRead', 'ClientWrite')
     AND state_change < clock_timestamp() - make_interval(secs => %s)
 """
+
+
+_to_json = json.JSONEncoder(default=lambda data: "\\x" + data.hex(), separators=(",", ":")).encode
 
 
 class _Bounded(psycopg.Connection[Row]):
@@ -162,12 +165,11 @@ class _PostgresConnection(Connection):
 
     def _with_rows(self, sql: str, columns: Sequence[str], rows: Sequence[Row], *more: Any) -> None:
         """Any number of rows travel as one JSON parameter, so in one statement."""
-        objects = [
-            {column: value for column, value in zip(columns, row, strict=True) if value is not None}
-            for row in rows
-        ]
-        text = json.dumps(objects, default=lambda data: "\\x" + data.hex(), separators=(",", ":"))
-        self._cursor.execute(sql, [text, *more])
+        shared = alike(rows, len(columns))
+        base = {columns[n]: value for n, value in shared.items() if value is not None}
+        names = [name for n, name in enumerate(columns) if n not in shared]
+        objects = [dict(zip(names, row, strict=True)) for row in without(rows, shared)]
+        self._cursor.execute(sql, [_to_json(base), _to_json(objects), *more])
 
     def tables(self) -> set[str]:
         return {
@@ -186,7 +188,8 @@ class _PostgresConnection(Connection):
 
 
 def _given(table: str) -> str:
-    return f"json_populate_recordset(NULL::{table}, %s) AS given"
+    """What all rows share travels once, as the record that each is laid over."""
+    return f"json_populate_recordset(json_populate_record(NULL::{table}, %s), %s) AS given"
 
 
 class _Listener:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rota.errors import DatabaseError, NotFoundError
-from rota.store.connection import Connection, Presence, Row
+from rota.store.connection import Connection, Presence, Row, alike, without
 from rota.store.node_files import NodeFiles
 
 _APPLICATION_ID = int.from_bytes(b"Rota")
@@ -35,7 +35,13 @@ class Sqlite:
             )
         if not self.path.parent.is_dir():
             raise DatabaseError(f"cannot make {self.name}: there is no folder {self.path.parent}")
-        raw = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False, timeout=30)
+        raw = sqlite3.connect(
+            self.path,
+            isolation_level=None,
+            check_same_thread=False,
+            timeout=30,
+            cached_statements=512,
+        )
         try:
             self._refuse_foreign(raw)
             for pragma in self._pragmas:
@@ -115,6 +121,13 @@ def _translate(sql: str) -> str:
     return sql.replace("IN (?*)", "IN (SELECT value FROM json_each(?))")
 
 
+def _empty(rows: Sequence[Row], width: int) -> set[int]:
+    """The columns that hold no value. The driver takes ten times as long over None as over others."""
+    return (
+        {n for n, value in alike(rows, width).items() if value is None} if len(rows) > 3 else set()
+    )
+
+
 class _SqliteConnection(Connection):
     def __init__(self, raw: sqlite3.Connection, files: NodeFiles) -> None:
         self._raw, self._files = raw, files
@@ -161,15 +174,20 @@ class _SqliteConnection(Connection):
     def insert(
         self, table: str, columns: Sequence[str], rows: Sequence[Row], conflict: str = ""
     ) -> None:
-        marks = "?" + ",?" * (len(columns) - 1)
-        sql = f"INSERT INTO {table} ({','.join(columns)}) VALUES ({marks}) {conflict}"
-        self._raw.executemany(sql, rows)
+        empty = _empty(rows, len(columns))
+        names = [name for n, name in enumerate(columns) if n not in empty]
+        sql = f"INSERT INTO {table} ({','.join(names)}) VALUES ({','.join('?' * len(names))})"
+        self._raw.executemany(f"{sql} {conflict}", without(rows, empty) if empty else rows)
 
     def update(
         self, table: str, columns: Sequence[str], keys: Sequence[str], rows: Sequence[Row]
     ) -> None:
-        sql = f"UPDATE {table} SET {'=?,'.join(columns)}=? WHERE {'=? AND '.join(keys)}=?"
-        self._raw.executemany(sql, rows)
+        empty = _empty(rows, len(columns))
+        changes = ",".join(
+            f"{name}={'NULL' if n in empty else '?'}" for n, name in enumerate(columns)
+        )
+        sql = f"UPDATE {table} SET {changes} WHERE {'=? AND '.join(keys)}=?"
+        self._raw.executemany(sql, without(rows, empty) if empty else rows)
 
     def tables(self) -> set[str]:
         return {
