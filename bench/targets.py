@@ -1,0 +1,115 @@
+"""What the figures are held to."""
+
+import math
+from typing import NamedTuple
+
+RATE, DELAY = "Drained a second", "Latency p50, ms"
+_SLOWER = 1.25  # what "within 25%" allows a time; a rate may fall to 0.75
+
+
+class Target(NamedTuple):
+    """Rota's figure, or its ratio to `against`, is within the bound. A figure is a path."""
+
+    title: str
+    figure: tuple
+    against: tuple | None
+    least: float = -math.inf
+    most: float = math.inf
+
+    def judge(self, results):
+        """Rota's figure, the other, their ratio, and whether it is met. None if not measured."""
+        ours = _find(results, self.figure)
+        other = _find(results, self.against) if self.against else None
+        if ours is None or (self.against and not other):
+            return None
+        ratio = ours / other if other else None
+        return ours, other, ratio, self.least <= (ours if ratio is None else ratio) <= self.most
+
+
+def _find(results, path):
+    workload, case, *names = path
+    found = results.get(workload, {}).get(case, {}).get("figures")
+    for name in names:
+        found = (found or {}).get(name)
+    return found
+
+
+def _beside(title, workload, figure, ours, theirs, **bound):
+    return Target(title, (workload, ours, figure), (workload, theirs, figure), **bound)
+
+
+def _drain(title, ours, theirs, least):
+    return _beside(f"Drain {title}, a second", "drain", RATE, ours, theirs, least=least)
+
+
+def _grown(title, place, figure, base="empty", column="full", **bound):
+    return Target(title, (*place, column, figure), (*place, base, figure), **bound)
+
+
+def _limit(title, most, *figure):
+    return Target(title, figure, None, most=most)
+
+
+SPEED = [
+    _drain("on SQLite, against PgQueuer", "rota-sqlite", "pgqueuer", 1.25),
+    _drain("on PostgreSQL, against PgQueuer", "rota-postgres", "pgqueuer", 0.6),
+    _drain("on PostgreSQL, against Oban", "rota-postgres", "oban", 1),
+    _drain("on PostgreSQL, against Procrastinate", "rota-postgres", "procrastinate", 1),
+    _drain("on PostgreSQL, against DBOS", "rota-postgres", "dbos-postgres", 1),
+    _drain("on PostgreSQL, against Huey on SQLite", "rota-postgres", "huey", 1),
+    _drain("with `on_crash: unknown`, against DBOS on SQLite", "rota-unknown", "dbos-sqlite", 10),
+    *(
+        _beside(title, workload, figure, "rota-sqlite", peer, most=most)
+        for title, workload, figure, peer, most in (
+            ("Latency against PgQueuer, p50, ms", "latency", "p50, ms", "pgqueuer", 1),
+            (
+                "A chain's step against DBOS on SQLite, ms",
+                "chain",
+                "A step, ms",
+                "dbos-sqlite",
+                0.1,
+            ),
+            ("Lateness against APScheduler, p99, ms", "herd", "p99, ms", "apscheduler", 0.1),
+        )
+    ),
+    _beside(
+        "Commands against bare spawning, a second", "commands", RATE, "rota", "bare", least=0.5
+    ),
+    _limit("Idle node, PSS, MB", 80, "idle", "rota", "PSS, MB"),
+    _limit("Idle node, % of a core", 1, "idle", "rota", "% of a core"),
+    _limit("`rota runs`, s", 0.4, "startup", "rota", "`rota runs`, s"),
+    _limit("Empty database to first job done, s", 1.5, "startup", "rota", "First job done, s"),
+    *(
+        _limit(f"Short runs stuck, {kind}", 0, "mix", case, "Short runs that took longer")
+        for kind, case in (("two jobs", "rota-two-jobs"), ("one job", "rota-one-job"))
+    ),
+]
+
+
+def growth(results):
+    history, apply, load = ("history", "rota"), ("apply", "rota"), ("load", "rota")
+    for title, column in (("History", "full"), ("History being pruned", "full, pruning")):
+        yield from _pace(title, history, column)
+        names = [name for name in _find(results, (*history, column)) or () if "Query" in name]
+        pages = [_grown(f"{title}: {n}", history, n, column=column, most=_SLOWER) for n in names]
+        if pages:
+            missed = sum(not page.judge(results)[3] for page in pages)
+            worst = max(pages, key=lambda page: page.judge(results)[2])
+            yield worst._replace(
+                title=f"{title}: worst of {len(pages)} queries ({missed} miss), ms"
+            )
+    yield Target("Pruning lasted: runs left", (*history, "full, pruning", "Left to prune"), None, 1)
+    for kind in ("schedules", "locks", "signals"):
+        place, title = ("waiting", f"rota-{kind}"), f"Waiting {kind}"
+        yield _limit(f"{title}: idle, % of a core", 2, *place, "full", "Idle, % of a core")
+        yield from _pace(title, place, "full")
+    yield _limit("Apply, s", 10, *apply, "full", "Apply, s")
+    yield _grown("Apply against a tenth, s", apply, "Apply, s", "tenth", most=10 * _SLOWER)
+    yield _limit("Apply again: writes", 0, *apply, "full", "Writes again")
+    for figure in ("Write-ahead log, MB", "PSS, MB"):
+        yield _grown(f"Load against its first tenth: {figure}", load, figure, "tenth", most=2)
+
+
+def _pace(title, place, column):
+    yield _grown(f"{title}: drain, a second", place, RATE, column=column, least=0.75)
+    yield _grown(f"{title}: latency, ms", place, DELAY, column=column, most=_SLOWER)

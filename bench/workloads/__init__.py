@@ -1,0 +1,32 @@
+"""Every workload, as its cases by name. A case takes the rig and gives its figures.
+
+Figures are numbers by name or, where a case compares sizes, such a mapping for each size.
+"""
+
+from bench.workloads import chains, comparing, footprint, growing, history, outside, rules, work
+
+GROUPS = {
+    "peers": {
+        "drain": comparing.DRAIN,
+        "latency": comparing.LATENCY,
+        "chain": comparing.CHAIN,
+        "herd": comparing.HERD,
+    },
+    "alone": {
+        "commands": work.COMMANDS,
+        "invoices": work.INVOICES,
+        "mix": work.MIX,
+        "idle": {"rota": footprint.idle},
+        "startup": {"rota": footprint.startup},
+        "outside": {"rota": outside.watching},
+        "rules": {"rota": rules.answering},
+    },
+    "growth": {
+        "history": {"rota": history.lengthening},
+        "waiting": growing.WAITING,
+        "apply": {"rota": growing.applying},
+        "load": {"rota": growing.under_load},
+        "loops": {"rota": chains.widening},
+    },
+}
+WORKLOADS = {name: cases for group in GROUPS.values() for name, cases in group.items()}

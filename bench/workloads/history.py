@@ -1,0 +1,116 @@
+"""Drain, latency and queries as the history grows, and while it is pruned."""
+
+import statistics
+import time
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from bench import BenchError
+from bench.copying import History
+from bench.measuring import timed, until
+from bench.sites import calling, parameters
+from bench.workloads.comparing import chain_of
+from rota.operations import events, queries
+from rota.operations.events import EventSearch
+from rota.operations.queries import Search
+from rota.operations.session import Session
+
+_PAGE = 100
+_EXPIRED = "SELECT count(*) FROM runs WHERE expires <= ?"
+
+
+def lengthening(rig):
+    full = rig.size(2_000_000, least=20_000)
+    with rig.site() as site:
+        chain = _make_sample(site)
+        site.close()
+        history = History(site.url, full)
+        figures = {"empty": _measure(rig, site, chain)}
+        for column, size in (("tenth", full // 10), ("full", full)):
+            for suffix, expired in (("", 0), (", pruning", 300_000)):
+                site.close()
+                history.grow_to(size)
+                history.expire(expired)
+                figures[column + suffix] = _measure(rig, site, chain)
+    return figures
+
+
+def _make_sample(site):
+    """Some 2,000 real runs, with a full page for each search that finds any. Gives a chain's id."""
+    triggered = calling("nothing", schedule={"trigger": "go", "overlap": "allow"})
+    jobs = {"chain": chain_of(50), "refuse": calling("refuse"), "triggered": triggered}
+    site.apply("sample", jobs=jobs)
+    with site.workers():
+        for job, count in (("nothing", 1600), ("invoice", 150), ("refuse", _PAGE)):
+            site.client.submit_many(job, parameters(job, count))
+        for _ in range(_PAGE):
+            site.client.signal("go")
+        chain = site.run("chain")
+        until(lambda: not site.value("SELECT count(*) FROM live"), "the sample to end")
+    return chain.id
+
+
+def _measure(rig, site, chain):
+    runs, expired = site.client.count(), site.value(_EXPIRED, time.time())
+    with site.workers():
+        site.run("nothing")
+        asked = _questions(Session(site.database), site.client.get(chain))
+        pages = {f"Query: {name}, ms": 1000 * _typical(ask) for name, ask in asked.items()}
+        pace = site.pace(rig.size(6000), rig.size(40))
+    left = site.value(_EXPIRED, time.time())
+    if expired and left == expired:
+        raise BenchError("nothing was pruned")
+    pruning = {"Pruned meanwhile": expired - left, "Left to prune": left} if expired else {}
+    return {"Runs": runs, **pruning, **pace, **pages}
+
+
+def _typical(ask):
+    timings = [timed(ask)]
+    while len(timings) < 25 and sum(timings) < 0.05:
+        timings.append(timed(ask))
+    return statistics.median(timings)
+
+
+def _questions(session, chain):
+    """Each filter by itself, and some searches that find nothing and so cannot stop early."""
+    tomorrow = datetime.now(UTC) + timedelta(days=1)
+    searches = {
+        "all": Search(),
+        "job": Search(job="invoice"),
+        "succeeded": Search(status="succeeded"),
+        "failed": Search(status="failed"),
+        "unfinished": Search(status="queued,running"),
+        "schedule": Search(schedule="triggered"),
+        "parent": Search(parent=chain.id),
+        "date": Search(date=chain.date),
+        "owner": Search(owner=chain.owner),
+        "code 0": Search(return_code=0),
+        "code 3": Search(return_code=3),
+        "since": Search(since=tomorrow - timedelta(days=60)),
+        "until": Search(until=tomorrow),
+        "ids": Search(ids=range(1, _PAGE + 1)),
+        "top": Search(top=True),
+        "job and failed (none)": Search(job="nothing", status="failed"),
+        "job and since (none)": Search(job="nothing", since=tomorrow),
+    }
+    streams = {
+        "all": EventSearch(),
+        "type": EventSearch(types="run.finished"),
+        "job": EventSearch(job="invoice"),
+        "schedule": EventSearch(schedule="triggered"),
+        "run": EventSearch(run=chain.id),
+        "actor": EventSearch(actor=chain.owner),
+        "audit": EventSearch(audit=True),
+        "type (none)": EventSearch(types="node.lost"),
+        "job (none)": EventSearch(job="true"),
+    }
+    of_one_run = (queries.get, queries.has_ended, queries.tree, queries.events_of)
+    asked = {f"`{ask.__name__}`": partial(ask, session, chain.id) for ask in of_one_run}
+    asked["`get` by job and date"] = partial(queries.get, session, f"chain@{chain.date}")
+    asked["`count` to 1,000"] = partial(queries.count, session, Search(job="nothing"), 1000)
+    for name, search in searches.items():
+        asked[f"runs, {name}"] = partial(queries.page, session, search, limit=_PAGE)
+    for name, search in streams.items():
+        asked[f"first events, {name}"] = partial(events.page, session, search, 0, _PAGE)
+        asked[f"latest events, {name}"] = partial(events.latest, session, search, limit=_PAGE)
+    return asked
