@@ -75,7 +75,7 @@ class Site(Contender):
         self.client.submit("ping")
 
     def succeeded(self):
-        """Since `pace` last looked. Unlike `client.count`, this costs no more with a long history."""
+        """Since `pace` last looked. Unlike `client.count`, it does not slow as history grows."""
         sql = "SELECT count(*) FROM runs WHERE job = ? AND id > ? AND status = 'succeeded'"
         return self.value(sql, self.job, self._counted)
 
