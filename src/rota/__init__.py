@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from rota.adapters.base import Adapter, ExternalRun, NotStartedError, Result
     from rota.client import Client, connect
     from rota.definitions.python import chain, define, job
-    from rota.model.views import Run
+    from rota.model.views import Event, Run
     from rota.node import Node
     from rota.runners.context import Context
     from rota.timing.preview import next_times
@@ -33,6 +33,7 @@ __all__ = [
     "Context",
     "DatabaseError",
     "DefinitionError",
+    "Event",
     "ExternalRun",
     "InvalidError",
     "Node",
@@ -57,6 +58,7 @@ _HOMES = {
     "Result": "adapters.base",
     "Client": "client",
     "Context": "runners.context",
+    "Event": "model.views",
     "Node": "node",
     "Run": "model.views",
     "chain": "definitions.python",

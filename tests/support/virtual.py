@@ -49,7 +49,7 @@ class HandRunner:
         return reports
 
     def end(self, run, code=0, ending="exited", **more):
-        (attempt,) = [each for each in self.attempts if each.run == run]
+        attempt = next(each for each in self.attempts if each.run == run)
         self.batches = [rest for b in self.batches if (rest := [a for a in b if a is not attempt])]
         self.reports.append(Outcome(run, attempt.number, ending, code, **more))
 

@@ -108,17 +108,17 @@ class Reading(Base):
 
     def listen(
         self,
-        function: Callable[[Event], object],
+        fn: Callable[[Event], object],
         types: str | Sequence[str] | None = None,
         *,
         after: int | None = None,
         **search: Any,
     ) -> Listening:
-        """Call `function` with each event from now on, or `after` a cursor, from every node."""
+        """Call `fn` with each event from now on, or `after` a cursor, from every node."""
         wanted = EventSearch(types, **search)
         now = self._do(operations.events.page, wanted).cursor
         read = partial(self._do, operations.events.page, wanted)
-        self._listening.add(made := Listening(function, read, now if after is None else after))
+        self._listening.add(made := Listening(fn, read, now if after is None else after))
         return made
 
     def status(self) -> Overview:

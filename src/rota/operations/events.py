@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rota.model.event_types import check_types
 from rota.model.views import Event, EventPage
+from rota.model.views.runs import event_of
 from rota.operations.access import EVERYONE, allows
 from rota.operations.finding import printable, whole
 from rota.operations.queries import MAX_PAGE, bounded
@@ -36,7 +37,7 @@ def page(
         end = head if search.audit or search.run else min(head, after + _SCAN)
         rows = events.after(tx, after, end, wanted, bounded(limit)) if after < head else []
     cursor = rows[-1].id if len(rows) == limit else max(after, end)
-    return EventPage([Event.of(row) for row in rows], cursor, cursor < head)
+    return EventPage([event_of(row) for row in rows], cursor, cursor < head)
 
 
 @allows(EVERYONE)
@@ -46,7 +47,7 @@ def latest(
     """Newest first."""
     with session.read() as tx:
         rows = events.before(tx, whole(before or 2**62), _filter(session, search), bounded(limit))
-    return [Event.of(row) for row in rows]
+    return [event_of(row) for row in rows]
 
 
 def _filter(session: Session, search: EventSearch) -> events.Filter:

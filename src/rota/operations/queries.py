@@ -8,6 +8,7 @@ from datetime import datetime
 from rota.errors import InvalidError, did_you_mean
 from rota.model.runs import STATUSES
 from rota.model.views import Event, Run
+from rota.model.views.runs import event_of
 from rota.operations.access import EVERYONE, allows
 from rota.operations.finding import RunRef, find_run, printable, whole
 from rota.operations.session import Session
@@ -83,7 +84,7 @@ def events_of(session: Session, run: RunRef, at_log_level: bool = False) -> list
     with session.read() as tx:
         found = find_run(session, tx, run)
         least = _LEVELS.index(log_level_of(tx, found)) if at_log_level else 0
-        views = [Event.of(row) for row in events.of_run(tx, found.id)]
+        views = [event_of(row) for row in events.of_run(tx, found.id)]
     return [event for event in views if event.actor or _LEVELS.index(_level(event)) >= least]
 
 
@@ -102,8 +103,8 @@ def bounded(limit: int) -> int:
 
 
 def run_filter(session: Session, search: Search) -> history.Filter:
-    given = search.status.split(",") if isinstance(search.status, str) else search.status or ()
-    statuses = [status.strip().lower() for status in given]
+    given = [search.status] if isinstance(search.status, str) else search.status or ()
+    statuses = [part.strip().lower() for each in given for part in each.split(",")]
     for status in statuses:
         if status not in STATUSES:
             hint = did_you_mean(status, STATUSES) or f" There are {', '.join(STATUSES)}."

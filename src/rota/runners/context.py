@@ -109,24 +109,24 @@ class Context:
         """From here on it is run again if its node is lost, as with `on_crash: retry`."""
         self._ask("resilient")
 
-    def closing(self, thing: _T, name: str | None = None, log: bool = False) -> _T:
+    def closing(self, obj: _T, name: str | None = None, log: bool = False) -> _T:
         """Close it when the function ends, however that is. The last one is closed first."""
-        close = getattr(thing, "close", None)
+        close = getattr(obj, "close", None)
         if not callable(close):
-            raise InvalidError(f"a {type(thing).__name__} has no close()")
+            raise InvalidError(f"a {type(obj).__name__} has no close()")
         self._closers = self._closers or ExitStack()
         self._closers.callback(close)
         say = self.log.info if log else self.log.debug
-        self._closers.callback(say, "closing %s", name or type(thing).__name__)
-        return thing
+        self._closers.callback(say, "closing %s", name or type(obj).__name__)
+        return obj
 
-    def unit_of_work(self, function: Callable[[Work], _T]) -> _T:
-        """Commit all that `function(work)` does, or none. On a conflict it is called again."""
+    def unit_of_work(self, fn: Callable[[Work], _T]) -> _T:
+        """Commit all that `fn(work)` does, or none. On a conflict it is called again."""
         import random
 
         for tries in range(MAX_TRIES):
             work = Work(self._ask)
-            returned = function(work)
+            returned = fn(work)
             if inspect.iscoroutine(returned):
                 returned.close()
                 raise InvalidError("a unit of work is a plain function, not an async one")

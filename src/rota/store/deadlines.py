@@ -74,4 +74,4 @@ def recent_successes(tx: Transaction, job: str) -> list[tuple[int, float]]:
 
 
 def triggers_on_jobs(tx: Transaction) -> list[str]:
-    return tx.column("SELECT DISTINCT schedule FROM listeners WHERE signal LIKE '%:%'")
+    return tx.column("SELECT DISTINCT schedule FROM mentions WHERE signal LIKE '%:%'")

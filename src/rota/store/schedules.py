@@ -66,7 +66,7 @@ def update(tx: Transaction, cursors: Sequence[Cursor]) -> None:
 def delete(tx: Transaction, names: list[str]) -> None:
     if names:
         tx.execute("DELETE FROM schedules WHERE name IN (?*)", names)
-        for table in ("listeners", "heard"):
+        for table in ("mentions", "heard"):
             tx.execute(f"DELETE FROM {table} WHERE schedule IN (?*)", names)
 
 

@@ -42,10 +42,10 @@ CREATE INDEX schedules_job ON schedules (job);
 CREATE INDEX schedules_due ON schedules (next_at) WHERE next_at IS NOT NULL;
 
 -- The signals that each trigger mentions, and those that it has heard, by business date or ''.
-CREATE TABLE listeners (
+CREATE TABLE mentions (
     signal TEXT NOT NULL, schedule TEXT NOT NULL, PRIMARY KEY (signal, schedule)
 );
-CREATE INDEX listeners_schedule ON listeners (schedule);
+CREATE INDEX mentions_schedule ON mentions (schedule);
 CREATE TABLE heard (
     schedule TEXT NOT NULL, date TEXT NOT NULL, signal TEXT NOT NULL, at DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (schedule, date, signal)

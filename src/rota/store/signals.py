@@ -12,19 +12,19 @@ FILE = "/"  # in `waits`, stands for any file; no signal can have this name
 
 def listen(tx: Transaction, schedule: str, names: list[str]) -> None:
     """A trigger keeps what it has heard of the names that it still mentions."""
-    tx.execute("DELETE FROM listeners WHERE schedule = ?", schedule)
+    tx.execute("DELETE FROM mentions WHERE schedule = ?", schedule)
     tx.execute("DELETE FROM heard WHERE schedule = ? AND NOT signal IN (?*)", schedule, names)
     if names:
-        tx.insert("listeners", ["signal", "schedule"], [(name, schedule) for name in names])
+        tx.insert("mentions", ["signal", "schedule"], [(name, schedule) for name in names])
 
 
 def listeners(tx: Transaction, name: str) -> list[str]:
-    return tx.column("SELECT schedule FROM listeners WHERE signal = ? ORDER BY schedule", name)
+    return tx.column("SELECT schedule FROM mentions WHERE signal = ? ORDER BY schedule", name)
 
 
 def wanted(tx: Transaction, names: list[str]) -> set[str]:
     """Those of the names that a trigger mentions or a run waits for."""
-    sql = "SELECT signal FROM listeners WHERE signal IN (?*) UNION SELECT name FROM waits"
+    sql = "SELECT signal FROM mentions WHERE signal IN (?*) UNION SELECT name FROM waits"
     return set(tx.column(f"{sql} WHERE name IN (?*)", names, names))
 
 

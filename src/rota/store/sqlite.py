@@ -122,7 +122,7 @@ def _translate(sql: str) -> str:
 
 
 def _empty(rows: Sequence[Row], width: int) -> set[int]:
-    """The columns that hold no value. The driver takes ten times as long over None as over others."""
+    """The columns that hold no value. The driver is slow to bind None."""
     return (
         {n for n, value in alike(rows, width).items() if value is None} if len(rows) > 3 else set()
     )

@@ -98,11 +98,11 @@ class Event:
     note: str | None
     data: dict[str, Any]
 
-    @classmethod
-    def of(cls, row: Sequence[Any]) -> "Event":
-        cursor, at, kind, run, job, schedule, actor, note, data = row
-        time = dt.datetime.fromtimestamp(at, dt.UTC)
-        return cls(cursor, time, kind, run, job, schedule, actor, note, json.loads(data or "{}"))
+
+def event_of(row: Sequence[Any]) -> Event:
+    cursor, at, kind, run, job, schedule, actor, note, data = row
+    time = dt.datetime.fromtimestamp(at, dt.UTC)
+    return Event(cursor, time, kind, run, job, schedule, actor, note, json.loads(data or "{}"))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,90 @@
+"""Stored data keeps opening: a site of each released format opens whole, and carries on."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from rota.engine.file_watch import FileState
+from rota.model.runs import STATUSES
+from rota.model.views import plain
+from rota.operations import signing_in
+from rota.operations.session import Session
+from rota.store.schema import MIGRATIONS
+
+FILES = sorted(Path(__file__).parent.glob("format-*.jsonl"))
+
+
+def read(file):
+    def revive(found):
+        return bytes.fromhex(found["hex"]) if found.keys() == {"hex"} else found
+
+    return [json.loads(line, object_hook=revive) for line in file.read_text().splitlines()]
+
+
+@pytest.fixture(params=FILES, ids=lambda file: file.stem)
+def stored(request, site):
+    head, *lines = read(request.param)
+    with closing(site.database.dialect.connect(create=True)) as connection:
+        connection.begin_write(30)
+        for script in head["schema"]:
+            connection.create(script)
+        for line in (line for line in lines if "table" in line):
+            connection.insert(line["table"], list(line["row"]), [tuple(line["row"].values())])
+        connection.commit()
+    site.now = head["now"]
+    site.database.upgrade()
+    return head | {"runs": [line["run"] for line in lines if "run" in line]}
+
+
+def within(old, new):
+    """Later versions may say more of a run, but nothing else."""
+    if isinstance(old, dict):
+        return all(within(value, new[key]) for key, value in old.items())
+    return (
+        all(within(*pair) for pair in zip(old, new, strict=True))
+        if isinstance(old, list)
+        else old == new
+    )
+
+
+def test_every_format_has_a_site_and_no_released_migration_was_edited():
+    schemas = [read(file)[0]["schema"] for file in FILES]
+    assert schemas == [MIGRATIONS[: n + 1] for n in range(len(MIGRATIONS))]
+
+
+def test_it_opens_whole(site, stored):
+    assert {run["status"] for run in stored["runs"]} == set(STATUSES)
+    assert [r["id"] for r in stored["runs"] if not within(r, plain(site.get(r["id"])))] == []
+    logged = site.runs("function")[0]
+    assert [piece.data for piece in site.client.logs(logged)] == [b"posted \xc3\xa9 \xff\n"]
+    assert site.client.variables() == {"batch": {"n": 7}}
+    assert "done by hand" in [event.note for event in site.client.events(audit=True)]
+    server = Session(site.database)
+    assert signing_in.by_token(server, stored["token"]).jobs == ["plain"]
+    assert signing_in.with_password(server, "night-ops", "an example password", "")
+    assert site.client.submit("plain", key="once").attempt == 2
+
+
+def test_it_carries_on(site, stored):
+    client, before = site.client, {run["id"] for run in stored["runs"] if not run["finished"]}
+    site.add_node(20, has_folder=lambda _: True, file_state=lambda _: FileState(1, 1, 60))
+    site.pass_time(40)
+    client.release_queue("night")
+    for name in ("fx", "b"):
+        client.signal(name)
+    for run in site.runs():
+        if run.status in ("held", "unknown"):
+            client.release(run)
+        elif run.reason == "question":
+            client.answer(run, True)
+        elif run.reason == "external":
+            client.finish(run)
+    for _ in range(3):
+        site.jump(86400)
+        while attempts := site.runner.attempts:
+            site.end(attempts[0].run)
+    assert {site.state(run) for run in before} == {"succeeded"}
+    assert [str(run.date) for run in site.runs("daily")] == ["2027-01-04", "2027-01-05"]
+    assert [run.status for run in site.runs("after")] == ["succeeded"]
