@@ -64,6 +64,17 @@ def test_a_job_gets_its_resources_and_values_and_gives_its_result(batch, cluster
     assert "Requeue=0" in shown and "s3cret" not in shown + script
 
 
+def test_a_script_is_run_by_its_first_line_and_its_directives_are_refused(batch, cluster, tmp_path):
+    (tmp_path / "risk.sh").write_text('#!/usr/bin/env bash\necho "n=$((2**3))" >"$ROTA_OUTPUT"\n')
+    options = cluster.options | {"script": "risk.sh"}
+    assert Work(Slurm, options, None, None).start().result().outputs == {"n": "8"}
+    (tmp_path / "risk.sh").write_text("#!/bin/sh\n#SBATCH -N 2\n")
+    with pytest.raises(RotaError, match="#SBATCH lines are not read"):
+        Work(Slurm, options, None, None).start()
+    with pytest.raises(ValidationError, match="either command or script"):
+        batch("true", script="risk.sh").start()
+
+
 def test_a_second_start_submits_nothing_and_a_waiting_job_can_be_held(batch, cluster):
     work = batch("true", sbatch=["--begin=now+1hour"]).start()
     assert work.after_crash()("find") == work.after_crash()("start") == work.run.handle

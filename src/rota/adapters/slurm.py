@@ -6,11 +6,11 @@ import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
-from rota.adapters.base import Adapter, ExternalRun, Result
+from rota.adapters.base import Adapter, ExternalRun, NotStartedError, Result
 from rota.adapters.programs import already_there, argv, ask, await_end, work_name
 from rota.adapters.results import MAX_LOG_BYTES, exited, log_offset, relay_log
 from rota.errors import InvalidError, RotaError
@@ -70,7 +70,8 @@ class _Job(NamedTuple):
 
 class Slurm(Adapter):
     class Options(Spec):
-        command: Command
+        command: Command = None
+        script: Text | None = None
         partition: Text | None = None
         account: Text | None = None
         qos: Text | None = None
@@ -85,6 +86,12 @@ class Slurm(Adapter):
         state_directory: Text = "~/.rota/runs"
         keep: bool = False
 
+        @model_validator(mode="after")
+        def _one_body(self) -> Self:
+            if bool(self.command) == bool(self.script):
+                raise InvalidError("give either command or script")
+            return self
+
     commands = ("command",)
 
     def start(self, run: ExternalRun) -> str:
@@ -93,12 +100,13 @@ class Slurm(Adapter):
         folder = _folder(run)
         if re.search(r"[%\\]", str(folder)):
             raise InvalidError(f"state_directory: Slurm reads % and \\ in {folder} as a pattern")
+        submission = _submission(run, folder)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (folder / "job.sh").write_text(_SCRIPT, encoding="utf-8")
         env = {**os.environ, **run.env, "ROTA_OUTPUT": str(folder / "outputs")}
         # No file but the script is made here: on NFS, what is made on one host and written on
         # another can look empty for a while.
-        answer = ask(_submission(run, folder), env=env).decode(errors="replace")
+        answer = ask(submission, env=env).decode(errors="replace")
         submitted = re.search(r"^(\d+)(;.*)?$", answer, re.MULTILINE)
         if submitted is None:
             raise RotaError(f"sbatch printed no job id, but {answer!r:.200}")
@@ -153,8 +161,21 @@ def _submission(run: ExternalRun, folder: Path) -> list[str]:
         *(f"--{name}={value}" for name, value in resources.items() if value),
         *options.sbatch,
         *map(str, (folder / "job.sh", folder, Path(options.directory).expanduser().absolute())),
-        *argv(options.command),
+        *(argv(options.command) if options.command else _script(options.directory, options.script)),
     ]
+
+
+def _script(directory: str, name: str) -> list[str]:
+    """As for sbatch, the file names its interpreter and need not be executable."""
+    path = (Path(directory).expanduser() / name).absolute()
+    try:
+        text = path.read_text(encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise NotStartedError(f"cannot read {path}: {error.strerror}") from None
+    if re.search(r"^#SBATCH", text, re.MULTILINE):
+        raise NotStartedError(f"{path}: #SBATCH lines are not read; move them under sbatch:")
+    named = text.partition("\n")[0][2:].strip().split(maxsplit=1) if text.startswith("#!") else []
+    return [*(named or ["sh", "-e"]), str(path)]
 
 
 def _queue(run: ExternalRun) -> list[_Job]:

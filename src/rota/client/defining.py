@@ -33,8 +33,9 @@ class Defining(Base):
         """What `apply` would do. Raises `DefinitionError` with every problem."""
         return self._do(operations.applying.check, paths)
 
-    def jobs(self) -> list[JobView]:
-        return self._do(operations.site.jobs)
+    def jobs(self, *, retired: bool = False) -> list[JobView]:
+        """With `retired`, also the last version of each job that has left its source."""
+        return self._do(operations.site.jobs, retired)
 
     def job_versions(self, name: str) -> list[JobView]:
         """Every version, oldest first, even of a job that is retired."""

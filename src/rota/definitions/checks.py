@@ -1,13 +1,13 @@
 """Checks definitions against each other."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from rota.definitions import schedule_checks as timed
 from rota.definitions.job_checks import job_faults
 from rota.definitions.known import Known
 from rota.definitions.lock_checks import deadly_order
+from rota.definitions.size_checks import runaway_chains, size_faults
 from rota.definitions.validation import Fault
 from rota.errors import Problem
 from rota.model.blackouts import Blackout, InForce
@@ -32,7 +32,9 @@ def check(
     for key in standing if check_standing and not bundle.partial else ():
         place = f"{key[0]} {key[1]}, which is applied already, would break"
         problems += [Problem(place, None, f.text) for f in faults(standing[key], known, now)]
-    problems += _endless_chains(bundle, specs) + _deadlocks(bundle, specs)
+    jobs = {n: j for (_, n), j in specs.items() if isinstance(j, Job) and not any(size_faults(j))}
+    problems += _blame(bundle, runaway_chains(jobs), "steps")
+    problems += _blame(bundle, _deadlocks(jobs), "locks")
     return sorted(set(problems), key=lambda p: (p.file, p.line or 0, p.text))
 
 
@@ -68,48 +70,23 @@ def check_as_new(
 
 def faults(spec: Spec, known: Known, now: float) -> Iterator[Fault]:
     if isinstance(spec, Job):
-        yield from job_faults(spec, known)
+        yield from list(size_faults(spec)) or job_faults(spec, known)
     elif isinstance(spec, Schedule):
         yield from timed.schedule_faults(spec, known, now)
     elif isinstance(spec, Blackout):
         yield from timed.blackout_faults(spec, known, now)
 
 
-def _deadlocks(bundle: Bundle, specs: Standing) -> list[Problem]:
-    found = deadly_order({name: job for (_, name), job in specs.items() if isinstance(job, Job)})
-    names, story = found or ([], "")
-    text = f"these could deadlock: {story}. Let one of the chains take both locks itself."
-    entries = [bundle.entries[key] for name in names if (key := ("job", name)) in bundle.entries]
-    return [entry.problem(text, "locks") for entry in entries[:1]]
+def _deadlocks(jobs: Mapping[str, Job]) -> Iterator[tuple[list[str], str]]:
+    if found := deadly_order(jobs):
+        names, story = found
+        yield names, f"these could deadlock: {story}. Let one of the chains take both locks itself."
 
 
-def _endless_chains(bundle: Bundle, specs: Standing) -> list[Problem]:
-    graph = {
-        name: _always_called(spec)
-        for (_, name), spec in specs.items()
-        if isinstance(spec, Job) and spec.steps
-    }
-    try:
-        TopologicalSorter(graph).prepare()
-    except CycleError as error:
-        circle = error.args[1][::-1]
-        entries = [
-            bundle.entries[key] for name in circle if (key := ("job", name)) in bundle.entries
-        ]
-        text = f"it calls itself without end: {' -> '.join(circle)}"
-        return [entry.problem(text, "steps") for entry in entries[:1]]
-    return []
-
-
-def _always_called(chain: Job) -> set[str]:
-    called = set()
-    for step in chain.steps:
-        certain = step.if_ is None and not (step.for_each and step.for_each.allow_empty)
-        for call in step.all_calls if certain else ():
-            if call.if_ is None and not call.needs:
-                called |= (
-                    {call.job} if call.job else _always_called(chain.in_place[step.path(call)])
-                )
-        if any(each.goto or each.complete for each in (*step.on.values(), *chain.on.values())):
-            break  # what follows may be passed over
-    return called
+def _blame(bundle: Bundle, troubles: Iterable[tuple[list[str], str]], key: str) -> list[Problem]:
+    """Each trouble is laid at the first of its jobs that is being applied."""
+    problems = []
+    for names, text in troubles:
+        entries = [bundle.entries["job", n] for n in names if ("job", n) in bundle.entries]
+        problems += [entry.problem(text, key) for entry in entries[:1]]
+    return problems

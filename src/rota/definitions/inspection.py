@@ -9,7 +9,7 @@ import traceback
 import types
 import typing
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -74,11 +74,31 @@ def _add(found: dict[str, Any], each: python.Declaration, module: str) -> None:
 def _with_steps(keys: Any) -> Any:
     if not isinstance(keys, dict):
         return keys
-    keys = {str(key).removesuffix("_"): value for key, value in keys.items()}
+    keys = _unreserved(keys)
+    if callable(function := keys.get("call")):
+        keys["call"] = _reference(function, function.__module__)
     for key in ("steps", "calls"):
         if isinstance(keys.get(key), list | tuple):
             keys[key] = [_step(step) for step in keys[key]]
     return keys
+
+
+def _unreserved(value: Any) -> Any:
+    """`from_` is `from`, wherever the keys are Rota's own and not the names of parameters."""
+    if isinstance(value, list | tuple):
+        return [_unreserved(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    keys = {str(key).removesuffix("_"): each for key, each in value.items()}
+    if isinstance(handlers := keys.get("on"), dict):
+        keys["on"] = {status: _unreserved(each) for status, each in handlers.items()}
+    return keys | {key: _unreserved(keys[key]) for key in ("schedule", "except") if key in keys}
+
+
+def _reference(function: Callable[..., Any], module: str) -> str:
+    if "<" in getattr(function, "__qualname__", "<"):
+        raise InvalidError("a job's function must be at the top of its file, so a worker finds it")
+    return f"{module}:{function.__qualname__}"
 
 
 def _step(step: Any) -> Any:
@@ -94,9 +114,11 @@ def _plain(value: Any) -> Any:
         return {str(key): _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple | range):
         return [_plain(each) for each in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain, value), key=str)  # so that applying again changes nothing
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if isinstance(value, date | PurePath):
+    if isinstance(value, date | time | PurePath):
         return str(value)
     if hasattr(value, "rota_job"):
         return value.rota_job
@@ -109,11 +131,12 @@ def _plain(value: Any) -> Any:
 
 
 def _function_keys(function: Callable[..., Any], module: str, keys: dict[str, Any]) -> Any:
-    if "<" in function.__qualname__:
-        raise InvalidError("a job's function must be at the top of its file, so a worker finds it")
+    call = _reference(function, module)
     try:
         signature = inspect.signature(function)
         parameters = [each for each in signature.parameters.values() if each.name != "ctx"]
+        if "ctx" in list(signature.parameters)[1:]:
+            raise InvalidError("ctx must be the function's first parameter")
         scope = inspect.unwrap(function).__globals__
         params = {
             each.name: _param(each, scope)
@@ -123,12 +146,14 @@ def _function_keys(function: Callable[..., Any], module: str, keys: dict[str, An
         }
     except NameError as error:
         raise InvalidError(f"cannot read its annotations: {error}") from None
-    own = {"call": f"{module}:{function.__qualname__}", "params": params | keys.get("params", {})}
+    own = {"call": call, "params": params | keys.get("params", {})}
     summary = (inspect.getdoc(function) or "").partition("\n\n")[0]
     return {"description": " ".join(summary.split())} | keys | own
 
 
 def _param(parameter: inspect.Parameter, scope: dict[str, Any]) -> dict[str, Any]:
+    if parameter.kind is parameter.POSITIONAL_ONLY:
+        raise InvalidError(f"{parameter.name} is given by name, so it cannot come before a /")
     hint, default = parameter.annotation, parameter.default
     keys: dict[str, Any] = {} if default is parameter.empty else {"default": default}
     if isinstance(hint, str):
@@ -143,6 +168,8 @@ def _param(parameter: inspect.Parameter, scope: dict[str, Any]) -> dict[str, Any
         origin, keys["choices"] = type(arguments[0]), arguments
     if origin is list and arguments and (typing.get_origin(arguments[0]) or arguments[0]) is dict:
         return keys | {"type": "table"}
+    if getattr(origin, "__module__", "") == "rota.runners.context":
+        raise InvalidError(f"to get the context, rename the parameter {parameter.name} to ctx")
     if origin not in _TYPES:
         raise InvalidError(
             f"the parameter {parameter.name} is a {getattr(hint, '__name__', hint)}; "

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from rota.definitions import flow_checks
@@ -26,7 +26,7 @@ def job_faults(job: Job, known: Known) -> Iterator[Fault]:
 
 
 def argument_faults(
-    name: str, job: Job, given: Mapping[str, Any], path: KeyPath
+    name: str, job: Job, given: Mapping[str, Any], path: KeyPath, inherited: Collection[str] = ()
 ) -> Iterator[Fault]:
     for key, value in given.items():
         if key not in job.params:
@@ -35,7 +35,7 @@ def argument_faults(
         elif not is_template(value):
             yield from _value_faults(job.params[key], value, job.timezone, (*path, key))
     for key, param in job.params.items():
-        if param.required and key not in given:
+        if key not in inherited and key not in given and param.required:
             yield Fault(
                 path, f"the job {name} needs the parameter {key}; give it under {path[-1]}:"
             )
@@ -142,8 +142,7 @@ def _call_faults(
     yield from template_faults(call.with_, names, known, (*path, "with"))
     if call.job is None:
         job = chain.in_place[step.path(call)]
-        given = dict.fromkeys(chain.params.keys() & job.params, "${{ params }}") | call.with_
-        yield from argument_faults(call.name, job, given, (*path, "with"))
+        yield from argument_faults(call.name, job, call.with_, (*path, "with"), chain.params)
         yield from _work_faults(call, job, names._replace(params=list(job.params)), known, path)
         return
     yield from known.require("job", call.job, (*path, "job"))

@@ -1,7 +1,7 @@
 """The definitions that a name in another definition can refer to."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rota.definitions.validation import Fault
 from rota.errors import did_you_mean
@@ -11,6 +11,8 @@ from rota.model.jobs import Job
 from rota.model.spec import Spec
 from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
 
+_MAX_HINTS = 20  # each looks at every name, and a file can have thousands of both
+
 
 @dataclass(frozen=True)
 class Known:
@@ -18,6 +20,7 @@ class Known:
     names: Callable[[str], Iterable[str]]
     # Whether the name may belong to a definition that could not be read.
     excused: Callable[[str, str], bool] = lambda kind, name: False
+    _hints: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def job(self, name: str) -> Job | None:
         found = self.get("job", name)
@@ -33,4 +36,6 @@ class Known:
 
     def require(self, kind: str, name: str, path: KeyPath) -> Iterator[Fault]:
         if self.get(kind, name) is None and not self.excused(kind, name):
-            yield Fault(path, f'no {kind} named "{name}".{did_you_mean(name, self.names(kind))}')
+            if (kind, name) not in self._hints and len(self._hints) < _MAX_HINTS:
+                self._hints[kind, name] = did_you_mean(name, self.names(kind))
+            yield Fault(path, f'no {kind} named "{name}".{self._hints.get((kind, name), "")}')

@@ -9,6 +9,7 @@ from rota.model.bundle import KINDS
 
 _TEXT = {"type": "string"}
 _SCALAR = ["string", "number", "boolean"]
+_SHORT_FORMS = {"Lock": {"type": ["integer", "null"]}, "ForEach": {"type": ["string", "array"]}}
 
 
 class _AsWritten(GenerateJsonSchema):
@@ -22,7 +23,10 @@ class _AsWritten(GenerateJsonSchema):
         name = schema["function"]["function"].__name__
         if name == "_listed":
             return {"anyOf": [full["items"], full]}
-        return {"anyOf": [_TEXT, full]} if name == "_short_form" else full
+        if "json_schema_input_schema" in schema or name != "_short_form":
+            return full
+        owner = schema["function"]["function"].__self__.__name__
+        return {"anyOf": [_SHORT_FORMS.get(owner, _TEXT), full]}
 
     def model_schema(self, schema: Any) -> dict[str, Any]:
         found = super().model_schema(schema)
@@ -43,7 +47,7 @@ def json_schema() -> dict[str, Any]:
     parts["Job"]["properties"]["schedule"] = {"anyOf": [*rules, own_schedule]}
     sections = {
         section: {
-            "type": "object",
+            "type": ["object", "null"],
             "additionalProperties": {"$ref": f"#/$defs/{KINDS[kind].__name__}"},
         }
         for section, kind in SECTIONS.items()

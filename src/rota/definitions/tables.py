@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from rota.errors import InvalidError
 
 MAX_BYTES = 64 * 2**20
+MAX_LINES = 200_000  # that hold anything
+MAX_CELLS = 10_000_000  # empty ones too
 _SEPARATORS = ",;\t|"
 _SAMPLE = 200  # rows
 
@@ -53,12 +55,16 @@ def read_lines(path: Path, encoding: str) -> list[Line]:
         separator, text, skipped = text[4], text[5:].removeprefix("\r").removeprefix("\n"), 1
     else:
         separator = max(_SEPARATORS, key=lambda each: _fit(text[:65536], each))
+    if text.count(separator) + max(text.count("\n"), text.count("\r")) > MAX_CELLS:
+        raise InvalidError(f"{path} has more than {MAX_CELLS:,} cells")
     reader = _reader(text, separator, strict=True)
     lines, number = [], 1
     try:
         for cells in reader:
             if any(trimmed := [cell.strip() for cell in cells]):
                 lines.append(Line(number + skipped, trimmed))
+                if len(lines) > MAX_LINES:
+                    raise InvalidError(f"{path} has more than {MAX_LINES:,} rows")
             number = reader.line_num + 1
     except csv.Error as error:
         raise InvalidError(f"{path}:{number + skipped}: this is not CSV: {error}") from None

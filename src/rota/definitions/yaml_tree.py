@@ -28,6 +28,8 @@ def read_yaml(data: bytes, file: str) -> list[Tree]:
     """The file's documents."""
     reader = _Reader(data, file)
     try:
+        if len(data) > 2 * MAX_VALUES:
+            _Reader(data, file).measure()
         return reader.documents()
     except yaml.MarkedYAMLError as error:
         raise DefinitionError([_syntax_problem(error, data, file)]) from None
@@ -62,13 +64,30 @@ class _Reader:
             raise DefinitionError(self._problems)
         return trees
 
+    def measure(self) -> None:
+        """Refuse a file of too many values sooner than building them would."""
+        keyed = [False]  # for each open collection, whether it is a mapping
+        is_key = False
+        for event in iter(self._next, None):
+            if isinstance(event, yaml.NodeEvent):
+                if not (is_key := keyed[-1] and not is_key):
+                    self._grow(event, 1, len(keyed) - 1)
+                if isinstance(event, yaml.CollectionStartEvent):
+                    keyed.append(isinstance(event, yaml.MappingStartEvent))
+                    self._grow(event, 0, len(keyed) - 2)
+                    is_key = False
+            elif isinstance(event, yaml.CollectionEndEvent):
+                keyed.pop()
+                is_key = False
+
     def _refusal(self, event: Any, text: str) -> DefinitionError:
         problem = Problem(self._file, _line(event), text)
         return DefinitionError([*self._problems, problem])
 
     def _grow(self, event: Any, size: int, depth: int) -> None:
         self._size += size
-        self._deepest = max(self._deepest, depth)
+        if depth > self._deepest:
+            self._deepest = depth
         if self._size > MAX_VALUES:
             raise self._refusal(event, f"more than {MAX_VALUES:,} values, with aliases written out")
         if depth > MAX_DEPTH:
@@ -92,9 +111,10 @@ class _Reader:
         elif isinstance(event, yaml.MappingStartEvent):
             value = self._mapping(path)
         else:
-            value = []
+            value, line = [], self._lines.get(path, _line(event))
             while not isinstance(item := self._next(), yaml.SequenceEndEvent):
-                self._lines[(*path, len(value))] = _line(item)
+                if _line(item) != line:  # else the list's own line serves, at no cost in memory
+                    self._lines[(*path, len(value))] = _line(item)
                 value.append(self._node(item, (*path, len(value))))
         if event.anchor:
             self._anchors[event.anchor] = _Anchored(

@@ -9,7 +9,7 @@ from typing import Any
 from rota.engine.catalog import JobRef
 from rota.engine.change import Change
 from rota.errors import InvalidError
-from rota.model.attempts import MAX_VALUES_BYTES, to_json
+from rota.model.attempts import MAX_NESTING, MAX_VALUES_BYTES, to_json
 from rota.model.expressions import Scope, is_template, render, render_url
 from rota.model.functions import CALENDARS
 from rota.model.jobs import Job
@@ -19,7 +19,6 @@ from rota.model.triggers import SENT
 from rota.model.values import as_text, revive
 from rota.timing.zones import zone
 
-MAX_DEPTH = 50
 _LISTS = ("run", "wait_for")
 
 
@@ -111,8 +110,8 @@ def fill(
     change: Change, run: Record, job: JobRef, params: Mapping[str, Any], chain: Scope | None = None
 ) -> None:
     """Give the run its bound parameters, and fill in its job's expressions once and for all."""
-    if run.state.get("depth", 0) > MAX_DEPTH:
-        raise InvalidError(f"runs cannot nest more than {MAX_DEPTH} deep")
+    if run.state.get("depth", 0) > MAX_NESTING:
+        raise InvalidError(f"runs cannot nest more than {MAX_NESTING} deep")
     text = to_json(params) if params else "{}"
     if len(text) > MAX_VALUES_BYTES:
         raise InvalidError(f"parameters cannot exceed {MAX_VALUES_BYTES // 2**20} MB; use a file")

@@ -34,6 +34,7 @@ from rota.model.triggers import SignalName
 from rota.model.values import Param, ParamName, as_text
 
 DEFAULT_KEEP = 30 * 86400.0
+MAX_CODES = 10_000
 
 # A call written in place takes these from its chain unless it sets them; mappings are merged.
 _INHERITED = {
@@ -49,10 +50,14 @@ def _codes(value: Any) -> list[int]:
         if not match or int(match[2] or match[1]) < int(match[1]):
             raise InvalidError(f"{each!r:.60} is neither a code nor a range, such as 4 or 1-3")
         codes += range(int(match[1]), int(match[2] or match[1]) + 1)
+        if len(codes) > MAX_CODES:
+            raise InvalidError(f"a list has at most {MAX_CODES:,} codes, with ranges written out")
     return sorted(set(codes))
 
 
-Codes = Annotated[tuple[int, ...], BeforeValidator(_codes, json_schema_input_type=list[int | str])]
+Codes = Annotated[
+    tuple[int, ...], BeforeValidator(_codes, json_schema_input_type=int | str | list[int | str])
+]
 
 
 class ExitCodes(Spec):

@@ -20,13 +20,16 @@ _STATES = ("active", "paused", "finished")
 
 
 @allows(EVERYONE)
-def jobs(session: Session) -> list[JobView]:
+def jobs(session: Session, retired: bool = False) -> list[JobView]:
+    if retired:
+        session.require(VIEWERS, "listing retired jobs")
     with session.read() as tx:
         if session.owner is not None:  # it is told only what it needs in order to submit
             found = (job_view(each, None) for each in definitions.current(tx, "job"))
             return [_outline(each) for each in found if session.may_start(each.name)]
         latest = {run.job: run for run in run_views(tx, list(history.latest_of_jobs(tx).values()))}
-        return [job_view(each, latest.get(each.name)) for each in definitions.current(tx, "job")]
+        listed = definitions.current(tx, "job") + (definitions.gone(tx, "job") if retired else [])
+        return [job_view(each, latest.get(each.name)) for each in listed]
 
 
 def _outline(job: JobView) -> JobView:

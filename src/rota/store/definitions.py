@@ -42,6 +42,12 @@ def current(tx: Transaction, kind: str | None = None, scope: int = LIVE) -> list
     return _select(tx, "scope = ? AND kind = ? AND retired IS NULL ORDER BY name", scope, kind)
 
 
+def gone(tx: Transaction, kind: str) -> list[Version]:
+    """The last version of each one that is retired."""
+    last = "SELECT max(id) FROM definitions WHERE scope = 0 AND kind = ? GROUP BY name"
+    return _select(tx, f"id IN ({last}) AND retired IS NOT NULL ORDER BY name", kind)
+
+
 def current_ids(tx: Transaction) -> set[int]:
     return set(tx.column("SELECT id FROM definitions WHERE scope = 0 AND retired IS NULL"))
 
