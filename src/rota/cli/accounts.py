@@ -41,7 +41,7 @@ def _table(found: list[AccountView]) -> str:
         [
             a.name,
             a.role,
-            " ".join(a.jobs or ()),
+            "(none)" if a.jobs == [] else " ".join(a.jobs or ()),
             " ".join(a.signals),
             text.local(a.created),
             text.local(a.expires),

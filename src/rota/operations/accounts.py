@@ -41,12 +41,13 @@ def create_token(
     signals: Globs = None,
     expires: str | None = None,
 ) -> Issued:
-    """The token is shown this once. `expires` is a duration."""
-    token, seconds = f"rota_{credentials.new_secret()}", expires and parse_duration(expires)
+    """The token is shown this once. It expires after a duration, or never."""
+    token = f"rota_{credentials.new_secret()}"
+    seconds = None if expires is None else parse_duration(expires)
     session.database.create()
     with session.change() as change:
         made = _new(change, name, "token", role, jobs, signals)
-        until = change.now + seconds if isinstance(seconds, float | int) else None
+        until = None if seconds is None else change.now + seconds
         accounts.put(change.tx, made._replace(secret=credentials.digest(token), expires=until))
         change.audit("token.created", name=name, role=role)
     return Issued(name, token)
@@ -168,7 +169,7 @@ def _with_rights(account: Account, role: str, jobs: Globs, signals: Globs) -> Ac
     jobs, signals = ([one] if isinstance(one, str) else one for one in (jobs, signals))
     if len([printable(each) for each in (*(jobs or ()), *(signals or ()))]) > 1000:
         raise InvalidError("at most 1,000 globs can be given")
-    limited = json.dumps(list(jobs)) if jobs else None
+    limited = json.dumps(list(jobs)) if role == "submitter" and jobs is not None else None
     return account._replace(role=role, jobs=limited, signals=json.dumps(list(signals or ())))
 
 

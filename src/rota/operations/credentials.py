@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import threading
+import unicodedata
 from functools import cache
 
 from rota.errors import InvalidError
@@ -26,7 +27,7 @@ def hash_password(password: str) -> str:
     if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
         raise InvalidError(f"a password has from {MIN_PASSWORD} to {MAX_PASSWORD} characters")
     with _HASHING:
-        return PasswordHasher().hash(_bytes(password))
+        return PasswordHasher().hash(_typed(password))
 
 
 def is_password(stored: str | None, password: str) -> bool:
@@ -37,7 +38,7 @@ def is_password(stored: str | None, password: str) -> bool:
     known = stored or _nobodys()
     try:
         with _HASHING:
-            return PasswordHasher().verify(known, _bytes(password[: MAX_PASSWORD + 1]))
+            return PasswordHasher().verify(known, _typed(password[: MAX_PASSWORD + 1]))
     except VerificationError:
         return False
 
@@ -45,6 +46,11 @@ def is_password(stored: str | None, password: str) -> bool:
 @cache
 def _nobodys() -> str:
     return hash_password(new_secret())
+
+
+def _typed(password: str) -> bytes:
+    """Keyboards differ in whether an accent is a character of its own."""
+    return _bytes(unicodedata.normalize("NFKC", password))
 
 
 def _bytes(text: str) -> bytes:

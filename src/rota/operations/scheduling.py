@@ -19,6 +19,7 @@ from rota.operations import editing
 from rota.operations.access import ADMINS, OPERATORS, OWNERS, allows
 from rota.operations.finding import printable
 from rota.operations.session import Session
+from rota.operations.submitting import reachable_job
 from rota.operations.viewing import job_view, schedule_views
 from rota.store import runs, schedules
 from rota.store.definitions import Version
@@ -30,10 +31,11 @@ Ranges = Sequence[Mapping[str, Any]]
 
 @allows(OWNERS)
 def add(session: Session, job: str, name: str | None, keys: Mapping[str, Any]) -> ScheduleView:
-    _require_keys(session, {**keys, "job": job})
+    session.require_job(job)
+    _require_keys(session, keys)
     name = name or f"{job:.180}-{uuid.uuid4().hex[:8]}"
     with session.change() as change:
-        change.catalog.job(printable(job))
+        reachable_job(session, change, job)
         return _view(change, name, editing.add(change, "schedule", name, {**keys, "job": job}))
 
 
@@ -44,6 +46,10 @@ def amend(session: Session, name: str, keys: Mapping[str, Any]) -> ScheduleView:
         raise InvalidError("use pause and resume to change whether a schedule is paused")
     with session.change() as change:
         old = _reach(session, change, name)
+        if session.owner:  # its globs may have narrowed since it added the schedule
+            job = str(keys.get("job") or keys.get("job_") or json.loads(old.spec)["job"])
+            session.require_job(job)
+            reachable_job(session, change, job)
         return _view(change, name, editing.amend(change, old, keys))
 
 
@@ -90,6 +96,7 @@ def resume(
 ) -> ScheduleView:
     with session.change() as change:
         cursor = _cursor(session, change, name, "paused", "resumed")
+        session.require_job(cursor.job)
         owed, cursor.state, cursor.owed = cursor.owed, "active", None
         change.audit("schedule.resumed", job=cursor.job, schedule=name, note=reason, replay=replay)
         timetable = firing.timetable_of(change, cursor)
@@ -130,6 +137,8 @@ def signal(
     day = None if date is None else parse_date(date)
     chosen = [printable(each) for each in ([to] if isinstance(to, str) else to)]
     with session.change() as change:
+        for each in chosen if session.owner else ():
+            _reach(session, change, each)
         heard, found = signalling.send(change, name, day.isoformat() if day else "", chosen, reason)
         own = {
             each.name
@@ -148,11 +157,12 @@ def set_log_level(session: Session, job: str, level: str) -> JobView:
 
 
 def _require_keys(session: Session, keys: Mapping[str, Any]) -> None:
-    given = {key.removesuffix("_"): value for key, value in keys.items()}
-    if given.get("listeners"):
-        session.require(ADMINS, "naming a listener, which is code,")
-    if "job" in given:
-        session.require_job(str(given["job"]))
+    """A key may be spelled with an underscore after it, and both ways at once."""
+    for key, value in keys.items():
+        if key.removesuffix("_") == "listeners" and value:
+            session.require(ADMINS, "naming a listener, which is code,")
+        if key.removesuffix("_") == "job":
+            session.require_job(str(value))
 
 
 def _reach(session: Session, change: Change, name: str) -> Version:

@@ -58,7 +58,8 @@ class Session:
 
     def require_job(self, job: str) -> None:
         if not self.may_start(job):
-            raise AccessError(f"{self.actor} may start only {', '.join(self.jobs or ())}")
+            allowed = f"only {', '.join(self.jobs)}" if self.jobs else "no job"
+            raise AccessError(f"{self.actor} may start {allowed}")
 
     def require_signal(self, name: str) -> None:
         if self.owner is not None and not _matches(name, self.signals):

@@ -41,7 +41,7 @@ def submit(
     if force is not None:
         session.require(OPERATORS, "going through a blackout")
     with session.change() as change:
-        found = _job(session, change, job)
+        found = reachable_job(session, change, job)
         earlier = None if key is None else runs.keyed(change.tx, session.actor, job, printable(key))
         if earlier is None:
             run = start(change, found, params, date, at, force=force)
@@ -62,7 +62,7 @@ def submit_many(
         raise InvalidError(f"at most {MAX_AT_ONCE:,} runs can be submitted at once")
     day = None if date is None else parse_date(date)
     with session.change() as change:
-        found, made = _job(session, change, job), []
+        found, made = reachable_job(session, change, job), []
         for number, each in enumerate(params, 1):
             try:
                 made.append(start(change, found, each, day))
@@ -71,8 +71,9 @@ def submit_many(
         return run_views(change.tx, made)
 
 
-def _job(session: Session, change: Change, name: str) -> JobRef:
-    if session.jobs is not None and not change.catalog.find("job", printable(name)):
+def reachable_job(session: Session, change: Change, name: str) -> JobRef:
+    limited = session.owner is not None and session.jobs is not None
+    if limited and not change.catalog.find("job", printable(name)):
         raise NotFoundError(f'no job named "{name:.200}"')  # a hint could name one beyond its reach
     return change.catalog.job(printable(name))
 

@@ -29,12 +29,13 @@ class Remote:
             raise InvalidError(f"cannot read the server's URL: {error}") from None
         self._name = f"{base.scheme}://{base.netloc.decode()}"
         direct = base.host in ("localhost", "127.0.0.1", "::1")  # a proxy has another loopback
+        limits = httpx.Limits(keepalive_expiry=2)  # well before the server would hang up
         self._http = httpx.Client(
             base_url=base,
             headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
             timeout=httpx.Timeout(600, connect=10),
-            mounts={"all://": httpx.HTTPTransport()} if direct else None,
-            limits=httpx.Limits(keepalive_expiry=2),  # well before the server would hang up
+            transport=httpx.HTTPTransport(limits=limits) if direct else None,
+            limits=limits,
         )
 
     def close(self) -> None:
@@ -57,12 +58,15 @@ class Remote:
         except (httpx.InvalidURL, UnicodeError) as error:
             raise InvalidError(f"this cannot be sent to a server: {error}") from None
         except httpx.HTTPError as error:
-            raise DatabaseError(f"{self._name}: {error or type(error).__name__}") from None
+            raise DatabaseError(f"{self._name}: {str(error) or type(error).__name__}") from None
         try:
-            value = answer.json()
+            value: Any = None if answer.status_code == 204 else answer.json()
             if answer.is_success:
                 return _adapter(route.returns).validate_python(value)
-            kind, told = _BY_TYPE.get(value["error"]["type"], InvalidError), value["error"]
+            told = value["error"]
+            kind = _BY_TYPE.get(
+                told["type"], DatabaseError if answer.is_server_error else InvalidError
+            )
         except (ValueError, LookupError, TypeError):
             raise DatabaseError(
                 f"{self._name} answered {answer.status_code}, and not as Rota does"
@@ -81,7 +85,7 @@ def _parts(route: Route, given: dict[str, Any]) -> dict[str, dict[str, Any]]:
         value = getattr(value, field.member) if field.member else value
         if field.name == "paths":
             value = [os.path.abspath(each) for each in value]
-        elif field.name == "ids" and value is not None:
+        elif field.name == "ids" and value is not None and route.place(field) == "query":
             value = [0, *value]  # an empty list would vanish from a query
         try:
             parts[route.place(field)][field.name] = json.loads(to_json(value))
@@ -91,7 +95,7 @@ def _parts(route: Route, given: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def _segment(value: object) -> str:
-    if str(value).strip(".") == "" or "/" in str(value):
+    if str(value).strip(".") == "":
         raise InvalidError(f"{value!r:.60} cannot be a name")
     return quote(str(value), safe="", errors="replace")
 

@@ -1,6 +1,7 @@
 """Each operation's place under /api/v1. Its arguments and its answer are the operation's own."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from functools import cached_property
@@ -21,75 +22,83 @@ ERRORS: dict[type[errors.RotaError], tuple[str, int]] = {
     errors.InvalidError: ("invalid", 400),
     errors.DatabaseError: ("unavailable", 503),
 }
-_RENAMED = {"keys": "definition", "first": "from", "last": "to"}
+# Arguments that have another name on the wire.
+_RENAMED = {
+    "keys": "definition",
+    "first": "from",
+    "last": "to",
+    "code": "return_code",
+    "most": "at_most",
+    "expires": "expires_in",
+}
 _LOCAL = ("progress",)
 
 _TABLE = """
-GET    /status                    site.overview            What needs a person, and what is next
-GET    /me                        accounts.whoami          Whose token this is
-GET    /runs                      queries.page             Find runs, newest first
-POST   /runs                      submitting.submit        Submit a run
-GET    /runs/count                queries.count            Count runs
-POST   /runs/many                 submitting.submit_many   Submit many runs, all or none
-POST   /runs/remove               control.remove           Remove these runs
-POST   /runs/remove-matching      control.remove_matching  Remove the runs that a search finds
-GET    /runs/{run}                queries.get              One run
-GET    /runs/{run}/ended          queries.has_ended        Whether a run has ended
-GET    /runs/{run}/tree           queries.tree             A run and every run below it
-GET    /runs/{run}/events         queries.events_of        What has happened to a run
-GET    /runs/{run}/logs           logs.read                A page of a run's log
-GET    /runs/{run}/logs/tail      logs.tail                The last lines of a run's log
-GET    /runs/{run}/why            explaining.why_run       Explain a run
-POST   /runs/{run}/cancel         control.cancel           Cancel a run
-POST   /runs/{run}/kill           control.kill             Kill a run
-POST   /runs/{run}/hold           control.hold             Hold a run
-POST   /runs/{run}/release        control.release          Release a run
-POST   /runs/{run}/rerun          repair.rerun             Rerun a run
-POST   /runs/{run}/set-ok         repair.set_ok            Count a run as succeeded
-POST   /runs/{run}/answer         repair.answer            Answer a run's question
-POST   /runs/{run}/finish         repair.finish            Finish a run; also its callback
-GET    /events                    events.page              Events past a cursor, oldest first
-GET    /events/latest             events.latest            The latest events, newest first
-GET    /jobs                      site.jobs                The applied jobs
-GET    /jobs/{name}/versions      site.job_versions        Every version of a job
-GET    /jobs/{job}/why            explaining.why_date      What a job did or will do for a date
-PUT    /jobs/{job}/log-level      scheduling.set_log_level Set a job's log level
-POST   /definitions/apply         applying.apply           Apply files that are on the server
-POST   /definitions/check         applying.check           Check files that are on the server
-GET    /schedules                 site.list_schedules      Find schedules
-POST   /schedules                 scheduling.add           Add a schedule
-GET    /schedules/{name}          site.get_schedule        One schedule
-PATCH  /schedules/{name}          scheduling.amend         Change a schedule
-DELETE /schedules/{name}          scheduling.remove        Remove a schedule
-POST   /schedules/{name}/filters  scheduling.amend_filters Add and remove a schedule's filters
-POST   /schedules/{name}/pause    scheduling.pause         Pause a schedule
-POST   /schedules/{name}/resume   scheduling.resume        Resume a schedule
-POST   /schedules/{name}/cancel   scheduling.cancel_runs   Cancel a schedule's unfinished runs
-POST   /signals                   scheduling.signal        Send a signal
-GET    /blackouts                 blackouts.list_blackouts The blackouts
-POST   /blackouts                 blackouts.add            Add a blackout
-PATCH  /blackouts/{name}          blackouts.amend          Change a blackout
-DELETE /blackouts/{name}          blackouts.remove         Remove a blackout
-GET    /plan                      planning.plan            Every firing of a period
-POST   /plan/compare              foresight.compare        What applying files would change
-POST   /rehearsals                foresight.rehearse       Rehearse a period
-GET    /nodes                     cluster.list_nodes       The nodes
-POST   /nodes/{node}/drain        cluster.drain            Drain a node
-GET    /locks                     cluster.list_locks       The locks
-GET    /queues                    cluster.list_queues      The queues
-POST   /queues/{queue}/hold       cluster.hold_queue       Hold a queue
-POST   /queues/{queue}/release    cluster.release_queue    Release a queue
-GET    /variables                 variables.every          The variables
-PUT    /variables/{name}          variables.put            Set a variable
-DELETE /variables/{name}          variables.remove         Remove a variable
-GET    /users                     accounts.list_users      The users
-POST   /users                     accounts.add_user        Add a user
-PATCH  /users/{name}              accounts.change_user     Change a user
-DELETE /users/{name}              accounts.remove_user     Remove a user
-POST   /users/{name}/link         accounts.sign_in_link    Make a one-time sign-in link
-GET    /tokens                    accounts.list_tokens     The tokens
-POST   /tokens                    accounts.create_token    Create a token
-DELETE /tokens/{name}             accounts.revoke_token    Revoke a token
+GET    /status                           site.overview            What needs a person, what is next
+GET    /me                               accounts.whoami          Whose token this is
+GET    /runs                             queries.page             Find runs, newest first
+POST   /runs                             submitting.submit        Submit a run
+GET    /runs/count                       queries.count            Count runs
+POST   /runs/many                        submitting.submit_many   Submit many runs, all or none
+POST   /runs/remove                      control.remove           Remove these runs
+POST   /runs/remove-matching             control.remove_matching  Remove what a search finds
+GET    /runs/{run}                       queries.get              One run
+GET    /runs/{run}/ended                 queries.has_ended        Whether a run has ended
+GET    /runs/{run}/tree                  queries.tree             A run and every run below it
+GET    /runs/{run}/events                queries.events_of        What has happened to a run
+GET    /runs/{run}/logs                  logs.read                A page of a run's log
+GET    /runs/{run}/logs/tail             logs.tail                The last lines of a run's log
+GET    /runs/{run}/why                   explaining.why_run       Explain a run
+POST   /runs/{run}/cancel                control.cancel           Cancel a run
+POST   /runs/{run}/kill                  control.kill             Kill a run
+POST   /runs/{run}/hold                  control.hold             Hold a run
+POST   /runs/{run}/release               control.release          Release a run
+POST   /runs/{run}/rerun                 repair.rerun             Rerun a run
+POST   /runs/{run}/set-ok                repair.set_ok            Count a run as succeeded
+POST   /runs/{run}/answer                repair.answer            Answer a run's question
+POST   /runs/{run}/finish                repair.finish            Finish a run; also its callback
+GET    /events                           events.page              Events, oldest first
+GET    /events/latest                    events.latest            The latest events, newest first
+GET    /jobs                             site.jobs                The applied jobs
+GET    /jobs/{job}/versions              site.job_versions        Every version of a job
+GET    /jobs/{job}/why                   explaining.why_date      Explain a job for a date
+PUT    /jobs/{job}/log-level             scheduling.set_log_level Set a job's log level
+POST   /definitions/apply                applying.apply           Apply files on the server
+POST   /definitions/check                applying.check           Check files on the server
+GET    /schedules                        site.list_schedules      Find schedules
+POST   /schedules                        scheduling.add           Add a schedule
+GET    /schedules/{schedule}             site.get_schedule        One schedule
+PATCH  /schedules/{schedule}             scheduling.amend         Change a schedule
+DELETE /schedules/{schedule}             scheduling.remove        Remove a schedule
+POST   /schedules/{schedule}/filters     scheduling.amend_filters Add and remove filters
+POST   /schedules/{schedule}/pause       scheduling.pause         Pause a schedule
+POST   /schedules/{schedule}/resume      scheduling.resume        Resume a schedule
+POST   /schedules/{schedule}/cancel-runs scheduling.cancel_runs   Cancel a schedule's runs
+POST   /signals                          scheduling.signal        Send a signal
+GET    /blackouts                        blackouts.list_blackouts The blackouts
+POST   /blackouts                        blackouts.add            Add a blackout
+PATCH  /blackouts/{blackout}             blackouts.amend          Change a blackout
+DELETE /blackouts/{blackout}             blackouts.remove         Remove a blackout
+GET    /plan                             planning.plan            Every firing of a period
+POST   /plan/compare                     foresight.compare        What applying files would change
+POST   /rehearsals                       foresight.rehearse       Rehearse a period
+GET    /nodes                            cluster.list_nodes       The nodes
+POST   /nodes/{node}/drain               cluster.drain            Drain a node
+GET    /locks                            cluster.list_locks       The locks
+GET    /queues                           cluster.list_queues      The queues
+POST   /queues/{queue}/hold              cluster.hold_queue       Hold a queue
+POST   /queues/{queue}/release           cluster.release_queue    Release a queue
+GET    /variables                        variables.every          The variables
+PUT    /variables/{variable}             variables.put            Set a variable
+DELETE /variables/{variable}             variables.remove         Remove a variable
+GET    /users                            accounts.list_users      The users
+POST   /users                            accounts.add_user        Add a user
+PATCH  /users/{user}                     accounts.change_user     Change a user
+DELETE /users/{user}                     accounts.remove_user     Remove a user
+POST   /users/{user}/sign-in-link        accounts.sign_in_link    Make a one-time sign-in link
+GET    /tokens                           accounts.list_tokens     The tokens
+POST   /tokens                           accounts.create_token    Create a token
+DELETE /tokens/{token}                   accounts.revoke_token    Revoke a token
 """
 
 
@@ -115,6 +124,12 @@ class Route:
         module, name = self.target.split(".")
         return getattr(import_module(f"rota.operations.{module}"), name)  # type: ignore[no-any-return]
 
+    @property
+    def name(self) -> str:
+        """Made of what is public, so that moving an operation renames nothing."""
+        words = re.sub(r"{(\w+)}$", r"by_\1", self.path)
+        return self.method.lower() + re.sub(r"[/-]", "_", re.sub(r"/{\w+}", "", words))
+
     @cached_property
     def returns(self) -> Any:
         return get_type_hints(self.operation)["return"]
@@ -131,8 +146,12 @@ class Route:
     @cached_property
     def fields(self) -> list[Field]:
         hints, found = get_type_hints(self.operation), []
+        # A path calls its subject by its kind, where an operation may just say `name`.
+        renamed = _RENAMED | {"name": self.path.partition("{")[2].partition("}")[0] or "name"}
         for name, each in list(inspect.signature(self.operation).parameters.items())[1:]:
-            default = MISSING if each.default is each.empty else each.default
+            default = each.default
+            if default is each.empty:
+                default = None if type(None) in get_args(hints[name]) else MISSING
             if kind := self.groups.get(name):
                 blank, types = kind(), get_type_hints(kind)
                 found += [
@@ -141,7 +160,7 @@ class Route:
                 ]
             elif name not in _LOCAL:
                 hint = list[str] if name == "paths" else hints[name]
-                found.append(Field(_RENAMED.get(name, name), hint, default, name))
+                found.append(Field(renamed.get(name, name), hint, default, name))
         return found
 
     def place(self, field: Field) -> str:

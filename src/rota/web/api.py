@@ -1,15 +1,19 @@
 """Makes a FastAPI route of each entry in the table."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import MISSING
 from inspect import Parameter, Signature
 from typing import Annotated, Any, get_args
+from urllib.parse import unquote
 
 from fastapi import APIRouter, Body, Depends, Header, Path, Query, Request, Response
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import ConfigDict, create_model
 from pydantic import Field as ModelField
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 
 from rota.errors import InvalidError, SignInError, did_you_mean
 from rota.model.views import plain
@@ -18,7 +22,11 @@ from rota.operations.session import Session
 from rota.rest.routes import PREFIX, ROUTES, Field, Route
 from rota.web.failures import RESPONSES
 
-Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_BEARER = HTTPBearer(auto_error=False, scheme_name="token")
+Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+# The lists that come a page at a time, and what each item is known by.
+_PAGED = {"queries.page": "id", "events.latest": "cursor"}
+_LINK = {"description": "The next page, after a full one", "schema": {"type": "string"}}
 
 
 def caller(request: Request, given: Credentials) -> Session:
@@ -30,16 +38,48 @@ def caller(request: Request, given: Credentials) -> Session:
 Caller = Annotated[Session, Depends(caller)]
 
 
+def require_known_query(request: Request, known: Sequence[str]) -> None:
+    for name in request.query_params.keys() - set(known):
+        raise InvalidError(f"no query parameter named {name!r:.60}.{did_you_mean(name, known)}")
+
+
+class _Guarded(APIRoute):
+    """Judges the caller before FastAPI reads the body, so a stranger cannot have 20 MB parsed."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle, route = super().get_route_handler(), self.endpoint.route  # type: ignore[attr-defined]
+        known = [each.name for each in route.fields if route.place(each) == "query"]
+
+        async def guarded(request: Request) -> Response:
+            session = await run_in_threadpool(caller, request, await _BEARER(request))
+            session.require(route.operation.roles)
+            require_known_query(request, known)
+            kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+            if kind != "application/json" and await request.body():
+                raise HTTPException(
+                    415, "send the body as JSON, with Content-Type: application/json"
+                )
+            request.state.session = session
+            return await handle(request)
+
+        return guarded
+
+
 def router() -> APIRouter:
-    made = APIRouter(prefix=PREFIX, responses=RESPONSES)
+    made = APIRouter(
+        prefix=PREFIX, responses=RESPONSES, route_class=_Guarded, dependencies=[Depends(_BEARER)]
+    )
     for route in ROUTES:
         roles = ", ".join(sorted(route.operation.roles))  # type: ignore[attr-defined]
+        empty = route.returns is type(None)
         made.add_api_route(
             route.path,
             _endpoint(route),
             methods=[route.method],
-            response_model=None if route.returns is type(None) else route.returns,
-            operation_id=route.target.replace(".", "_"),
+            response_model=None if empty else route.returns,
+            status_code=204 if empty else 200,
+            responses={200: {"headers": {"Link": _LINK}}} if route.target in _PAGED else None,
+            operation_id=route.name,
             summary=route.summary,
             description=f"{route.operation.__doc__ or ''}\n\nRoles: {roles}.".strip(),
             tags=[route.path.split("/")[1]],
@@ -53,31 +93,29 @@ def _endpoint(route: Route) -> Callable[..., Response]:
         for place in ("path", "query", "body")
     }
 
-    def allowed(request: Request, session: Caller) -> Session:
-        """Before its values are looked at, so that a refusal tells nothing about them."""
-        session.require(route.operation.roles)  # type: ignore[attr-defined]
-        known = [each.name for each in by_place["query"]]
-        for name in request.query_params.keys() - set(known):
-            raise InvalidError(f"no query parameter named {name!r:.60}.{did_you_mean(name, known)}")
-        return session
-
-    def endpoint(request: Request, session: Session, **given: Any) -> Response:
+    def endpoint(request: Request, **given: Any) -> Response:
         body = given.get("body")
+        for each in (f for f in by_place["path"] if isinstance(given[_key(f)], str)):
+            given[_key(each)] = unquote(given[_key(each)])
         values = [(f, given[_key(f)]) for f in (*by_place["path"], *by_place["query"])]
         values += [(f, getattr(body, _key(f))) for f in by_place["body"] if body]
         arguments = _arguments(route, values)
-        if given.get("idempotency_key"):
-            arguments["key"] = arguments.get("key") or given["idempotency_key"]
-        result = route.operation(session, **arguments)
+        if key := given.get("idempotency_key"):
+            if arguments["key"] not in (None, key):
+                raise InvalidError("the key and the Idempotency-Key header differ")
+            arguments["key"] = key
+        result = route.operation(request.state.session, **arguments)
+        if route.returns is type(None):
+            return Response(status_code=204)
         response = Response(json.dumps(plain(result)), media_type="application/json")
-        if route.target == "queries.page" and len(result) == arguments["limit"]:
-            following = request.url.include_query_params(before=result[-1].id)
+        if route.target in _PAGED and len(result) == arguments["limit"]:
+            last = getattr(result[-1], _PAGED[route.target])
+            following = request.url.include_query_params(before=last)
             response.headers["Link"] = f'<{following.path}?{following.query}>; rel="next"'
         return response
 
     parameters = [
         _parameter("request", Request),
-        _parameter("session", Annotated[Session, Depends(allowed)]),
         *(_parameter(_key(f), Annotated[_flat(f), Path(alias=f.name)]) for f in by_place["path"]),
         *(
             _parameter(_key(f), Annotated[_flat(f), Query(alias=f.name)], f.default)
@@ -94,6 +132,7 @@ def _endpoint(route: Route) -> Callable[..., Response]:
     if route.target == "submitting.submit":
         parameters.append(_parameter("idempotency_key", Annotated[str | None, Header()], None))
     endpoint.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    endpoint.route = route  # type: ignore[attr-defined]
     return endpoint
 
 
@@ -120,8 +159,8 @@ def _model(route: Route, fields: list[Field]) -> Any:
         _key(f): (f.type, ModelField(... if f.default is MISSING else f.default, alias=f.name))
         for f in fields
     }
-    name = route.target.replace(".", "_").title().replace("_", "")
-    return create_model(name, __config__=ConfigDict(extra="forbid"), **declared)
+    name = route.name.title().replace("_", "")
+    return create_model(name, __config__=ConfigDict(extra="forbid", strict=True), **declared)
 
 
 def _arguments(route: Route, values: list[tuple[Field, Any]]) -> dict[str, Any]:

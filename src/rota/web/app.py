@@ -29,7 +29,7 @@ def create_app(
     app.state.healthy, app.state.stopping = healthy, stopping
     for router in (streams.router, api.router(), monitoring.router):
         app.include_router(router)
-    for kind in (RotaError, HTTPException, RequestValidationError):
+    for kind in (RotaError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, failures.as_json)
     app.add_middleware(Guards, hosts=[*LOOPBACK, *hosts])
     return app

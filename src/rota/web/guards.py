@@ -1,6 +1,7 @@
 """What every request meets first, and every answer last."""
 
 from collections.abc import Collection
+from urllib.parse import unquote
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -9,11 +10,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from rota.rest.routes import PREFIX
 from rota.web.failures import as_json
 
-MAX_API_BYTES = 20 * 2**20  # room for the largest parameters
-MAX_FORM_BYTES = 2**20  # also for a request with no token
+MAX_API_BYTES = 20 * 2**20  # room for the largest parameters; read only once the token is good
+MAX_FORM_BYTES = 2**20
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
-    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -31,8 +33,9 @@ class Guards:
             await self._app(scope, receive, send)
             return
         headers, received = Headers(scope=scope), 0
-        trusted = scope["path"].startswith(PREFIX) and "authorization" in headers
-        limit = MAX_API_BYTES if trusted else MAX_FORM_BYTES
+        limit = MAX_FORM_BYTES
+        if scope["path"].startswith(f"{PREFIX}/"):
+            limit, scope["path"] = MAX_API_BYTES, _with_escaped_slashes(scope["raw_path"])
         too_large = HTTPException(413, f"a request can have at most {limit // 2**20} MB")
 
         async def bounded() -> Message:
@@ -57,6 +60,12 @@ class Guards:
             await as_json(None, too_large)(scope, receive, hardened)
         else:
             await self._app(scope, bounded, hardened)
+
+
+def _with_escaped_slashes(raw: bytes) -> str:
+    """A call's job is named like close/load. The routes undo these escapes in their values."""
+    parts = (unquote(part) for part in raw.split(b"/"))
+    return "/".join(part.replace("%", "%25").replace("/", "%2F") for part in parts)
 
 
 def _name(host: str) -> str:

@@ -1,6 +1,7 @@
 """The node's side of the server: it binds the address, and keeps the server's process going."""
 
 import json
+import os
 import socket
 import ssl
 import subprocess
@@ -58,6 +59,8 @@ class Hosting:
                 bufsize=0,
             )
             self._tell(json.dumps(self._settings))  # not as arguments: the URL may hold a password
+            assert self._process.stdin
+            os.set_blocking(self._process.stdin.fileno(), False)  # a stuck server stalls no node
         self._tell(str(int(healthy)))
 
     def close(self) -> None:
@@ -67,6 +70,7 @@ class Hosting:
                 self._process.communicate(timeout=5)
             except subprocess.TimeoutExpired:
                 self._process.kill()
+                self._process.wait()
 
     def _tell(self, line: str) -> None:
         with suppress(OSError):

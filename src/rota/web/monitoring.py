@@ -3,17 +3,18 @@
 import threading
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from starlette.responses import JSONResponse, PlainTextResponse
+from starlette.responses import PlainTextResponse
 
 from rota.model.runs import FINAL, STATUSES
 from rota.operations import measuring
 from rota.operations.session import Session
 from rota.web.api import Caller
-from rota.web.failures import RESPONSES
+from rota.web.failures import JSON_RESPONSES
 
 
 class Metrics:
@@ -74,14 +75,29 @@ class Metrics:
 router = APIRouter(tags=["monitoring"])
 
 
-@router.get("/healthz", summary="Whether this node's loop is turning", responses={503: {}})
-async def health(request: Request) -> JSONResponse:
-    healthy = request.app.state.healthy()
-    return JSONResponse({"healthy": healthy}, 200 if healthy else 503)
+@dataclass
+class Health:
+    healthy: bool
 
 
 @router.get(
-    "/metrics", summary="For Prometheus", response_class=PlainTextResponse, responses=RESPONSES
+    "/healthz",
+    summary="Whether this node's loop is turning",
+    operation_id="get_healthz",
+    responses={503: {"model": Health, "description": "It is not"}},
+)
+async def health(request: Request, response: Response) -> Health:
+    healthy = request.app.state.healthy()
+    response.status_code = 200 if healthy else 503
+    return Health(healthy)
+
+
+@router.get(
+    "/metrics",
+    summary="For Prometheus",
+    operation_id="get_metrics",
+    response_class=PlainTextResponse,
+    responses=JSON_RESPONSES,
 )
 def metrics(request: Request, session: Caller) -> Response:
     return Response(request.app.state.metrics.text(session), media_type=CONTENT_TYPE_LATEST)

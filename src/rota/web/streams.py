@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 from fastapi import APIRouter, Header, Query, Request
 from starlette.concurrency import run_in_threadpool
@@ -17,8 +18,8 @@ from rota.model.views import plain
 from rota.operations import events, logs, queries
 from rota.operations.session import Session
 from rota.rest.routes import PREFIX
-from rota.web.api import Caller, Credentials, caller
-from rota.web.failures import RESPONSES
+from rota.web.api import Caller, Credentials, caller, require_known_query
+from rota.web.failures import JSON_RESPONSES
 
 POLL = 0.25
 _KEEP_ALIVE = 15.0
@@ -88,11 +89,16 @@ def log_look(run: str, place: str | None) -> Look:
     return look
 
 
-router = APIRouter(prefix=PREFIX, responses=RESPONSES, default_response_class=EventStream)
+router = APIRouter(prefix=PREFIX, responses=JSON_RESPONSES, default_response_class=EventStream)
 LastId = Annotated[str | None, Header(alias="Last-Event-ID")]
 
 
-@router.get("/events/stream", summary="Follow events, from now or past a cursor", tags=["events"])
+@router.get(
+    "/events/stream",
+    summary="Follow events, from now or past a cursor",
+    operation_id="get_events_stream",
+    tags=["events"],
+)
 def follow_events(
     request: Request,
     given: Credentials,
@@ -101,18 +107,28 @@ def follow_events(
     job: str | None = None,
     schedule: str | None = None,
     run: int | None = None,
+    actor: str | None = None,
+    audit: bool = False,
     after: int | None = None,
     last: LastId = None,
 ) -> EventStream:
+    search = events.EventSearch(types, job, schedule, run, actor, audit)
+    require_known_query(request, [*vars(search), "after"])
     if last and not re.fullmatch(r"[0-9]{1,18}", last):
         raise InvalidError("Last-Event-ID must be a cursor")
-    look = event_look(events.EventSearch(types, job, schedule, run), int(last) if last else after)
+    look = event_look(search, int(last) if last else after)
     return stream(request, lambda: caller(request, given), look)
 
 
-@router.get("/runs/{run}/logs/stream", summary="Follow a run's log to its end", tags=["runs"])
+@router.get(
+    "/runs/{run}/logs/stream",
+    summary="Follow a run's log to its end",
+    operation_id="get_runs_logs_stream",
+    tags=["runs"],
+)
 def follow_log(
     request: Request, given: Credentials, session: Caller, run: str, last: LastId = None
 ) -> EventStream:
-    look = log_look(str(queries.get(session, run).id), last)
+    require_known_query(request, [])
+    look = log_look(str(queries.get(session, unquote(run)).id), last)
     return stream(request, lambda: caller(request, given), look)
