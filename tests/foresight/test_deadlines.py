@@ -107,3 +107,40 @@ def test_a_tick_opens_the_deadline_and_a_veto_closes_it(site):
     site.client.signal("fx", "2027-01-05")
     site.pass_time(2 * HOUR, HOUR)
     assert alerts(site) == [("missed", "a", None, "10:00")]
+
+
+@pytest.mark.parametrize(
+    "keys", ["start: 2027-02-01", "calendar: shut", "except: [{from: 2027-01-01, to: 2027-01-09}]"]
+)
+def test_a_trigger_that_would_make_no_run_has_no_deadline(site, keys):
+    text = CASCADE.replace('"load:succeeded"', f'"load:succeeded", {keys}')
+    site.define(text + "    calendars: {shut: {closed: [2027-01-04]}}")
+    site.pass_time(6 * HOUR, HOUR)
+    assert alerts(site) == []
+
+
+def test_a_deadline_that_is_taken_out_is_not_missed_by_a_run_that_came_in_time(site):
+    site.define(CASCADE)
+    site.jump(HOUR)
+    site.define(CASCADE.replace('deadline: "13:00", ', ""))
+    site.drive()
+    site.pass_time(5 * HOUR, HOUR)
+    assert alerts(site) == []
+
+
+def test_a_forecast_stands_a_long_line_of_waits(site):
+    jobs = [f"j{n}: {{run: x, wait_for: {{signal: 'j{n + 1}:succeeded'}}}}" for n in range(250)]
+    last = "a: {run: x, deadline: '08:30', wait_for: {signal: 'j0:succeeded'}}, j250: {run: x}"
+    site.define(f"jobs: {{{', '.join(jobs)}, {last}}}")
+    for n in range(251):
+        site.client.submit(f"j{n}")
+    run = site.start("a")
+    assert alerts(site) == [("at_risk", "a", run, "08:00")]
+
+
+def test_a_forecast_stands_work_that_outlasts_the_calendar(site):
+    loop = f"{{rows: {list(range(2000))}, parallel: 1}}"
+    step = f"{{name: s, run: x, expect: 3000d, for_each: {loop}}}"
+    site.define(f"jobs: {{a: {{deadline: '09:00', steps: [{step}]}}}}")
+    site.start("a")
+    assert (forecast(site), alerts(site)) == ([None], [("at_risk", "a", 1, "08:00")])

@@ -109,7 +109,7 @@ def test_who_is_told_of_what(site):
 
 
 @pytest.mark.parametrize(
-    ("to", "words"), [("json://a:s3cret@h/", "holds a secret"), ("s3cret", "no Apprise")]
+    ("to", "words"), [("json://a:s3cret@h/", "holds a secret"), ("json://h/?+Authorization=s3cret", "holds a secret"), ("json://h/?-api_key=s3cret", "holds a secret"), ("s3cret", "no Apprise")]
 )
 def test_a_url_that_must_not_be_stored_is_refused_unquoted(site, to, words):
     with pytest.raises(rota.DefinitionError, match=words) as refusal:
@@ -122,3 +122,15 @@ def test_a_healthy_node_requests_its_heartbeat(real):
     with http_server(port, heard):
         real.node(heartbeat=f"http://127.0.0.1:{port}/ping")
         assert until(lambda: heard) == [""]
+
+
+def test_a_message_outlasts_an_outage_of_days_and_a_failing_worker_is_not_spun(site):
+    site.define("jobs: {a: {run: x, notify: {to: 'json://127.0.0.1/'}}}")
+    site.end(site.start("a"), 1)
+    site.end(0, ending="killed")
+    assert site.runner.attempts == []
+    site.jump(1)
+    site.jump(2 * 86400)
+    site.end(0, ending="lost")
+    site.end(0)
+    assert len(list(site.client.events(types="notification.sent"))) == 1

@@ -1,6 +1,7 @@
 """Rehearsals, and what a change does to the plan."""
 
 import textwrap
+from datetime import timedelta
 
 import pytest
 
@@ -134,3 +135,22 @@ def test_a_change_is_shown_against_the_live_site(site):
     assert [(each.job, each.missed) for each in found.deadlines] == [("close", True)]
     assert site.client.apply(file, dry_run=True).keys["schedule tidy"] == ["when"]
     assert site.client.get_schedule("tidy").definition["when"] == ["0 23 28 * *"]
+
+
+def test_a_moved_firing_is_paired_with_its_nearest(site):
+    site.define("jobs: {a: {run: x, schedule: '0 22 * * mon-fri'}}")
+    (file := site.folder / "jobs.yaml").write_text("jobs: {a: {run: x, schedule: '0 23 * * 1-4'}}")
+    found = site.client.compare("2027-05-03", "2027-05-09", file).firings
+    assert [(each.before.date.day, each.after and each.after.date.day) for each in found] == [
+        *((day, day) for day in (3, 4, 5, 6)),
+        (7, None),
+    ]
+
+
+def test_an_outside_job_holds_no_slot(path):
+    path.write_text("""jobs:
+      far: {schedule: "0 9 * * *", expect: 5h, external: {adapter: command, start: x}}
+      near: {schedule: ["0 9 * * *", "0 10 * * *"], run: x}
+    """)
+    found = rehearse(path, "2027-05-03", "2027-05-03", slots=1)
+    assert [run.started - run.due for run in found.runs] == [timedelta(0)] * 3

@@ -140,3 +140,12 @@ def test_who_paused_and_the_downtime_behind_a_series_of_missed_dates(site):
     assert "until Sat 2027-01-09 08:00 UTC. (one of 4 firings" in told(site, "a", "2027-01-05")
     site.client.pause("a", "audit")
     assert "pause by ann at Sat 2027-01-09 08:00 UTC: audit" in told(site, "a", "2027-01-20")
+
+
+def test_no_end_is_promised_for_a_run_that_is_held_up(site):
+    define(site, "run: x, wait_for: {signal: fx}")
+    run = site.start("a")
+    assert site.client.why(run).facts[-1].text.startswith("if it could go on now, it would end")
+    site.client.signal("fx")
+    site.settle()
+    assert site.client.why(run).facts[-1].text.startswith("it should end")

@@ -11,7 +11,9 @@ from rota.model.calendars import Calendar
 from rota.model.jobs import Job
 from rota.model.limits import Lock, Queue
 from rota.model.runs import Record
+from rota.model.schedules import Schedule
 from rota.model.spec import Spec
+from rota.model.timetable import Timetable
 from rota.store import definitions, locks
 from rota.store.database import Transaction, Writing
 from rota.store.definitions import LIVE, Version
@@ -20,6 +22,7 @@ from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
 _S = TypeVar("_S", bound=Spec)
 _MAX_CACHED = 50_000
 _MAX_SCRATCH = 32
+_MAX_TIMETABLES = 2000
 
 
 class JobRef(NamedTuple):
@@ -153,6 +156,16 @@ class Catalog:
     def days(self, calendar: str | None, scope: int = LIVE) -> BusinessDays:
         spec = None if calendar is None else self.require("calendar", calendar, scope).spec
         return spec.days if isinstance(spec, Calendar) else MONDAY_TO_FRIDAY
+
+    def timetable(self, definition: int, anchor: float) -> Timetable:
+        """Reading its rules costs as much as the rest of a firing, so some are kept."""
+        kept = self.memo.setdefault("timetables", {})
+        if (found := kept.get((definition, anchor))) is None:
+            schedule = self.version(Schedule, definition)
+            found = Timetable(schedule, anchor, self.days(schedule.calendar))
+            if len(kept) < _MAX_TIMETABLES and found.delay is None:
+                kept[definition, anchor] = found
+        return found
 
     def blackouts(self, scope: int = LIVE) -> list[InForce]:
         memo, key = self.memo, ("blackouts", scope)

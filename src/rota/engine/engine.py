@@ -14,6 +14,7 @@ from rota.engine.catalog import Cache
 from rota.engine.chains.row_files import ReadRows, RowFiles
 from rota.engine.change import Change
 from rota.engine.chores import Chores
+from rota.engine.claims import Claims
 from rota.engine.dispatch import Dispatch
 from rota.engine.errands import Errands
 from rota.engine.file_watch import FileState, FileWatch, file_state
@@ -63,7 +64,7 @@ class Engine:
         self._replies: Replies = []  # to be given once the transaction has committed
         self._rescue = rescue.Rescue(database.dialect.proved_dead)
         self._errands, self._chores = Errands(self._serves), Chores(settings.monotonic)
-        self._files = FileWatch(settings.file_state)
+        self._files, self._claims = FileWatch(settings.file_state), Claims()
         self.node = 0
         self.next_due = 0.0  # the instant of its next duty, heartbeats apart
         self.draining = False
@@ -103,10 +104,7 @@ class Engine:
             agenda = runs.agenda(change.tx, self.node)
             if agenda.node_state in ("active", "draining"):
                 if self._pending:
-                    learn = self._dispatch.learn
-                    self._replies = settle(change, self._pending, learn, self._waiters)
-                    self._errands.settle(change, self._pending)
-                    self._let_go_of_unstarted()
+                    self._settle(change)
                 if doubted:
                     self._reconcile(change)
                 self._files.report(change)
@@ -124,6 +122,7 @@ class Engine:
             self._last_beat = began
             self.runner.renew(began + 0.8 * settings.lease)
         self._act(batches, stops)
+        self._claims.keep(change, (attempt for batch in batches for attempt in batch))
         self._rows.load()
         if self._files.look(began if beats else None):
             return 0.0
@@ -147,6 +146,12 @@ class Engine:
         self.node, self._last_beat = node, -math.inf
         self.runner.renew(-math.inf)
         self._rescue.forget()
+
+    def _settle(self, change: Change) -> None:
+        self._claims.recall(change, self._pending)
+        self._replies = settle(change, self._pending, self._dispatch.learn, self._waiters)
+        self._errands.settle(change, self._pending)
+        self._let_go_of_unstarted()
 
     def _let_go_of_unstarted(self) -> None:
         """Such an attempt's number is used again, so the fence would let a second telling through.
@@ -187,34 +192,41 @@ class Engine:
         if self.shutting_down:
             for run in change.find(runs.on_node, self.node):
                 control.stop(change, run, "shutdown")
-        conclude(change)
-        wake = math.inf if agenda.next_wake is None else agenda.next_wake
-        firing = None if self._settings.private or self.draining else agenda.next_firing
-        if wake <= change.now:
-            wake_due(change)
-        if firing is not None and firing <= change.now:
-            fire_due(change)
-        conclude(change)
-        if agenda.next_deadline is not None and not self._settings.private:
-            wake = min(wake, agenda.next_deadline)
-            if agenda.next_deadline <= change.now:
-                deadlines.look(change)
-        slots = self.runner.free_slots() + len(self._waiters) + len(self._errands)
-        if self._waiters:
-            resumed = self._waiters.step(change, slots)
-            self._replies += resumed
-            slots -= len(resumed)
+        due = self._keep_time(change, agenda)
+        slots = self._resume_waiters(change)
         # A node that drains still runs what its own waiting functions cannot end without.
         roots = self._waiters.roots if self.draining else []
         if self.draining and not roots:
-            # No other node will do the errands of `rota run`, and it may be the only one.
-            return self._run_errands(change, agenda) if self._settings.private else [], wake
+            # No other node will do the errands of `rota run`.
+            return self._run_errands(change, agenda) if self._settings.private else [], due
         batches, more = self._dispatch.step(change, slots, roots)
         more |= bool(batches) and self._waiters.want_starts
         batches += self._run_errands(change, agenda)
         if self._settings.prunes and not self._settings.private:
             self._chores.prune(change, bool(batches))
-        return batches, change.now if more else min(wake, math.inf if firing is None else firing)
+        return batches, change.now if more else due
+
+    def _keep_time(self, change: Change, agenda: runs.Agenda) -> float:
+        """Do what the clock has brought due. Gives the earliest instant that was on the agenda."""
+        shared = not self._settings.private
+        duties = (
+            (agenda.next_wake, wake_due),
+            (agenda.next_firing if shared and not self.draining else None, fire_due),
+            (agenda.next_deadline if shared else None, deadlines.look),
+        )
+        conclude(change)
+        for instant, duty in duties:
+            if instant is not None and instant <= change.now:
+                duty(change)
+                conclude(change)
+        return min((instant for instant, _ in duties if instant is not None), default=math.inf)
+
+    def _resume_waiters(self, change: Change) -> int:
+        """Gives the slots that are then free. Waiters and errands take none."""
+        slots = self.runner.free_slots() + len(self._waiters) + len(self._errands)
+        resumed = self._waiters.step(change, slots) if self._waiters else []
+        self._replies += resumed
+        return slots - len(resumed)
 
     def _run_errands(self, change: Change, agenda: runs.Agenda) -> list[list[Attempt]]:
         conclude(change)

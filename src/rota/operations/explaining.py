@@ -43,13 +43,19 @@ def why_date(session: Session, job: str, date: Date | str) -> Why:
 
 def _summary(run: Record) -> str:
     state = f"{run.status} ({run.reason})" if run.reason else run.status
+    verb = (
+        "was"
+        if run.status in ("killed", "canceled", "skipped")
+        else "has"
+        if run.status in ("succeeded", "failed")
+        else "is"
+    )
     told = f": {run.message}" if run.status == "failed" and "chain" in run.state else ""
-    return f"run {run.id} of {run.job} for {run.date} is {state}" + told
+    return f"run {run.id} of {run.job} for {run.date} {verb} {state}" + told
 
 
 def _of_run(asking: Asking, run: Record) -> Why:
     if run.ended:
         return Why(_summary(run), list(ended.causes(asking, run)))
-    return Why(
-        _summary(run), [*unfinished.conditions(asking, run), unfinished.outlook(asking, run)]
-    )
+    facts = list(unfinished.conditions(asking, run))
+    return Why(_summary(run), [*facts, unfinished.outlook(asking, run, facts)])

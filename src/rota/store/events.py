@@ -1,6 +1,6 @@
 """Events: the record of every change, written in the transaction that makes it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rota.store.database import Transaction
@@ -19,6 +19,8 @@ class EventRow(NamedTuple):
     data: str | None  # JSON
 
 
+_COMMON = {"run.created", "run.started", "run.finished"}
+_RARE = "type NOT IN ('run.created', 'run.started', 'run.finished')"
 _SELECT = f"SELECT {', '.join(EventRow._fields)} FROM events"
 
 
@@ -57,16 +59,22 @@ def _where(wanted: Filter) -> tuple[str, list[Any]]:
 
 
 def after(tx: Transaction, cursor: int, end: int, wanted: Filter, limit: int) -> list[EventRow]:
-    where, args = _where(wanted)
-    sql = f"{_SELECT} WHERE id > ? AND id <= ? AND {where} ORDER BY id LIMIT ?"
-    return [EventRow(*row) for row in tx.rows(sql, cursor, end, *args, limit)]
+    return sorted(_search(tx, wanted, "id > ? AND id <= ? ORDER BY id", cursor, end, limit))[:limit]
 
 
 def before(tx: Transaction, cursor: int, wanted: Filter, limit: int) -> list[EventRow]:
     """Newest first."""
-    where, args = _where(wanted)
-    sql = f"{_SELECT} WHERE id < ? AND {where} ORDER BY id DESC LIMIT ?"
-    return [EventRow(*row) for row in tx.rows(sql, cursor, *args, limit)]
+    return sorted(_search(tx, wanted, "id < ? ORDER BY id DESC", cursor, limit))[::-1][:limit]
+
+
+def _search(tx: Transaction, wanted: Filter, rest: str, *args: int) -> Iterator[EventRow]:
+    """Rare types have an index, which one search for each can follow in order."""
+    rare = wanted.types and not _COMMON.intersection(wanted.types) and not wanted.run
+    where, given = _where(wanted._replace(types=None) if rare else wanted)
+    for kind in wanted.types or () if rare else [None]:
+        only, more = (f"type = ? AND {_RARE}", [kind]) if kind else ("1 = 1", [])
+        sql = f"{_SELECT} WHERE {where} AND {only} AND {rest} LIMIT ?"
+        yield from map(EventRow._make, tx.rows(sql, *given, *more, *args))
 
 
 def head(tx: Transaction) -> int:

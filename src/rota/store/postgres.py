@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -12,7 +12,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from rota.errors import DatabaseError
-from rota.store.connection import Connection, Presence, Row, alike, without
+from rota.store.connection import Connection, Presence, Row, alike
 
 _LOCK = int.from_bytes(b"Rota")
 _SILENCE = 120.0  # a server that says nothing for this long is taken to be gone
@@ -36,6 +36,7 @@ _END_STRANDED_WRITER = f"""
 """
 
 
+_TYPES = {float: "float8", int: "bigint", bytes: "bytea"}
 _to_json = json.JSONEncoder(default=lambda data: "\\x" + data.hex(), separators=(",", ":")).encode
 
 
@@ -140,36 +141,35 @@ class _PostgresConnection(Connection):
         self._cursor.execute("ROLLBACK")
 
     def rows(self, sql: str, args: Sequence[Any] = ()) -> list[Row]:
-        self._cursor.execute(_translate(sql), args)
+        given = [_array(arg) if type(arg) is list else arg for arg in args]
+        self._cursor.execute(_translate(sql), given)
         return self._cursor.fetchall() if self._cursor.rownumber is not None else []
 
     def insert(
         self, table: str, columns: Sequence[str], rows: Sequence[Row], conflict: str = ""
     ) -> None:
-        names = ",".join(columns)
-        self._with_rows(
-            f"INSERT INTO {table} ({names}) SELECT {names} FROM {_given(table)} {conflict}",
-            columns,
-            rows,
+        values, source, args = _given(rows)
+        given = [
+            (name, value) for name, value in zip(columns, values, strict=True) if value != "NULL"
+        ]
+        names, chosen = (",".join(each) for each in zip(*given, strict=True))
+        self._cursor.execute(
+            f"INSERT INTO {table} ({names}) SELECT {chosen} FROM {source} {conflict}", args
         )
 
     def update(
         self, table: str, columns: Sequence[str], keys: Sequence[str], rows: Sequence[Row]
     ) -> None:
-        changes = ",".join(f"{column}=given.{column}" for column in columns)
-        match = " AND ".join(f"{table}.{key}=given.{key}" for key in keys)
-        # The last test keeps the planner from reading a whole table to change a few rows.
-        firsts = list({row[len(columns)] for row in rows})
-        sql = f"UPDATE {table} SET {changes} FROM {_given(table)} WHERE {match}"
-        self._with_rows(f"{sql} AND {table}.{keys[0]} = ANY(%s)", [*columns, *keys], rows, firsts)
-
-    def _with_rows(self, sql: str, columns: Sequence[str], rows: Sequence[Row], *more: Any) -> None:
-        """Any number of rows travel as one JSON parameter, so in one statement."""
-        shared = alike(rows, len(columns))
-        base = {columns[n]: value for n, value in shared.items() if value is not None}
-        names = [name for n, name in enumerate(columns) if n not in shared]
-        objects = [dict(zip(names, row, strict=True)) for row in without(rows, shared)]
-        self._cursor.execute(sql, [_to_json(base), _to_json(objects), *more])
+        values, source, args = _given(rows)
+        pairs = [f"{name}={value}" for name, value in zip([*columns, *keys], values, strict=True)]
+        changes, match = ",".join(pairs[: len(columns)]), " AND ".join(pairs[len(columns) :])
+        if "given." in pairs[len(columns)]:
+            # This keeps the planner from reading a whole table to change a few rows.
+            match += (
+                f" AND {keys[0]} = ANY(%(firsts)s::{_type([row[len(columns)] for row in rows])}[])"
+            )
+            args["firsts"] = _array({row[len(columns)] for row in rows})
+        self._cursor.execute(f"UPDATE {table} SET {changes} FROM {source} WHERE {match}", args)
 
     def tables(self) -> set[str]:
         return {
@@ -187,9 +187,34 @@ class _PostgresConnection(Connection):
         self._raw.close()
 
 
-def _given(table: str) -> str:
-    """What all rows share travels once, as the record that each is laid over."""
-    return f"json_populate_recordset(json_populate_record(NULL::{table}, %s), %s) AS given"
+def _given(rows: Sequence[Row]) -> tuple[list[str], str, dict[str, Any]]:
+    """Any number of rows in one statement: each column's value, what to take it from, and the
+    parameters. A value that all rows share travels once, and any other column as a JSON array.
+    """
+    shared, values, arrays, args = alike(rows, len(rows[0])), [], [], {}
+    for n, column in enumerate(zip(*rows, strict=True)):
+        if n not in shared:
+            values.append(f"given.c{n}::{_type(column)}")
+            arrays.append(n)
+            args[f"c{n}"] = _to_json(column)
+        elif shared[n] is not None:
+            values.append(f"%(c{n})s")
+            args[f"c{n}"] = shared[n]
+        else:
+            values.append("NULL")
+    calls = ",".join(f"json_array_elements_text(%(c{n})s)" for n in arrays)
+    source = f"ROWS FROM ({calls}) AS given({','.join(f'c{n}' for n in arrays)})"
+    return values, source if arrays else f"generate_series(1, {len(rows)})", args
+
+
+def _type(column: Sequence[Any]) -> str:
+    kinds = set(map(type, column))
+    return next((name for kind, name in _TYPES.items() if kind in kinds), "text")
+
+
+def _array(values: Collection[Any]) -> Any:
+    """The driver is slow to write a long list, and numbers need no quoting."""
+    return f"{{{','.join(map(str, values))}}}" if set(map(type, values)) == {int} else list(values)
 
 
 class _Listener:

@@ -76,6 +76,11 @@ def ready(tx: Transaction, lane: str, limit: int, roots: list[int]) -> list[Reco
     return select(tx, "live", where, lane, *args, limit)
 
 
+def undisturbed(tx: Transaction, ids: list[int], node: int) -> list[int]:
+    where = "node + 0 = ? AND status = 'running' AND stop IS NULL AND state IS NULL"
+    return tx.column(f"SELECT id FROM live WHERE id IN (?*) AND {where}", ids, node)
+
+
 def on_node(tx: Transaction, node: int) -> list[Record]:
     return select(tx, "live", "node = ? ORDER BY id", node)
 

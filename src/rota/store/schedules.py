@@ -74,6 +74,11 @@ def of_job(tx: Transaction, job: str) -> list[Cursor]:
     return _select(tx, "job = ? ORDER BY name", job)
 
 
+def next_firing(tx: Transaction) -> float | None:
+    found: float | None = tx.value("SELECT min(next_at) FROM schedules WHERE next_at IS NOT NULL")
+    return found
+
+
 def stop_firing(tx: Transaction, names: list[str], instant: float) -> int:
     """For the end of a rehearsal. Their triggers go on."""
     sql = "UPDATE schedules SET next_at = NULL WHERE next_at >= ? AND name IN (?*) RETURNING name"

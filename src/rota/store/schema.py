@@ -77,11 +77,13 @@ CREATE TABLE runs ({_RUN_COLUMNS});
 CREATE INDEX runs_job ON runs (job, id, status);
 CREATE INDEX runs_date ON runs (date, job, id);
 CREATE INDEX runs_trouble ON runs (status, id) WHERE status <> 'succeeded';
+CREATE INDEX runs_job_trouble ON runs (job, status, id) WHERE status <> 'succeeded';
 CREATE INDEX runs_schedule ON runs (schedule, id) WHERE schedule IS NOT NULL;
 CREATE INDEX runs_parent ON runs (parent, id) WHERE parent IS NOT NULL;
 CREATE INDEX runs_root ON runs (root, id) WHERE root IS NOT NULL;
 CREATE INDEX runs_owner ON runs (owner, id);
 CREATE INDEX runs_due ON runs (due, id);
+CREATE INDEX runs_job_due ON runs (job, due, id);
 CREATE INDEX runs_code ON runs (return_code, id) WHERE return_code <> 0;
 CREATE INDEX runs_expiry ON runs (expires) WHERE expires IS NOT NULL;
 
@@ -144,6 +146,10 @@ CREATE TABLE events (
     schedule TEXT, actor TEXT, note TEXT, data TEXT
 );
 CREATE INDEX events_run ON events (run) WHERE run IS NOT NULL;
+CREATE INDEX events_job ON events (job, id) WHERE job IS NOT NULL;
+CREATE INDEX events_schedule ON events (schedule, id) WHERE schedule IS NOT NULL;
+CREATE INDEX events_rare ON events (type, id)
+    WHERE type NOT IN ('run.created', 'run.started', 'run.finished');
 CREATE INDEX events_site ON events (id) WHERE run IS NULL AND actor IS NULL;
 CREATE INDEX events_audit ON events (id) WHERE actor IS NOT NULL AND type <> 'run.created';
 

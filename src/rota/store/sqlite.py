@@ -23,11 +23,16 @@ class Sqlite:
     upgrades_itself = True
 
     def __init__(self, path: str, scratch: bool = False) -> None:
-        self.name, self._pragmas = path, ("synchronous = OFF",) if scratch else _PRAGMAS
+        self.name, self._scratch = path, scratch
         self.path = Path(path).expanduser().resolve()
         self._files = NodeFiles(self.path.with_name(f"{self.path.name}-nodes"))
 
     def connect(self, *, create: bool) -> Connection:
+        if self._scratch:
+            # With no name it is private to this connection, and on disk only past its cache.
+            raw = sqlite3.connect("", isolation_level=None, cached_statements=512)
+            raw.execute("PRAGMA cache_size = -131072")
+            return _ScratchConnection(raw, self._files)
         if not create and not self.path.exists():
             raise NotFoundError(
                 f"there is no database at {self.name}. Name one with --db or ROTA_DB, "
@@ -44,7 +49,7 @@ class Sqlite:
         )
         try:
             self._refuse_foreign(raw)
-            for pragma in self._pragmas:
+            for pragma in _PRAGMAS:
                 raw.execute(f"PRAGMA {pragma}")
         except BaseException:
             raw.close()
@@ -202,3 +207,13 @@ class _SqliteConnection(Connection):
 
     def close(self) -> None:
         self._raw.close()
+
+
+class _ScratchConnection(_SqliteConnection):
+    """There is no other writer to wait for, and no node to wake."""
+
+    def begin_write(self, patience: float) -> None:
+        self._raw.execute("BEGIN")
+
+    def commit(self, wake_but: int | None = None) -> None:
+        self._raw.execute("COMMIT")
