@@ -88,14 +88,15 @@ def logs(run: str, follow: bool, tail: int | None, stream: Any) -> None:
 
 @click.command()
 @click.argument("job", required=False, shell_complete=complete_job)
+@click.option("--retired", is_flag=True, help="Also those that have left their source.")
 @reporting
-def jobs(job: str | None) -> None:
+def jobs(job: str | None, retired: bool) -> None:
     """List the applied jobs, or every version of one."""
     if job:
         versions = client().job_versions(job)
         report(versions, lambda: _versions(versions))
     else:
-        found = client().jobs()
+        found = client().jobs(retired=retired)
         report(found, lambda: _jobs(found) if found else "No jobs. `rota apply PATH` adds some.")
 
 
@@ -117,9 +118,8 @@ def _jobs(found: list[JobView]) -> str:
         last = job.last_run
         lately = [last.id, run_text.run_status(last)] if last else ["", ""]
         params = " ".join(job.definition.get("params", ()))
-        rows.append(
-            [job.name, job.kind, job.version, params, *lately, text.safe(job.description, 70)]
-        )
+        kind = "retired" if job.retired else job.kind
+        rows.append([job.name, kind, job.version, params, *lately, text.safe(job.description, 70)])
     header = ["JOB", "KIND", "VERSION", "PARAMETERS", "LAST RUN", "STATUS", "DESCRIPTION"]
     return text.table(header, rows)
 

@@ -10,7 +10,7 @@ from rota.model import planning
 from rota.model.blackouts import covering
 from rota.model.runs import Record
 from rota.model.schedules import Schedule
-from rota.model.timetable import Timetable, judge
+from rota.model.timetable import judge
 from rota.model.triggers import SENT, TIME, Condition
 from rota.store import chains, history, locks, runs, schedules, signals
 from rota.store.database import Transaction
@@ -18,23 +18,27 @@ from rota.store.schedules import Cursor
 
 NEVER = math.inf  # unless a person acts
 _MAX_LOOKED_AT = 200  # of a step's running calls, and of a lock's line
-_MAX_DEPTH = 100
+_MAX_DEPTH = 50  # of runs and firings that wait for each other; the rest are taken to end now
+_HORIZON = 100 * 366 * 86400.0
 
 
 class Forecast:
     def __init__(self, tx: Transaction, catalog: Catalog) -> None:
         self._tx, self._catalog, self._now = tx, catalog, tx.now
-        self._durations = Durations(tx, lambda name: catalog.called_job(name, 0).spec)
+        self._by_scope: dict[int, Durations] = {}
         self._ends: dict[object, float | None] = {}
+        self._turns: dict[str, list[Record]] = {}  # each schedule's unfinished runs
         self._depth = 0
 
     def of_run(self, run: Record) -> float:
         if run.ended:
             return (run.finished or 0.0) if run.status == "succeeded" else NEVER
-        if run.id not in self._ends:
+        if run.id not in self._ends and self._depth < _MAX_DEPTH:
             self._ends[run.id] = self._now  # in a circle of waits, it is met again
-            self._ends[run.id] = max(self._now, self._end(run))
-        return self._ends[run.id] or self._now
+            self._depth += 1
+            self._ends[run.id] = self._bounded(self._end(run))
+            self._depth -= 1
+        return self._ends.get(run.id) or self._now
 
     def of_firing(self, schedule: str, day: str) -> float | None:
         """For a run that is not made yet. None if there is to be none."""
@@ -47,14 +51,26 @@ class Forecast:
                         self._sent(each.signal, day) for each in job.spec.wait_for if each.signal
                     )
                     start = self._past_blackouts(job.name, max([start, *filter(None, waits)]))
-                    self._ends[schedule, day] = start + self._durations.of_job(job.name, job.spec)
+                    end = start + self._durations().of_job(job.name, job.spec)
+                    self._ends[schedule, day] = self._bounded(end)
             self._depth -= 1
-        return self._ends.get((schedule, day))
+        return self._ends.get((schedule, day), self._now)
+
+    def _durations(self, run: Record | None = None) -> Durations:
+        """A run of `rota run` calls jobs of its own private definitions."""
+        scope = self._catalog.job_of(run).scope if run else 0
+        if scope not in self._by_scope:
+            find = self._catalog.called_job
+            self._by_scope[scope] = Durations(self._tx, lambda name: find(name, scope).spec)
+        return self._by_scope[scope]
+
+    def _bounded(self, end: float) -> float:
+        return max(self._now, end) if end < self._now + _HORIZON else NEVER
 
     def _end(self, run: Record) -> float:
         if "todo" in run.state or "first" in run.state:
             return self._end_of_chain(run)
-        seconds = self._durations.of_job(run.job, self._catalog.job_of(run).spec)
+        seconds = self._durations(run).of_job(run.job, self._catalog.job_of(run).spec)
         if run.node or run.phase or "then" in run.state:
             return float(run.state.get("retry_at", run.started or self._now)) + seconds
         return self._start(run) + seconds
@@ -66,8 +82,9 @@ class Forecast:
             if not each.met and each.wait.signal:
                 instants.append(self._sent(each.wait.signal, run.date) or NEVER)
         if run.reason == "overlap":
-            before = runs.of_schedule(self._tx, run.schedule or "")[:_MAX_LOOKED_AT]
-            instants += [self.of_run(each) for each in before if each.id < run.id]
+            if (name := run.schedule or "") not in self._turns:
+                self._turns[name] = runs.of_schedule(self._tx, name)[:_MAX_LOOKED_AT]
+            instants += [self.of_run(each) for each in self._turns[name] if each.id < run.id]
         instants += [
             self._lock_free(run, name) for name in run.state.get("in_line", {}).get("locks", ())
         ]
@@ -79,12 +96,12 @@ class Forecast:
         place = tuple(run.state["in_line"]["place"])
         line = [each for each in locks.waiting(self._tx, name, _MAX_LOOKED_AT) if each[1:4] < place]
         ahead = runs.by_id(self._tx, [0, *(each.run for each in line)])
-        work = sum(self._durations.of_job(r.job, self._catalog.job_of(r).spec) for r in ahead)
+        work = sum(self._durations(r).of_job(r.job, self._catalog.job_of(r).spec) for r in ahead)
         first = min(map(self.of_run, holders), default=self._now)
         return first + work / self._catalog.units(name, self._catalog.job_of(run).scope)
 
     def _past_blackouts(self, job: str, instant: float) -> float:
-        for _ in range(10 * (instant != NEVER)):
+        for _ in range(10 * (self._bounded(instant) != NEVER)):
             if not (found := covering(self._catalog.blackouts(), job, instant)):
                 break
             instant = found.windows.end_of(instant) or instant
@@ -102,7 +119,7 @@ class Forecast:
             elif verb == "enter":
                 following = given[0]
         rest = chain.steps[following:]
-        return instant + sum(self._durations.of_step(run.job, chain, step) for step in rest)
+        return instant + sum(self._durations(run).of_step(run.job, chain, step) for step in rest)
 
     def _end_of_calls(self, run: Record) -> float:
         chain = self._catalog.job_of(run).spec
@@ -116,17 +133,17 @@ class Forecast:
             seconds = {row.name: left.get(row.child or 0, 0.0) for row in opened}
             for row in unstarted:
                 call = step.calls[row.position]
-                seconds[row.name] = self._durations.of_call(run.job, chain, step, call)
+                seconds[row.name] = self._durations(run).of_call(run.job, chain, step, call)
             return self._now + longest_path(step, seconds)
         # Rows go as many at a time as are going now.
         going = [left[child.id] for child in found if child.started] or [0.0]
         waves = math.ceil((len(unstarted) + len(opened) - len(going)) / len(going))
-        each = self._durations.of_call(run.job, chain, step, step.all_calls[0])
+        each = self._durations(run).of_call(run.job, chain, step, step.all_calls[0])
         return self._now + max(max(going) + max(0, waves) * each, *left.values(), 0.0)
 
     def _firing(self, cursor: Cursor, day: str) -> float | None:
         schedule = self._catalog.version(Schedule, cursor.definition)
-        timetable = Timetable(schedule, cursor.anchor, self._catalog.days(schedule.calendar))
+        timetable = self._catalog.timetable(cursor.definition, cursor.anchor)
         local = date.fromisoformat(day) - timedelta(schedule.date_offset)
         after, until = planning.period(timetable, local, local)
         coming = next(timetable.between(max(after, cursor.fired_until), until), None)
@@ -135,7 +152,13 @@ class Forecast:
         if schedule.condition is None:
             return tick
         heard = {name for _, name, _ in signals.heard(self._tx, cursor.name, ["", day])}
-        return self._true_at(schedule.condition, heard, tick, day)
+        instant = self._true_at(schedule.condition, heard, tick, day)
+        if instant is None or TIME in schedule.condition.names:
+            return instant
+        when = self._now if instant == NEVER else instant
+        is_open = timetable.first <= when <= timetable.last
+        skipped = timetable.firing(when, date.fromisoformat(day)).skip
+        return instant if is_open and not skipped else None
 
     def _true_at(
         self, condition: Condition, heard: set[str], tick: float | None, day: str

@@ -17,6 +17,8 @@ from rota.model.values import bind
 from rota.store import runs, variables
 from rota.store.run_views import run_views
 
+MAX_VARIABLES = 10_000
+
 
 def answer(change: Change, run: Record, request: Request) -> Any:
     """The reply, which may be an error. A request that was done before is not done again."""
@@ -50,6 +52,7 @@ def _commit(
         check_name(name)
     if any(name == TIME for name, _ in signals):
         raise InvalidError(f"`{TIME}` is reserved for a schedule's own tick")
+    _require_room(change, written)
     ids, made = _children(change, run, submissions)
     for child, key in made:
         if key is not None:
@@ -63,8 +66,16 @@ def _commit(
 
 
 def set_variable(change: Change, name: str, value: str | None, by: Record | None = None) -> None:
+    if by is None:  # a unit of work has made sure of room for all its variables
+        _require_room(change, {check_name(name): value})
     variables.write(change.tx, check_name(name), value)
     change.audit("variable.removed" if value is None else "variable.set", by, name=name)
+
+
+def _require_room(change: Change, written: dict[str, str | None]) -> None:
+    kept = [name for name, value in written.items() if value is not None]
+    if kept and variables.count_others(change.tx, list(written)) + len(kept) > MAX_VARIABLES:
+        raise InvalidError(f"a site can have at most {MAX_VARIABLES:,} variables")
 
 
 def _children(

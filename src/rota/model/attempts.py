@@ -16,6 +16,7 @@ LOG_TAIL = 2 * 2**20
 MAX_VALUES_BYTES = 16 * 2**20  # a run's parameters, or its outputs, as JSON
 MAX_VALUES_DEPTH = 64
 MAX_ROWS = 100_000  # of a loop
+MAX_SUBMITTED = 100_000  # in one request, or one unit of work
 MAX_NESTING = 50  # of runs
 MAX_BELOW = 1_000_000  # the calls of a chain, with those of the chains that it calls
 

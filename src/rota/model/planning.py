@@ -13,6 +13,7 @@ from rota.model.views import Plan, Planned
 from rota.timing.clock_changes import TICK, place
 
 MAX_FIRINGS = 100_000
+MAX_YEARS = 100
 _MAX_WINDOWS = 100  # in a row, with no gap
 
 
@@ -38,8 +39,8 @@ def period(timetable: Timetable, first: date, last: date) -> tuple[float, float]
 def check_period(first: date, last: date) -> None:
     if last < first:
         raise InvalidError(f"the period ends ({last}) before it begins ({first})")
-    if first.year < 1970 or last.year > 9000 or (last - first).days > 36_600:
-        raise InvalidError("a period lies after 1970, and is at most 100 years long")
+    if first.year < 1970 or last.year > 9000 or (last - first).days > 366 * MAX_YEARS:
+        raise InvalidError(f"a period lies after 1970, and is at most {MAX_YEARS} years long")
 
 
 def plan(

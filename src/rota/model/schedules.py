@@ -25,6 +25,8 @@ from rota.timing.moments import parse_moment
 from rota.timing.rules import follows_calendar
 from rota.timing.zones import zone
 
+MAX_RULES = 500
+
 
 class Range(Spec):
     """With its start and without its end."""
@@ -35,7 +37,7 @@ class Range(Spec):
 
 class Schedule(Spec):
     job: Name
-    when: Annotated[OneOrMore[Text], Field(max_length=500)] = ()
+    when: Annotated[OneOrMore[Text], Field(max_length=MAX_RULES)] = ()
     trigger: Text | None = None
     description: Text = ""
     timezone: Zone = "UTC"

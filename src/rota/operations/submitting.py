@@ -11,6 +11,7 @@ from rota.engine.admission import admit
 from rota.engine.catalog import JobRef
 from rota.engine.change import Change
 from rota.errors import InvalidError, NotFoundError
+from rota.model.attempts import MAX_SUBMITTED
 from rota.model.runs import Record
 from rota.model.values import bind
 from rota.model.views import Run
@@ -23,7 +24,6 @@ from rota.store.run_views import run_views
 from rota.timing.moments import parse_date, parse_moment
 from rota.timing.zones import zone
 
-MAX_AT_ONCE = 100_000
 Params = Mapping[str, Any]
 
 
@@ -58,8 +58,8 @@ def submit_many(
     session: Session, job: str, params: Sequence[Params], date: Date | str | None = None
 ) -> list[Run]:
     session.require_job(job)
-    if len(params) > MAX_AT_ONCE:
-        raise InvalidError(f"at most {MAX_AT_ONCE:,} runs can be submitted at once")
+    if len(params) > MAX_SUBMITTED:
+        raise InvalidError(f"at most {MAX_SUBMITTED:,} runs can be submitted at once")
     day = None if date is None else parse_date(date)
     with session.change() as change:
         found, made = reachable_job(session, change, job), []

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from rota.errors import InvalidError
-from rota.model.attempts import to_stored
+from rota.model.attempts import MAX_SUBMITTED, to_stored
 
 if TYPE_CHECKING:
     from rota.model.views import Run
@@ -79,6 +79,8 @@ class Work:
             raise InvalidError(f"parameters are a mapping of names to values, not {params!r:.60}")
         if key is not None and len(key := str(key)) > 200:
             raise InvalidError("a key has at most 200 characters")
+        if len(self._submissions) >= MAX_SUBMITTED:
+            raise InvalidError(f"at most {MAX_SUBMITTED:,} runs can be submitted at once")
         name = str(getattr(job, "rota_job", job))
         self._submissions.append([name, dict(params or {}), bool(kill_with_parent), key])
 

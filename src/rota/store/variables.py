@@ -13,6 +13,11 @@ def every(tx: Transaction) -> dict[str, str]:
     return dict(tx.rows("SELECT name, value FROM variables ORDER BY name"))
 
 
+def count_others(tx: Transaction, names: list[str]) -> int:
+    named = tx.column("SELECT name FROM variables WHERE name IN (?*)", names)
+    return int(tx.value("SELECT count(*) FROM variables")) - len(named)
+
+
 def write(tx: Writing, name: str, value: str | None) -> None:
     tx.execute("DELETE FROM variables WHERE name = ?", name)
     if value is not None:

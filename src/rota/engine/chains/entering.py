@@ -9,7 +9,7 @@ from rota.engine.chains import calls
 from rota.engine.chains.chain import Chain
 from rota.engine.chains.row_files import RowFiles
 from rota.errors import InvalidError, RotaError
-from rota.model.attempts import to_json
+from rota.model.attempts import MAX_BELOW, to_json
 from rota.model.expressions import (
     condition_source,
     expressions_in,
@@ -36,6 +36,8 @@ def enter(chain: Chain, index: int, only_failed: bool, files: RowFiles | None) -
         skipped = step.if_ is not None and not holds(step.if_, scope)
         question = None if skipped or step.ask is None else render_text(step.ask, scope)
         rows = None if skipped or not step.for_each else _rows(chain, step, step.for_each, files)
+        if not skipped and (rows is not None or not step.for_each):
+            _count_calls(chain, len(step.all_calls if rows is None else rows))
     except RotaError as error:
         _begin_pass(chain, index)
         chain.plan(["judge", "failed", str(error)])
@@ -51,6 +53,16 @@ def enter(chain: Chain, index: int, only_failed: bool, files: RowFiles | None) -
     else:
         _open(chain, _call_rows(chain, rows))
     return True
+
+
+def _count_calls(chain: Chain, more: int) -> None:
+    """Loops within loops multiply, so the chains below a run share one allowance."""
+    root = chain.run.root
+    if root and (top := chain.change.get([root]).get(root)) and not top.ended:
+        if (total := top.state.get("below", 0) + more) > MAX_BELOW:
+            raise InvalidError(f"the chains below run {root} can make at most {MAX_BELOW:,} calls")
+        top.state["below"] = total
+        chain.change.touch(top)
 
 
 def _begin_pass(chain: Chain, index: int) -> None:
