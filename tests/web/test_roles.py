@@ -88,6 +88,7 @@ def test_every_operation_has_a_route_or_is_local_on_purpose():
         ("submitter", "POST /runs", {"job": "report", "force": "now"}),
         ("submitter", "POST /runs/1/rerun", {"cascade": True}),
         ("submitter", "POST /runs/1/rerun", {"force": "now"}),
+        ("submitter", "GET /jobs?retired=true", None),
         ("viewer", "GET /plan?from=2027-01-04&to=2027-01-04&paths=jobs.yaml", None),
         (
             "operator",

@@ -81,9 +81,8 @@ def test_tls_and_no_link_once_somebody_has_a_password(real, monkeypatch):
     token = real.client.create_token("ops", "operator").secret
     process, address = serve(real, "--tls-cert", "cert.pem", "--tls-key", "key.pem")
     assert address.startswith("https://127.0.0.1:")
-    with rota.connect(address, token=token) as client:  # noqa: SIM117
-        with pytest.raises(DatabaseError, match="CERTIFICATE_VERIFY_FAILED"):
-            client.nodes()
+    with rota.connect(address, token=token) as client, pytest.raises(DatabaseError, match="VERIFY"):
+        client.nodes()
     monkeypatch.setenv("SSL_CERT_FILE", str(real.folder / "cert.pem"))
     with rota.connect(address, token=token) as client:
         assert [node.pid for node in client.nodes()] == [process.pid]

@@ -30,12 +30,12 @@ def page(
     session: Session, search: EventSearch, after: int | None = None, limit: int = MAX_PAGE
 ) -> EventPage:
     """Oldest first. With no `after` it is empty, and its cursor is the present."""
-    wanted = _filter(session, search)
+    wanted, limit = _filter(session, search), bounded(limit)
     with session.read() as tx:
         head = events.head(tx)
         after = head if after is None else whole(after)
         end = head if search.audit or search.run else min(head, after + _SCAN)
-        rows = events.after(tx, after, end, wanted, bounded(limit)) if after < head else []
+        rows = events.after(tx, after, end, wanted, limit) if after < head else []
     cursor = rows[-1].id if len(rows) == limit else max(after, end)
     return EventPage([event_of(row) for row in rows], cursor, cursor < head)
 
