@@ -1,10 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench demo test lint
+.PHONY: bench console demo test lint
 
 demo: .venv/.product
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+
+console: .venv/.product
+	@rm -f examples/bank/rota.db*
+	@$(BIN)/python examples/bank/history.py examples/bank/rota.db
+	@$(BIN)/rota serve --db examples/bank/rota.db
 
 test: .venv/.tools
 	$(BIN)/python -m pytest -n auto --dist loadgroup --maxprocesses 4

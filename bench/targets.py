@@ -105,6 +105,9 @@ def growth(results):
         yield from _pace(title, place, "full")
     yield _limit("Apply, s", 10, *apply, "full", "Apply, s")
     yield _grown("Apply against a tenth, s", apply, "Apply, s", "tenth", most=10 * _SLOWER)
+    rehearsal = "rehearsal", "rota"
+    yield _limit("Rehearsing a month, s of CPU", 30, *rehearsal, "full", "CPU, s")
+    yield _grown("Rehearsing against a tenth", rehearsal, "CPU, s", "tenth", most=10 * _SLOWER)
     yield _limit("Apply again: writes", 0, *apply, "full", "Writes again")
     for figure in ("Write-ahead log, MB", "PSS, MB"):
         yield _grown(f"Load against its first tenth: {figure}", load, figure, "tenth", most=2)

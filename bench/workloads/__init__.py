@@ -3,7 +3,17 @@
 Figures are numbers by name or, where a case compares sizes, such a mapping for each size.
 """
 
-from bench.workloads import chains, comparing, footprint, growing, history, outside, rules, work
+from bench.workloads import (
+    chains,
+    comparing,
+    footprint,
+    growing,
+    history,
+    outside,
+    rehearsing,
+    rules,
+    work,
+)
 
 GROUPS = {
     "peers": {
@@ -26,6 +36,7 @@ GROUPS = {
         "waiting": growing.WAITING,
         "apply": {"rota": growing.applying},
         "load": {"rota": growing.under_load},
+        "rehearsal": {"rota": rehearsing.month},
         "loops": {"rota": chains.widening},
     },
 }

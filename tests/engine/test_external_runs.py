@@ -214,3 +214,73 @@ def test_without_poll_it_finishes_at_once_or_by_word_from_outside(out):
 def test_options_are_checked_at_apply(site, keys, message):
     with pytest.raises(rota.DefinitionError, match=f"jobs.yaml:1.*{message}"):
         site.define("jobs: {x: {steps: [{name: s, external: {" + keys + "}}]}}")
+
+
+@pytest.mark.parametrize(
+    ("poll", "status"),
+    [
+        (lambda run: sys.exit(0), "waiting"),
+        (lambda run: setattr(run, "handle", 7), "waiting"),
+        (lambda run: rota.Result(ok=False, message={"why": 1}), "failed"),
+        (lambda run: setattr(run, "outputs", [("a", 1)]) or rota.Result(), "succeeded"),
+    ],
+)
+def test_nothing_that_an_adapter_leaves_can_stop_the_node(out, poll, status):
+    out.start("Plain", poll=[poll])
+    assert out.pass_time(1).status == status
+
+
+def test_a_worker_that_exits_in_a_start_leaves_it_unknown(out):
+    out.start("Plain")
+    out.run = out.site.start("x")
+    out.site.end(out.run, outputs={"methods": ["start"], "queue": "default"})
+    out.site.end(out.run)
+    assert out.site.state(out.run) == "unknown"
+
+
+def test_a_start_whose_notes_cannot_be_stored_is_not_made_again(out):
+    start = [lambda run: run.state.update(client=object()) or "H-1"]
+    assert (out.start("Plain", job="retries: 2", start=start).status, len(out.keys)) == (
+        "unknown",
+        1,
+    )
+
+
+@pytest.mark.parametrize("mishap", ["error", "cancel"])
+def test_a_rerun_that_ends_before_it_has_looked_forgets_no_doubt(out, mishap):
+    prepare = [None, OSError("x"), None] if mishap == "error" else [None]
+    finds = [OSError("down"), "H-1"]
+    out.start("Full", job="retries: 1", start=[OSError("cut")], find=finds, after_create=prepare)
+    out.run = out.site.client.rerun(out.run).id
+    out.site.settle()
+    if mishap == "cancel":
+        out.site.client.cancel(out.run)
+        assert (out.pass_time(0).status, out.calls[-1]) == ("canceled", "abort")
+    else:
+        assert out.pass_time(0).status == "failed"
+        out.run = out.site.client.rerun(out.run).id
+        assert out.pass_time(0).external.handle == "H-1"
+    assert len(out.keys) == 1
+
+
+def test_a_finish_that_is_canceled_in_the_queue_can_still_be_retried(out):
+    out.start("Plain", "max_poll_errors: 1", poll=[OSError("down"), rota.Result()])
+    out.pass_time(1)
+    out.site.client.cancel(again := out.site.client.rerun(out.run, failed=True).id)
+    out.run = out.site.client.rerun(again, failed=True).id
+    assert (out.pass_time(0).status, len(out.keys)) == ("succeeded", 1)
+
+
+def test_a_suspend_that_may_have_worked_is_undone(out):
+    out.start("Full", suspend=[TimeoutError()])
+    out.site.client.hold(out.run)
+    assert (out.pass_time(0).status, out.calls[2:]) == ("waiting", ["suspend", "resume"])
+
+
+def test_why_tells_of_the_call_that_is_under_way_or_to_come(out):
+    out.start("Full", abort=[OSError("busy")])
+    out.site.client.cancel(out.run)
+    out.pass_time(0)
+    assert "busy; the next call is at Mon 2027-01-04" in out.site.client.why(out.run).facts[1].text
+    fact = out.site.client.why(out.site.start("x")).facts[0]
+    assert (fact.text.endswith("is calling after_create"), fact.remedy) == (True, None)

@@ -109,7 +109,13 @@ def test_who_is_told_of_what(site):
 
 
 @pytest.mark.parametrize(
-    ("to", "words"), [("json://a:s3cret@h/", "holds a secret"), ("json://h/?+Authorization=s3cret", "holds a secret"), ("json://h/?-api_key=s3cret", "holds a secret"), ("s3cret", "no Apprise")]
+    ("to", "words"),
+    [
+        ("json://a:s3cret@h/", "holds a secret"),
+        ("json://h/?+Authorization=s3cret", "holds a secret"),
+        ("json://h/?-api_key=s3cret", "holds a secret"),
+        ("s3cret", "no Apprise"),
+    ],
 )
 def test_a_url_that_must_not_be_stored_is_refused_unquoted(site, to, words):
     with pytest.raises(rota.DefinitionError, match=words) as refusal:

@@ -17,7 +17,7 @@ def test_a_crontab_becomes_named_and_described_jobs(crontab):
     assert ("timezone" in backup, mail["timezone"]) == (False, "Europe/Oslo")
     assert "description" not in found.jobs["fetch_rates"]
     assert "# 15 3 * * * /srv/ledger/old-backup.sh" in found.yaml
-    assert "mails no output" in found.said(3)
+    assert "add `notify: {to: " in found.said(3)
     assert found.paused == ["backup-2"]
 
 

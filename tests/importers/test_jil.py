@@ -182,3 +182,24 @@ def test_watchers(jil, attributes, wait):
 def test_a_comment_that_would_swallow_the_file_is_refused(jil):
     with pytest.raises(DefinitionError, match="old:2: this comment is never closed"):
         jil("insert_job: a  command: x\n/* oops\ninsert_job: b  command: x")
+
+
+@pytest.mark.parametrize(
+    ("starts", "by", "deadline"),
+    [
+        ("22:00", "23:30", "23:30"),
+        ("22:00", "30:00", "06:00"),
+        ("22:00", "+150", "00:30"),
+        ("22:00", "47:00", None),
+        ("22:00", "06:00", None),
+        ("10:00, 22:00", "+30", None),
+    ],
+)
+def test_a_time_to_be_complete_by_is_a_deadline_where_one_says_the_same(jil, starts, by, deadline):
+    found = jil(f"""
+        insert_job: A  command: x  date_conditions: y  days_of_week: all  alarm_if_fail: 1
+        start_times: "{starts}"
+        must_complete_times: "{by}"
+    """)
+    assert (found.jobs["A"].get("deadline"), found.paused) == (deadline, [])
+    assert ["`notify: {on: " in note.text for note in found.notes] == [True, True]

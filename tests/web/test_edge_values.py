@@ -9,13 +9,11 @@ from rota.rest.routes import ROUTES
 
 NUMBERS = [0, -1, 2**31, 2**63, -(2**63) + 1]
 TEXTS = ["", "a\0b", "\ud800", "x" * 3000, "0001-01-01", "9999-12-31", "9999-12-31T23:59-23:00"]
-GOOD = {
-    **{"run": 1, "runs": [1], "job": "report", "schedule": "payroll", "blackout": "freeze"},
-    **{"user": "bo", "token": "none", "queue": "default", "node": 9, "variable": "v", "value": 1},
-    **dict.fromkeys(("date", "from", "to"), "2027-01-04"),
-    **{"name": "new", "role": "submitter", "reason": "why", "yes": True, "level": "info"},
-    **{"lines": 1, "params": [{}], "definition": {}},
-}
+GOOD = {"run": 1, "runs": [1], "job": "report", "schedule": "payroll", "blackout": "freeze"}
+GOOD |= {"user": "bo", "token": "none", "queue": "default", "node": 9, "variable": "v", "value": 1}
+GOOD |= dict.fromkeys(("date", "from", "to"), "2027-01-04")
+GOOD |= {"name": "new", "role": "submitter", "reason": "why", "yes": True, "level": "info"}
+GOOD |= {"lines": 1, "params": [{}], "definition": {}}
 
 
 def edges(field):

@@ -17,6 +17,7 @@ from rota.cli.options import (
     wants_json,
 )
 from rota.model.views import DeadlineView, JobView, NodeView, Overview, ScheduleView
+from rota.timing.durations import rough_duration
 
 
 @click.command()
@@ -167,7 +168,7 @@ def _deadlines(found: list[DeadlineView]) -> str:
         spare = (
             ""
             if each.spare is None
-            else "-" * (each.spare < 0) + text.span(abs(each.spare) // 60 * 60)
+            else "-" * (each.spare < 0) + rough_duration(abs(each.spare) // 60 * 60)
         )
         state = text.styled(
             each.state.replace("_", " "), fg="green" if each.state == "on_time" else "red"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rota.cli import run_text, text
 from rota.model.views import Alert, Rehearsal, Run
+from rota.timing.durations import rough_duration
 
 _MAX_JOBS, _MAX_LISTED = 40, 15
 # The later sign wins a cell.
@@ -29,7 +30,9 @@ def findings(found: Rehearsal) -> str:
     longest = sorted(found.lock_waits, key=lambda each: -each.seconds)
     sections: dict[str, list[list[object]]] = {
         "Assumed": [[each] for each in found.assumptions],
-        "Waits on locks": [[w.job, w.date, text.span(w.seconds), w.waited_for] for w in longest],
+        "Waits on locks": [
+            [w.job, w.date, rough_duration(w.seconds), w.waited_for] for w in longest
+        ],
         "Did not succeed": [[r.job, r.date, run_text.run_status(r), r.message] for r in bad],
         "Never end": [[r.job, r.date, run_text.run_status(r), r.message] for r in found.unfinished],
         "Deadlines": [alert_row(each) for each in found.deadlines],

@@ -9,7 +9,7 @@ import click
 from rich.cells import cell_len
 
 from rota.model.attempts import to_json
-from rota.timing.durations import format_duration
+from rota.timing.durations import rough_duration
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _LOOKS = {
@@ -63,14 +63,12 @@ def zoned(moment: datetime | None) -> str:
     return moment.strftime(form) if moment else ""
 
 
-def span(seconds: float) -> str:
-    return format_duration(round(seconds, 3 if seconds < 1 else 1 if seconds < 60 else 0))
-
-
 def took(started: datetime | None, finished: datetime | None) -> str:
     if started is None:
         return ""
-    return span(max(0.0, (finished or datetime.now(UTC)).timestamp() - started.timestamp()))
+    return rough_duration(
+        max(0.0, (finished or datetime.now(UTC)).timestamp() - started.timestamp())
+    )
 
 
 def values(named: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """Checks the addresses under `notify`."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -7,6 +8,12 @@ from typing import Any
 from rota.definitions.validation import Fault
 from rota.model.bundle import KeyPath
 from rota.model.jobs import Work
+
+# Apprise masks what a service's own URL form holds, but not an added header or parameter.
+_ADDED_SECRET = re.compile(
+    r"[?&](?:[-+:]|%2b)[^=&]*(?:auth(?!or\b)|token|secret|passw|key|sig|cookie)[^=&]*=",
+    re.IGNORECASE,
+)
 
 
 def notify_faults(work: Work, path: KeyPath) -> Iterator[Fault]:
@@ -24,7 +31,7 @@ def _fault(url: str) -> str | None:
     service: Any = Apprise.instantiate(url)
     if service is None:
         return "notify: this is no Apprise URL, such as mailto://… or jsons://host/path"
-    if service.url(privacy=True) != service.url(privacy=False):
+    if service.url(privacy=True) != service.url(privacy=False) or _ADDED_SECRET.search(url):
         return (
             f"notify: this {service.service_name} URL holds a secret, and definitions are stored. "
             "Say where the node finds it: {env: NAME} or {file: PATH}"

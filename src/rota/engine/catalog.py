@@ -159,7 +159,7 @@ class Catalog:
 
     def timetable(self, definition: int, anchor: float) -> Timetable:
         """Reading its rules costs as much as the rest of a firing, so some are kept."""
-        kept = self.memo.setdefault("timetables", {})
+        kept: dict[tuple[int, float], Timetable] = self.memo.setdefault("timetables", {})
         if (found := kept.get((definition, anchor))) is None:
             schedule = self.version(Schedule, definition)
             found = Timetable(schedule, anchor, self.days(schedule.calendar))

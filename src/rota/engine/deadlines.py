@@ -99,6 +99,8 @@ def look(change: Change) -> None:
     for due in found:
         run = its_run.get(due.run or 0)
         end = expected_end(forecast, change.tx, due, run)
+        if not due.run and change.catalog.called_job(due.job, 0).spec.deadline is None:
+            end = None  # the run, when it comes, will not take it over
         if end is None or (due.missed and change.now >= due.instant + _KEPT and not _open(run)):
             gone.append(due.id)
             continue

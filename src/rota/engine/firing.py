@@ -16,7 +16,8 @@ _MAX_RUNS = 5000  # a catch-up can make many runs for one schedule
 _RETRY = 60.0
 
 
-def fire_due(change: Change) -> None:
+def fire_due(change: Change) -> float | None:
+    """Gives the instant of the next firing."""
     cursors = schedules.due(change.tx, _BATCH)
     change.catalog.preload(cursor.definition for cursor in cursors)
     change.write_runs()
@@ -26,6 +27,7 @@ def fire_due(change: Change) -> None:
         if made < _MAX_RUNS:
             made += _advance(change, cursor, cursor.name in busy)
     schedules.update(change.tx, cursors)
+    return schedules.next_firing(change.tx)
 
 
 def catch_up(change: Change, cursor: Cursor) -> None:
@@ -35,8 +37,7 @@ def catch_up(change: Change, cursor: Cursor) -> None:
 
 
 def timetable_of(change: Change, cursor: Cursor) -> Timetable:
-    schedule = change.catalog.version(Schedule, cursor.definition)
-    return Timetable(schedule, cursor.anchor, change.catalog.days(schedule.calendar))
+    return change.catalog.timetable(cursor.definition, cursor.anchor)
 
 
 def aim(change: Change, cursor: Cursor, timetable: Timetable) -> None:

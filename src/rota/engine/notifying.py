@@ -103,8 +103,8 @@ class Notifying:
     ) -> None:
         data = json.loads(errand.data)
         to = data["to"].partition(":")[0] if isinstance(data["to"], str) else data["to"][1]
-        spent = change.now - data["at"] > _GIVE_UP
-        failed = outcome.ending in ("failed", "timeout")
+        failed = outcome.ending not in ("exited", "lost", "unstarted")
+        spent = failed and change.now - data["at"] > _GIVE_UP
         if outcome.ending == "exited":
             change.event("notification.sent", note=data["title"], to=to, cursor=data["cursor"])
         elif spent or (failed and not errand.tries):

@@ -57,9 +57,10 @@ def rerun(
         raise InvalidError(f"{old.job} is written in its chain, so rerun that with --latest")
     job = change.catalog.job(old.job) if latest else change.catalog.job_of(old)
     run = _copy(change, old, job, latest)
-    if failed and old.phase == "finish_error" and job.spec.external:
+    takes_up = old.phase == "finish_error" or "resumes" in old.state.get("external", ())
+    if failed and takes_up and job.spec.external:
         _finish_again(old, run)
-    elif old.status == "unknown" or old.in_doubt or ("same_key" in old.state and not old.started):
+    elif old.status == "unknown" or old.in_doubt or _is_unsettled(old):
         run.key, run.state["same_key"] = old.key, True
     if not cascade and not (latest and "private" in old.state):
         run.state["sent"] = creation.sent_by(old)
@@ -74,6 +75,13 @@ def rerun(
     old.state["rerun"] = run.id
     change.touch(old)
     return run
+
+
+def _is_unsettled(run: Record) -> bool:
+    """It ended before it could learn whether there is work under its key."""
+    state = run.state.get("external", {})
+    unsure = state.get("unsure") or "resumes" in state
+    return bool(unsure or ("same_key" in run.state and not run.started))
 
 
 def _finish_again(old: Record, run: Record) -> None:

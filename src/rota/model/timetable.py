@@ -51,9 +51,14 @@ class Timetable:
             plain = Moved(plain, self.zone, calendar, direction, schedule.date_offset)
         both = [rule for rule, texts in ((plain, others), (self._by_calendar, business)) if texts]
         self.rule = rules.Within(rules.any_of(both), self.first, self.last)
+        self._gap: tuple[float, float | None] = 0.0, None  # the last question, and its answer
 
     def next_after(self, instant: float) -> float | None:
-        return self.rule.next_after(instant)
+        # Taking one firing asks this four times over.
+        after, found = self._gap
+        if found is None or not after <= instant < found:
+            self._gap = instant, (found := self.rule.next_after(instant))
+        return found
 
     def between(self, after: float, until: float) -> Iterator[Firing]:
         while (time := self.next_after(after)) is not None and time <= until:

@@ -84,7 +84,8 @@ def remove_matching(session: Session, search: Search, reason: str | None = None)
     """Every ended top-level run that the search finds, a batch at a time. Gives how many."""
     if search.return_code is None and not any(vars(replace(search, top=False)).values()):
         raise InvalidError("say which runs to remove")
-    wanted, before, count = replace(run_filter(session, search), top=True), None, 0
+    with session.read() as tx:
+        wanted, before, count = replace(run_filter(session, tx, search), top=True), None, 0
     while True:
         with session.change() as change:
             found = history.page(change.tx, wanted, before, _BATCH + 1)

@@ -1,7 +1,9 @@
 """Rehearses a period, and compares what a change does to it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import date as Date
+from itertools import pairwise
 
 from rota.definitions import checks
 from rota.engine.catalog import parse
@@ -20,6 +22,8 @@ from rota.operations.rehearsal.what_if import WhatIf
 from rota.operations.session import Session
 from rota.store import definitions, schedules
 from rota.timing.moments import parse_date
+
+_FARTHEST_MOVE = 5 * 86400.0  # over a weekend with a holiday on each side
 
 
 @allows(OPERATORS)
@@ -108,18 +112,33 @@ def _differences(before: list[Planned], after: list[Planned]) -> list[Difference
             pairs[each.schedule, each.job][side].append(each)
     found: list[Difference] = []
     for lost, gained in pairs.values():
-        while lost or gained:
-            if lost and gained and abs((lost[-1].time - gained[-1].time).days) <= 4:
-                found.append(Difference("moved", lost.pop(), gained.pop()))
-            elif lost and (not gained or lost[-1].time > gained[-1].time):
-                each = lost.pop()
-                found.append(
-                    Difference("removed", each, skipped[1].get((each.schedule, each.time)))
-                )
-            else:
-                each = gained.pop()
-                found.append(Difference("added", skipped[0].get((each.schedule, each.time)), each))
+        for old, new in _paired(lost, gained):
+            if old and new:
+                found.append(Difference("moved", old, new))
+            elif old:
+                found.append(Difference("removed", old, skipped[1].get((old.schedule, old.time))))
+            elif new:
+                found.append(Difference("added", skipped[0].get((new.schedule, new.time)), new))
     return sorted(found, key=lambda each: min(f.time for f in (each.before, each.after) if f))
+
+
+def _paired(
+    lost: list[Planned], gained: list[Planned]
+) -> Iterator[tuple[Planned | None, Planned | None]]:
+    """Neighbours in time, the nearest first. What is left over has None for its partner."""
+    sides = [
+        (each.time.timestamp(), n, each) for n, its in enumerate((lost, gained)) for each in its
+    ]
+    line = sorted(sides, key=lambda each: each[:2])
+    gaps = [(b[0] - a[0], n) for n, (a, b) in enumerate(pairwise(line)) if a[1] != b[1]]
+    free = set(range(len(line)))
+    for gap, n in sorted(gaps):
+        if gap < _FARTHEST_MOVE and {n, n + 1} <= free:
+            free -= {n, n + 1}
+            old, new = sorted(line[n : n + 2], key=lambda each: each[1])
+            yield old[2], new[2]
+    for _, is_new, each in (line[n] for n in sorted(free)):
+        yield (None, each) if is_new else (each, None)
 
 
 def _key(each: Planned) -> object:

@@ -1,7 +1,8 @@
 """The firings of a period, from files or from the live site."""
 
+from collections.abc import Iterator
 from datetime import date as Date
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 
 from rota.definitions import checks
 from rota.engine.catalog import Catalog
@@ -11,12 +12,12 @@ from rota.model.blackouts import InForce
 from rota.model.planning import Standing
 from rota.model.schedules import Schedule
 from rota.model.timetable import Timetable
-from rota.model.views import Plan
+from rota.model.views import Closures, Holiday, Plan, Window
 from rota.operations.access import ADMINS, VIEWERS, allows
 from rota.operations.applying import Paths, sound_definitions
 from rota.operations.session import Session
 from rota.store import schedules
-from rota.timing.clock_changes import place
+from rota.timing.clock_changes import TICK, place
 from rota.timing.moments import parse_date
 from rota.timing.zones import zone
 
@@ -37,6 +38,33 @@ def plan(
         raise NotFoundError(f'no schedule runs a job named "{job}".{did_you_mean(job, jobs)}')
     chosen = [each for each in standing if job in (None, each.timetable.schedule.job)]
     return planning.plan(chosen, blackouts, *days)
+
+
+@allows(VIEWERS)
+def closures(session: Session, first: Date | str, last: Date | str) -> Closures:
+    days = parse_date(first), parse_date(last)
+    planning.check_period(*days)
+    with session.read() as tx:
+        catalog = Catalog(tx, session.cache)
+        calendars = {name: catalog.days(name) for name in catalog.names("calendar")}
+        blackouts = catalog.blackouts()
+    holidays = [
+        Holiday(name, day, calendar.why_closed(day))
+        for name, calendar in calendars.items()
+        for day in sorted(calendar.closed)
+        if days[0] <= day <= days[1] and not calendar.is_open(day)
+    ]
+    return Closures(holidays, [found for each in blackouts for found in _windows(each, *days)])
+
+
+def _windows(blackout: InForce, first: Date, last: Date) -> Iterator[Window]:
+    starts, lasts = blackout.windows
+    timezone = blackout.spec.timezone
+    after, end = midnight(first, timezone) - lasts, midnight(last + timedelta(1), timezone)
+    while (start := starts.next_after(after)) is not None and start < end:
+        begins, ends = (datetime.fromtimestamp(t, zone(timezone)) for t in (start, start + lasts))
+        yield Window(blackout.name, begins, ends)
+        after = midnight(begins.date() + timedelta(1), timezone) - TICK
 
 
 def live(session: Session) -> Site:

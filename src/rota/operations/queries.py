@@ -1,24 +1,28 @@
 """Reads runs and events."""
 
+import fnmatch
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date as Date
 from datetime import datetime
+from typing import Any
 
 from rota.errors import InvalidError, did_you_mean
 from rota.model.runs import STATUSES
 from rota.model.views import Event, Run
 from rota.model.views.runs import event_of
-from rota.operations.access import EVERYONE, allows
+from rota.operations.access import EVERYONE, VIEWERS, allows
 from rota.operations.finding import RunRef, find_run, printable, whole
 from rota.operations.session import Session
-from rota.operations.viewing import detailed, explained, log_level_of
-from rota.store import events, history
+from rota.operations.viewing import definition_used, detailed, explained, log_level_of
+from rota.store import definitions, events, history
+from rota.store.database import Transaction
 from rota.timing.moments import parse_date, parse_moment
 from rota.timing.zones import zone
 
 MAX_PAGE = 1000
-_LEVELS = ("debug", "info", "warning", "error", "off")
+LEVELS = ("debug", "info", "warning", "error", "off")
 
 
 @dataclass(frozen=True)
@@ -69,23 +73,39 @@ def page(
     with session.read() as tx:
         return explained(
             tx,
-            history.page(tx, run_filter(session, search), before and whole(before), bounded(limit)),
+            history.page(
+                tx, run_filter(session, tx, search), before and whole(before), bounded(limit)
+            ),
         )
+
+
+@allows(EVERYONE)
+def of_job(session: Session, job: str, limit: int = 20) -> list[Run]:
+    """Newest first. Chains come with their steps, but not with those steps' calls."""
+    with session.read() as tx:
+        wanted = history.Filter(job=printable(job), owner=session.owner)
+        return detailed(tx, history.page(tx, wanted, None, bounded(limit)), with_calls=False)
+
+
+@allows(VIEWERS)
+def definition_of(session: Session, run: RunRef) -> dict[str, Any]:
+    with session.read() as tx:
+        return definition_used(tx, find_run(session, tx, run))
 
 
 @allows(EVERYONE)
 def count(session: Session, search: Search, most: int | None = None) -> int:
     with session.read() as tx:
-        return history.count(tx, run_filter(session, search), most and whole(abs(most)))
+        return history.count(tx, run_filter(session, tx, search), most and whole(abs(most)))
 
 
 @allows(EVERYONE)
 def events_of(session: Session, run: RunRef, at_log_level: bool = False) -> list[Event]:
     with session.read() as tx:
         found = find_run(session, tx, run)
-        least = _LEVELS.index(log_level_of(tx, found)) if at_log_level else 0
+        least = LEVELS.index(log_level_of(tx, found)) if at_log_level else 0
         views = [event_of(row) for row in events.of_run(tx, found.id)]
-    return [event for event in views if event.actor or _LEVELS.index(_level(event)) >= least]
+    return [event for event in views if event.actor or LEVELS.index(_level(event)) >= least]
 
 
 def _level(event: Event) -> str:
@@ -102,7 +122,7 @@ def bounded(limit: int) -> int:
     return limit
 
 
-def run_filter(session: Session, search: Search) -> history.Filter:
+def run_filter(session: Session, tx: Transaction, search: Search) -> history.Filter:
     given = [search.status] if isinstance(search.status, str) else search.status or ()
     statuses = [part.strip().lower() for each in given for part in each.split(",")]
     for status in statuses:
@@ -110,8 +130,11 @@ def run_filter(session: Session, search: Search) -> history.Filter:
             hint = did_you_mean(status, STATUSES) or f" There are {', '.join(STATUSES)}."
             raise InvalidError(f"no status named {status!r:.60}.{hint}")
     owner = printable(search.owner) if search.owner else None
+    job = search.job and printable(search.job)
+    jobs = _matching(tx, job) if job and set(job) & set("*?") else None
     return history.Filter(
-        job=search.job and printable(search.job),
+        job=None if jobs else job,
+        jobs=jobs,
         statuses=statuses,
         schedule=search.schedule and printable(search.schedule),
         parent=None if search.parent is None else whole(search.parent),
@@ -124,6 +147,12 @@ def run_filter(session: Session, search: Search) -> history.Filter:
         ids=None if search.ids is None else [0, *map(whole, search.ids)],
         top=search.top,
     )
+
+
+def _matching(tx: Transaction, glob: str) -> list[str]:
+    """The jobs, retired ones too, in any letter case. No job has the empty name."""
+    pattern = re.compile(fnmatch.translate(glob), re.IGNORECASE)
+    return ["", *filter(pattern.match, definitions.every_name(tx, "job"))]
 
 
 def _instant(moment: datetime | str | None) -> float | None:

@@ -32,6 +32,16 @@ def jobs(session: Session, retired: bool = False) -> list[JobView]:
         return [job_view(each, latest.get(each.name)) for each in listed]
 
 
+@allows(EVERYONE)
+def get_job(session: Session, name: str) -> JobView:
+    with session.read() as tx:
+        found = definitions.named(tx, "job", printable(name))
+        if found and session.may_start(name):
+            return _outline(job_view(found, None)) if session.owner else job_view(found, None)
+        hint = "" if session.owner else did_you_mean(name, definitions.names(tx, "job"))
+    raise NotFoundError(f'no job named "{name:.200}".{hint}')
+
+
 def _outline(job: JobView) -> JobView:
     kept = ("description", "params", "outputs", "timezone")
     return replace(

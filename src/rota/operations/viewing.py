@@ -30,7 +30,7 @@ def explained(tx: Transaction, records: Sequence[Record]) -> list[Run]:
     ]
 
 
-def detailed(tx: Transaction, records: Sequence[Record]) -> list[Run]:
+def detailed(tx: Transaction, records: Sequence[Record], with_calls: bool = True) -> list[Run]:
     """Views in which a chain has its steps."""
     views = explained(tx, records)
     ids = [run.id for run in records if run.state.get("chain")]
@@ -43,7 +43,7 @@ def detailed(tx: Transaction, records: Sequence[Record]) -> list[Run]:
     for each in chains.passes_of(tx, ids):
         passes[each.run].append(each)
     calls: dict[tuple[int, int], list[CallView]] = defaultdict(list)
-    rows = chains.all_calls(tx, ids)
+    rows = chains.all_calls(tx, ids) if with_calls else []
     open_children = [row.child for row in rows if row.status == "open" and row.child]
     statuses = {run.id: run.status for run in runs.by_id(tx, open_children)}
     for row in rows:
@@ -84,6 +84,13 @@ def _nesting(run: Record, spec: Any) -> list[Any]:
         inner = levels[-1].get("steps") or levels[-1]["calls"]
         levels.append(next(each for each in inner if each["name"] == name))
     return levels
+
+
+def definition_used(tx: Transaction, run: Record) -> dict[str, Any]:
+    (version,) = definitions.by_id(tx, [run.version])
+    *above, own = _nesting(run, json.loads(version.spec))
+    # The handlers of a step are its chain's business, even if its body is a chain too.
+    return {k: v for k, v in own.items() if not (k == "on" and above and "steps" in above[-1])}
 
 
 def log_level_of(tx: Transaction, run: Record) -> str:

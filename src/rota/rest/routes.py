@@ -45,6 +45,7 @@ POST   /runs/remove-matching             control.remove_matching  Remove what a 
 GET    /runs/{run}                       queries.get              One run
 GET    /runs/{run}/ended                 queries.has_ended        Whether a run has ended
 GET    /runs/{run}/tree                  queries.tree             A run and every run below it
+GET    /runs/{run}/definition            queries.definition_of    The definition that a run has
 GET    /runs/{run}/events                queries.events_of        What has happened to a run
 GET    /runs/{run}/logs                  logs.read                A page of a run's log
 GET    /runs/{run}/logs/tail             logs.tail                The last lines of a run's log
@@ -60,6 +61,8 @@ POST   /runs/{run}/finish                repair.finish            Finish a run; 
 GET    /events                           events.page              Events, oldest first
 GET    /events/latest                    events.latest            The latest events, newest first
 GET    /jobs                             site.jobs                The applied jobs
+GET    /jobs/{job}                       site.get_job             One job
+GET    /jobs/{job}/runs                  queries.of_job           Its latest runs, with their steps
 GET    /jobs/{job}/versions              site.job_versions        Every version of a job
 GET    /jobs/{job}/why                   explaining.why_date      Explain a job for a date
 PUT    /jobs/{job}/log-level             scheduling.set_log_level Set a job's log level
@@ -80,6 +83,7 @@ POST   /blackouts                        blackouts.add            Add a blackout
 PATCH  /blackouts/{blackout}             blackouts.amend          Change a blackout
 DELETE /blackouts/{blackout}             blackouts.remove         Remove a blackout
 GET    /plan                             planning.plan            Every firing of a period
+GET    /plan/closures                    planning.closures        Holidays and blackout windows
 POST   /plan/compare                     foresight.compare        What applying files would change
 POST   /rehearsals                       foresight.rehearse       Rehearse a period
 GET    /nodes                            cluster.list_nodes       The nodes

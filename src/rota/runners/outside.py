@@ -5,7 +5,6 @@ import os
 import shlex
 import sys
 import traceback
-from dataclasses import asdict
 from typing import Any
 
 from rota.adapters.base import Adapter, ExternalRun, NotStartedError, Result
@@ -13,20 +12,21 @@ from rota.adapters.finding import find_adapter
 from rota.errors import InvalidError, RotaError
 from rota.model.attempts import revived, to_json, to_stored
 
-_MAX_HANDLE = 4000
+_MAX_TEXT = 4000
 
 
 def call(method: str, given: dict[str, Any]) -> dict[str, Any]:
     """What the engine must store. An error is part of the answer, so interim results survive."""
     answer: dict[str, Any] = {}
-    run = None
+    run, came_back = None, False
     try:
         adapter = find_adapter(given["adapter"])
         run = _run(adapter, given)
         answer["methods"] = sorted(adapter.methods(given["options"]))
         returned = getattr(adapter(), method)(run) if method in answer["methods"] else None
+        came_back = True
         _take(method, returned, run)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if not isinstance(error, RotaError):
             traceback.print_exception(type(error), error, error.__traceback__)
         plain = isinstance(error, RotaError)
@@ -34,7 +34,7 @@ def call(method: str, given: dict[str, Any]) -> dict[str, Any]:
             str(error) if plain else traceback.format_exception_only(error)[-1].strip()
         )
         answer["not_started"] = run is None or isinstance(error, NotStartedError)
-        answer["in_doubt"] = isinstance(error, TimeoutError)
+        answer["in_doubt"] = came_back or isinstance(error, TimeoutError)
         print(f"{method}: {answer['error']}", file=sys.stderr)
     return answer | (_kept(run, answer) if run else {})
 
@@ -88,7 +88,7 @@ def _options(adapter: type[Adapter], given: dict[str, Any]) -> Any:
 
 def _take(method: str, returned: object, run: ExternalRun) -> None:
     if method in ("start", "find"):
-        run.handle = None if returned is None else str(returned)[:_MAX_HANDLE]
+        run.handle = _cut(returned)
     elif method == "poll":
         run.result = returned  # type: ignore[assignment]
     if not isinstance(run.result, Result | None):
@@ -96,20 +96,34 @@ def _take(method: str, returned: object, run: ExternalRun) -> None:
         raise InvalidError(f"{method} must give a rota.Result or None, not {told:.60}")
 
 
+def _cut(value: object) -> str | None:
+    return None if value is None else str(value)[:_MAX_TEXT]
+
+
+def _plain(result: Result) -> dict[str, Any]:
+    ok, outputs, message = bool(result.ok), dict(result.outputs), _cut(result.message)
+    return {"ok": ok, "code": result.code, "outputs": outputs, "message": message}
+
+
 def _kept(run: ExternalRun, answer: dict[str, Any]) -> dict[str, Any]:
+    """In the types that the engine counts on, whatever the adapter has put there."""
+    handle = _cut(run.handle)
     try:
         kept = {
-            **{name: getattr(run, name) for name in ("handle", "outputs", "state", "queue")},
-            "result": run.result and asdict(run.result) | {"outputs": dict(run.result.outputs)},
-            "not_before": run.not_before and run.not_before.timestamp(),
+            **{name: dict(getattr(run, name)) for name in ("outputs", "state")},
+            "handle": handle,
+            "queue": str(run.queue),
+            "result": _plain(run.result) if run.result else None,
+            "not_before": run.not_before.timestamp() if run.not_before else None,
             **{name: _seconds(getattr(run, name)) for name in ("poll_every", "start_every")},
         }
-        code = run.result and run.result.code
+        code = run.result.code if run.result else None
         if not isinstance(code, int | None) or abs(code or 0) >= 2**62:
             raise TypeError(f"a code is a whole number, not {code!r:.60}")
         to_stored([dict(run.outputs), dict(run.state), kept])
     except (TypeError, ValueError, AttributeError, RecursionError) as error:
-        return {"handle": run.handle, "error": answer.get("error", f"cannot store that: {error}")}
+        # The call itself may have done its work.
+        return {"error": f"cannot store that: {error}", "in_doubt": True} | answer
     return kept
 
 

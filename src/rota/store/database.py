@@ -87,7 +87,7 @@ class Database:
     def __init__(
         self, url: str | os.PathLike[str], clock: Clock | None = None, *, scratch: bool = False
     ) -> None:
-        """A `scratch` database need not survive a crash, and is used by one process."""
+        """A `scratch` database is gone once closed, and has one transaction open at a time."""
         self.dialect = _dialect(os.fspath(url), scratch)
         self.clock = clock
         self._idle: list[Connection] = []

@@ -57,6 +57,10 @@ def names(tx: Transaction, kind: str, scope: int = LIVE) -> list[str]:
     return tx.column(sql, scope, kind)
 
 
+def every_name(tx: Transaction, kind: str) -> list[str]:
+    return tx.column("SELECT DISTINCT name FROM definitions WHERE kind = ?", kind)
+
+
 def versions(tx: Transaction, kind: str, name: str) -> list[Version]:
     return _select(tx, "kind = ? AND name = ? AND scope = 0 ORDER BY id", kind, name)
 

@@ -12,6 +12,7 @@ from rota.store.database import Transaction
 @dataclass(frozen=True)
 class Filter:
     job: str | None = None
+    jobs: list[str] | None = None
     statuses: Sequence[str] = ()
     schedule: str | None = None
     owner: str | None = None
@@ -54,6 +55,7 @@ def _searches(wanted: Filter) -> list[tuple[str, str, list[Any]]]:
     equal = ("job", "schedule", "owner", "parent", "root", "date", "return_code")
     tests = {f"{column} = ?": getattr(wanted, column) for column in equal}
     tests |= {"due >= ?": wanted.since, "due < ?": wanted.until, "id IN (?*)": wanted.ids}
+    tests["job IN (?*)"] = wanted.jobs
     given = {test: value for test, value in tests.items() if value is not None}
     # A partial index is used only by a query that repeats its condition.
     fixed = ["return_code <> 0"] * bool(wanted.return_code) + ["parent IS NULL"] * wanted.top

@@ -54,6 +54,7 @@ def _run(run: Record, version: int | None) -> Run:
         description=run.state.get("description"),
         rerun_of=run.state.get("rerun_of"),
         rerun=run.state.get("rerun"),
+        in_doubt=run.ended and run.in_doubt,
         deadline=moment(run.state.get("deadline"), run.zone),
         external=_external(run.state["external"], run.zone) if run.phase else None,
     )

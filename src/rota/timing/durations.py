@@ -90,3 +90,8 @@ def _read(written: str) -> Fraction:
             )
         micros += Fraction(number) * _UNITS[unit]
     return -micros if written.startswith("-") else micros
+
+
+def rough_duration(seconds: float) -> str:
+    """With no more digits than a person cares for."""
+    return format_duration(round(seconds, 3 if seconds < 1 else 1 if seconds < 60 else 0))

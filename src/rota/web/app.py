@@ -3,13 +3,15 @@
 from collections.abc import Callable, Collection
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from rota.errors import RotaError
 from rota.operations.session import Session
+from rota.rest.routes import PREFIX
 from rota.web import api, failures, monitoring, streams
+from rota.web.console import pages
 from rota.web.guards import Guards
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -29,7 +31,13 @@ def create_app(
     app.state.healthy, app.state.stopping = healthy, stopping
     for router in (streams.router, api.router(), monitoring.router):
         app.include_router(router)
+    pages.add_to(app)
     for kind in (RotaError, HTTPException, RequestValidationError, Exception):
-        app.add_exception_handler(kind, failures.as_json)
+        app.add_exception_handler(kind, _refuse)
     app.add_middleware(Guards, hosts=[*LOOPBACK, *hosts])
     return app
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    for_programs = request.url.path.startswith((PREFIX, "/metrics", "/healthz", "/openapi.json"))
+    return (failures.as_json if for_programs else pages.as_page)(request, error)

@@ -42,6 +42,8 @@ class Calling:
         self, change: Change, errand: Errand, outcome: Outcome, log: Sequence[LogChunk]
     ) -> None:
         data, answer = json.loads(errand.data), dict(outcome.outputs or {})
+        if outcome.ending == "exited" and not answer:  # as after `os._exit`
+            outcome = outcome._replace(ending="failed", message="its worker exited in the call")
         run = change.get([errand.run or 0]).get(errand.run or 0)
         if "given" in data:
             errand.due, errand.tries = change.now, errand.tries + 1
@@ -72,6 +74,7 @@ def _mark(watch: Watch, method: str | None) -> None:
     if watch.run.stop and not state.get("stopping"):
         state |= {"stopping": True, "errors": 0}
     state |= {"unsure": True} if method == "start" else {}
+    state |= {"wavering": True} if method in ("suspend", "resume") else {}
     watch.change.touch(watch.run)
 
 
@@ -117,7 +120,6 @@ def _delay(watch: Watch, answer: dict[str, Any], usual: float) -> float:
 def _returned(watch: Watch, method: str, answer: dict[str, Any]) -> bool:
     state, run = watch.state, watch.run
     if method == "after_create":
-        # Under a key that was used before, the work may be there already.
         again = run.state.get("same_key") and watch.has("find")
         watch.plan("find" if again else "start", _delay(watch, answer, 0))
         state["unsure"] = bool(again)
@@ -143,7 +145,7 @@ def _returned(watch: Watch, method: str, answer: dict[str, Any]) -> bool:
         progress.aborted(watch)
         return True
     else:
-        state["suspended"] = method == "suspend"
+        state |= {"suspended": method == "suspend", "wavering": False}
     if state.get("result") and run.phase == "started":
         progress.finished(watch)
     return False
@@ -155,7 +157,7 @@ def _move(watch: Watch, queue: object) -> bool:
     try:
         run.queue = check_name(str(queue))
     except InvalidError as error:
-        progress.fail(watch, "start_error", f"after_create: queue: {error}", in_doubt=False)
+        progress.fail(watch, "start_error", f"after_create: queue: {error}", in_doubt=watch.unsure)
         return True
     errands.delete(change.tx, [watch.errand.id])
     run.lane = str(read_lane(run.lane or "")._replace(queue=run.queue))
@@ -202,9 +204,15 @@ def _failed(watch: Watch, method: str, why: str, answer: dict[str, Any]) -> bool
     spent = watch.note_error(method, why)
     if method in ("after_create", "before_complete"):
         created = method == "after_create"
-        progress.fail(watch, "start_error" if created else "finish_error", why, in_doubt=False)
+        progress.fail(
+            watch, "start_error" if created else "finish_error", why, in_doubt=watch.unsure
+        )
     elif method == "suspend":  # it goes on, and says so
+        state["errors"] = 0
         watch.change.move(run, "waiting", "external")
+        return False
+    elif method == "resume" and spent and not state.get("suspended"):
+        state |= {"errors": 0, "wavering": False}  # it may well have had nothing to undo
         return False
     elif not spent or (method == "find" and run.phase == "start_error" and not run.stop):
         soon = min(state["poll_every"], 2.0 ** min(state["errors"], 20))

@@ -22,8 +22,10 @@ def begin(change: Change, run: Record) -> None:
     errand = new_errand(change, f"adapter:{spec.adapter}", job, run, run.job, {})
     errand.run, errand.lane = run.id, run.lane or ""
     errands.insert(change.tx, [errand])
-    fresh = {"times": {}, "poll_every": spec.poll_every, "start_every": spec.start_every}
-    state = run.state.setdefault("external", fresh | {"next": "after_create", "next_at": 0})
+    fresh: dict[str, object] = {"poll_every": spec.poll_every, "start_every": spec.start_every}
+    # Under a key that was used before, the work may be there already.
+    fresh |= {"times": {}, "next": "after_create", "next_at": 0, "unsure": "same_key" in run.state}
+    state = run.state.setdefault("external", fresh)
     state |= {"errand": errand.id, "adapter": spec.adapter}
     creation.issue_callback(run)
     if not state.pop("moved", False):
@@ -68,12 +70,15 @@ def next_call(watch: Watch) -> tuple[str | None, float]:
     run, state, now = watch.run, watch.state, watch.change.now
     again = now if not state.get("errors") else state["next_at"]
     if run.stop and run.phase != "finished":
-        return "find" if state.get("unsure") else "abort", now if not state.get(
-            "stopping"
-        ) else again
-    if run.phase == "started" and (run.status == "held") != state.get("suspended", False):
+        return "find" if watch.unsure else "abort", again if state.get("stopping") else now
+    differs = (run.status == "held") != state.get("suspended", False)
+    if run.phase == "started" and (differs or state.get("wavering")):
         return ("suspend", now) if run.status == "held" else ("resume", again)
-    if run.status == "held" and run.phase != "finished" and not state.get("unsure"):
+    if (
+        run.status == "held"
+        and run.phase != "finished"
+        and not (watch.unsure and state["next"] == "find")
+    ):
         return None, now
     return state["next"], state["next_at"]
 
@@ -115,7 +120,7 @@ def _leave(watch: Watch) -> None:
 
 def _can_end(watch: Watch) -> bool:
     if watch.state.get("unsure"):
-        return not watch.has("find")
+        return "methods" in watch.state and not watch.has("find")
     return watch.run.phase != "finished" and not (
         watch.run.phase == "started" and watch.has("abort")
     )

@@ -2,6 +2,7 @@
 
 next      the adapter's method to call next; None while it waits to be finished
 unsure    a `start` was begun, and nothing has yet shown whether it took effect
+wavering  a `suspend` or `resume` was begun, and may or may not have taken effect
 errors    how many calls in a row have failed; `error` is the last one's text
 result    how the outside work ended; `word` is the same from `rota finish`
 logged    how many bytes its calls have printed
@@ -23,6 +24,10 @@ class Watch:
         assert self.job.spec.external is not None
         self.spec = self.job.spec.external
         self.state: dict[str, Any] = run.state["external"]
+
+    @property
+    def unsure(self) -> bool:
+        return bool(self.state.get("unsure"))
 
     def has(self, method: str) -> bool:
         return method in self.state.get("methods", ())

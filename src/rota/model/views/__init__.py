@@ -7,14 +7,17 @@ from typing import Any
 
 from rota.model.views.ahead import (
     Alert,
+    Closures,
     Comparison,
     Difference,
     Fact,
+    Holiday,
     LockDelay,
     Plan,
     Planned,
     Rehearsal,
     Why,
+    Window,
 )
 from rota.model.views.runs import CallView, Event, EventPage, ExternalView, LogPiece, Run, StepView
 from rota.model.views.site import (
@@ -40,6 +43,7 @@ __all__ = [
     "Applied",
     "BlackoutView",
     "CallView",
+    "Closures",
     "Comparison",
     "DeadlineView",
     "Difference",
@@ -48,6 +52,7 @@ __all__ = [
     "ExternalView",
     "Fact",
     "Holder",
+    "Holiday",
     "Issued",
     "JobView",
     "LockDelay",
@@ -65,6 +70,7 @@ __all__ = [
     "Signaled",
     "StepView",
     "Why",
+    "Window",
     "plain",
 ]
 

@@ -25,6 +25,26 @@ class Plan:
 
 
 @dataclass(frozen=True, slots=True)
+class Holiday:
+    calendar: str
+    date: dt.date
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    blackout: str
+    start: dt.datetime
+    end: dt.datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Closures:
+    holidays: list[Holiday]
+    windows: list[Window]  # of each blackout, the first that begins on each day
+
+
+@dataclass(frozen=True, slots=True)
 class Fact:
     """One condition of a run, or one thing that decided it."""
 

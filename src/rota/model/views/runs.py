@@ -77,6 +77,7 @@ class Run:
     description: str | None = None  # of a loop's row
     rerun_of: int | None = None
     rerun: int | None = None  # the latest run that is a rerun of this one
+    in_doubt: bool = False  # its work may still be going on, so it keeps its locks
     deadline: dt.datetime | None = None
     external: ExternalView | None = None
     steps: list[StepView] | None = None  # of a chain; lists of runs leave them out

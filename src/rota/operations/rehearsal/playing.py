@@ -1,7 +1,6 @@
 """Sets a rehearsal up, plays it to its end, and reads the result from its history."""
 
 import math
-import tempfile
 from collections.abc import Callable, Collection, Mapping
 from contextlib import closing, nullcontext
 from datetime import date, datetime, timedelta
@@ -51,10 +50,7 @@ def play(
     zones = {spec.timezone for spec in specs.values() if isinstance(spec, Schedule)} or {"UTC"}
     begin = min(midnight(days[0], each) for each in zones)
     stage = Stage(begin - TICK)
-    with (
-        tempfile.TemporaryDirectory(prefix="rota-") as folder,
-        closing(Database(f"{folder}/scratch.db", lambda: stage.now, scratch=True)) as database,
-    ):
+    with closing(Database("rehearsal", lambda: stage.now, scratch=True)) as database:
         database.create()
         session = Session(database, "rehearsal")
         ends = _install(session, script, days, cursors)

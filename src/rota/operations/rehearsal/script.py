@@ -29,6 +29,7 @@ class Part:
     source: str  # of that figure
     outputs: dict[str, Any] = field(default_factory=dict)
     made_up: bool = False  # whether some outputs are stand-ins
+    outside: bool = False  # so it holds no slot
     loop: list[Any] | None = None  # the arguments of its `loop_next_step`
 
 
@@ -85,7 +86,9 @@ class Script:
     def _part(self, name: str, job: Job, otherwise: float) -> Part:
         recent = self._durations.recent(name)
         source = "history" if recent else "expect" if job.expect or otherwise != USUAL else "usual"
-        part = Part(self._durations.of_job(name, job, otherwise), source)
+        part = Part(
+            self._durations.of_job(name, job, otherwise), source, outside=bool(job.external)
+        )
         for last in runs.by_id(self._history, [recent[0][0]]) if self._history and recent else ():
             part.outputs = json.loads(last.outputs or "{}")
         for key, output in job.outputs.items():

@@ -51,11 +51,12 @@ class Pretending:
     ) -> None:
         self._stage, self._slots, self._parts, self._failing = stage, slots, parts, failing
         self._going: set[tuple[int, int]] = set()
+        self._outside: set[tuple[int, int]] = set()
         self._reports: list[Report] = []
         self.played: set[str] = set()
 
     def free_slots(self) -> int:
-        return self._slots - len(self._going)
+        return self._slots - len(self._going) + len(self._outside)
 
     def start(self, batches: Sequence[Sequence[Attempt]]) -> None:
         for (attempt,) in batches:  # only functions come several to a batch
@@ -69,6 +70,9 @@ class Pretending:
             elif part.loop:
                 self._reports.append(Request(*attempt[:2], attempt.number, "loop", part.loop))
             self._going.add(attempt[:2])
+            if part.outside:
+                self._outside.add(attempt[:2])
+                self._stage.at(self._stage.now, lambda: None)  # a step, to fill its slot again
             self.played.add(name)
             self._end_after(min(part.seconds, limit), outcome)
 
@@ -76,6 +80,7 @@ class Pretending:
         def end() -> None:
             if outcome[:2] in self._going:
                 self._going.remove(outcome[:2])
+                self._outside.discard(outcome[:2])
                 self._reports.append(outcome)
 
         self._stage.at(self._stage.now + seconds, end)

@@ -1,6 +1,6 @@
 """Each condition of a run that has not ended, as met or not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rota.engine import waiting
 from rota.engine.forecast import NEVER, Forecast
@@ -9,9 +9,10 @@ from rota.model.runs import Record
 from rota.model.views import Fact
 from rota.operations.stalls import serving, stalls
 from rota.operations.why.asking import Asking, at
-from rota.store import locks, nodes, runs
+from rota.store import errands, locks, nodes, runs
 
 _MAX_CHILDREN = 5
+_UNFORESEEN = ("hold", "signal", "file", "question", "node", "queue")  # a forecast leaves these out
 
 
 def conditions(asking: Asking, run: Record, depth: int = 0) -> Iterator[Fact]:
@@ -28,7 +29,7 @@ def conditions(asking: Asking, run: Record, depth: int = 0) -> Iterator[Fact]:
     elif run.reason == "question":
         yield Fact("question", False, f"it asks: {run.message}", f"rota answer {run.id} yes|no")
     elif run.reason == "external":
-        yield _outside(run)
+        yield _outside(asking, run)
     elif run.status == "scheduled" and "todo" in run.state:
         yield Fact("time", False, f"{run.message}, at {at(run.wake, run.zone)}")
     elif run.status == "running" and run.node:
@@ -131,26 +132,33 @@ def _in_queue(asking: Asking, run: Record) -> Iterator[Fact]:
         yield Fact("node", free > 0, text, None if free else f"rota serve --queue {run.queue}")
 
 
-def _outside(run: Record) -> Fact:
+def _outside(asking: Asking, run: Record) -> Fact:
     state = run.state.get("external", {})
-    if not state or (run.phase == "started" and state["next"] is None):
+    if not state or (run.phase == "started" and state["next"] is None and not run.stop):
         return Fact("external", False, "it waits for word from outside", f"rota finish {run.id}")
-    text = (
-        f"its outside work ({state['adapter']} {state.get('handle') or ''}) is in phase {run.phase}"
-    )
+    name = " ".join(filter(None, (state["adapter"], state.get("handle"))))
+    text = f"its outside work ({name}) is in phase {run.phase}"
     text += f"; the last call failed: {state['error']}" if state.get("error") else ""
-    text += f"; {state['next']} is due at {at(state['next_at'], run.zone)}" if state["next"] else ""
-    verb = "release" if run.phase == "start_error" else "finish"
-    return Fact("external", False, text, f"rota {verb} {run.id}")
+    remedy = {"start_error": "release", "started": "finish"}.get(run.phase or "")
+    for errand in errands.by_id(asking.tx, [state["errand"]]):
+        if errand.node:
+            text += f"; node {errand.node} is calling {state.get('calling')}"
+        elif errand.due is not None and errand.due > asking.tx.now:
+            text += f"; the next call is at {at(errand.due, run.zone)}"
+        elif stall := stalls(asking.tx, [errand.lane]).get(errand.lane):
+            return Fact("external", False, f"{text}; {stall.text}", stall.remedy)
+    return Fact("external", False, text, remedy and f"rota {remedy} {run.id}")
 
 
-def outlook(asking: Asking, run: Record) -> Fact:
+def outlook(asking: Asking, run: Record, facts: Sequence[Fact]) -> Fact:
+    held_up = any(not each.met and each.about in _UNFORESEEN for each in facts)
     end = Forecast(asking.tx, asking.catalog).of_run(run)
-    text = (
-        "it cannot end unless someone acts"
-        if end == NEVER
-        else f"it should end at {at(end, run.zone)}"
-    )
+    if end == NEVER:
+        text = "it cannot end unless someone acts"
+    elif held_up:
+        text = f"if it could go on now, it would end at {at(end, run.zone)}"
+    else:
+        text = f"it should end at {at(end, run.zone)}"
     by = run.state.get("deadline")
     text += f"; its deadline is {at(by, run.zone)}" if by else ""
     return Fact("forecast", end != NEVER and end <= (by or end), text)

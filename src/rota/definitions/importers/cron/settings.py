@@ -12,7 +12,10 @@ from rota.timing.zones import zone
 _AT_HOME = ("/bin/sh", "-c", 'cd && exec "$0" "$@"')
 _ROTAS_OWN = {"ROTA_RUN_ID", "ROTA_ATTEMPT", "ROTA_DATE", "ROTA_KEY", "ROTA_OUTPUT"}
 _NO_EFFECT = {
-    "MAILTO": "Rota mails no output; it keeps it for `rota logs`",
+    "MAILTO": (
+        "Rota keeps output for `rota logs`. For a mail when a job fails, add "
+        '`notify: {to: "mailto://HOST?from=SENDER&to=ADDRESS"}` at the top of the file'
+    ),
     "MLS_LEVEL": "Rota sets no SELinux context",
 }
 

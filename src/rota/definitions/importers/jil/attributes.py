@@ -9,13 +9,17 @@ _TRANSLATED = (
 )
 _ALARM = "Rota raises no such alarm"
 _LABEL = "Rota has no such label"
-_NOTICE = "Rota sends no such message"
+_MAIL = 'to: "mailto://HOST?from=SENDER&to=ADDRESS"'
+_FAILURE = f"to hear of it, add `notify: {{on: [failed, unknown], {_MAIL}}}`"
+_NOTICE = f"for a message at its end, add `notify: {{on: [succeeded, failed], {_MAIL}}}`"
+LATE = f"`notify: {{on: deadline, {_MAIL}}}`"
+_DEADLINE = f"for one time of day to end by, add `deadline: HH:MM` and {LATE}"
 
 # Why each is left out. Without these, the same jobs run at the same times.
 HARMLESS = {
-    **dict.fromkeys(("alarm_if_fail", "alarm_if_terminated", "heartbeat_interval"), _ALARM),
-    **dict.fromkeys(("max_run_alarm", "min_run_alarm"), _ALARM),
-    **dict.fromkeys(("must_start_times", "must_complete_times"), _ALARM),
+    **dict.fromkeys(("alarm_if_fail", "alarm_if_terminated"), _FAILURE),
+    **dict.fromkeys(("heartbeat_interval", "min_run_alarm"), _ALARM),
+    **dict.fromkeys(("max_run_alarm", "must_start_times", "must_complete_times"), _DEADLINE),
     **dict.fromkeys(("group", "application", "job_class", "avg_runtime"), _LABEL),
     **dict.fromkeys(("send_notification", "notification_msg", "notification_id"), _NOTICE),
     **dict.fromkeys(("notification_emailaddress", "service_desk"), _NOTICE),

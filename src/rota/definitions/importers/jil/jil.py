@@ -8,7 +8,7 @@ from rota.definitions.importers.jil.catalog import Catalog, Job
 from rota.definitions.importers.jil.locks import Locks
 from rota.definitions.importers.jil.schedules import check_dates, schedule_for
 from rota.definitions.importers.jil.signals import Starting
-from rota.definitions.importers.jil.times import read_times
+from rota.definitions.importers.jil.times import add_deadline, read_times
 from rota.definitions.importers.jil.watchers import add_watch
 from rota.definitions.importers.source import Source
 from rota.definitions.importers.writing import write
@@ -30,6 +30,8 @@ def import_jil(source: Source, timezone: str) -> Imported:
     for job in (job for job in jobs if job.box is None):
         if schedule := schedule_for(starts[job], times.get(job)):
             job.keys["schedule"] = schedule
+        if "when" in schedule:
+            add_deadline(job, times[job])
     Boxes(starts, times).add_steps()
     check_dates(starts, times)
     locks = Locks(catalog)

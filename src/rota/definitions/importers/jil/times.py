@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from rota.definitions.importers.jil.attributes import LATE
 from rota.definitions.importers.jil.calendars import Calendars
 from rota.definitions.importers.jil.catalog import Job
 from rota.definitions.importers.jil.statements import Attribute
@@ -92,6 +93,23 @@ def read_times(job: Job, calendars: Calendars) -> Times | None:
         minutes = _within(job, window, minutes)
     calendar = calendars.name_for(run, exclude, keys)
     return Times(line, tuple(sorted(minutes)), weekdays, calendar, _zone(job))
+
+
+def add_deadline(job: Job, times: Times) -> None:
+    """Only for one start a day, to be complete within a day: then one time of day says it all."""
+    given = job.attributes.get("must_complete_times")
+    if given is None or len(times.minutes) != 1 or len(items := _items(given)) != 1:
+        return
+    # Minutes after the start, or a time in which 24:00 begins the next day.
+    found = re.fullmatch(r"\+([0-9]{1,4})|([0-9]{1,2}):([0-5][0-9])", items[0])
+    if found is None:
+        return
+    start = times.minutes[0]
+    end = start + int(found[1]) if found[1] else int(found[2]) * 60 + int(found[3])
+    if 0 < end - start <= _DAY:
+        job.take("must_complete_times")
+        job.keys["deadline"] = f"{end % _DAY // 60:02}:{end % 60:02}"
+        job.keys.note(given.line, f"`{given}` is now its deadline; to hear of it, add {LATE}")
 
 
 def _zone(job: Job) -> str | None:

@@ -1,0 +1,5 @@
+"""Every button of the console, by name."""
+
+from rota.web.console.actions import on_accounts, on_runs, on_the_site
+
+ACTIONS = on_runs.ACTIONS | on_the_site.ACTIONS | on_accounts.ACTIONS

@@ -1,0 +1,87 @@
+"""Managing users and tokens."""
+
+from typing import Any, get_args
+
+from rota.errors import NotFoundError
+from rota.model.views import AccountView, Role
+from rota.operations import accounts
+from rota.operations.session import Session
+from rota.web.console import forms
+from rota.web.console.actions.action import Action, Fields
+from rota.web.console.forms import Field
+
+_NAME = Field("name", "Name", required=True)
+_RIGHTS = [
+    Field("role", "Role", "choice", required=True, choices=get_args(Role)),
+    Field("jobs", "Jobs", "lines", "For a submitter: a name or glob a line. Empty for every job"),
+    Field("signals", "Signals", "lines", "For a submitter: those that it may send"),
+]
+
+
+def _of_user(session: Session, name: str) -> Fields:
+    for user in (each for each in accounts.list_users(session) if each.name == name):
+        return forms.filled(
+            _RIGHTS, {"role": user.role, "jobs": user.jobs, "signals": user.signals}
+        )
+    raise NotFoundError(f'no user named "{name:.200}"')
+
+
+def _add_user(session: Session, **given: Any) -> Any:
+    return accounts.sign_in_link(session, accounts.add_user(session, **given).name)
+
+
+def _change_user(session: Session, name: str, role: Role, jobs: Any, signals: Any) -> AccountView:
+    """To the operation, None keeps what is there."""
+    if role != "submitter":
+        return accounts.change_user(session, name, role)
+    return accounts.change_user(session, name, role, None, jobs or ["*"], signals or [])
+
+
+ACTIONS = {
+    "add-user": Action(
+        accounts.add_user,
+        "Add a user",
+        "Add a user",
+        "You are given a link by which they sign in once, and then set a password.",
+        "User added",
+        [_NAME, *_RIGHTS],
+        call=_add_user,
+    ),
+    "edit-user": Action(
+        accounts.change_user, "Edit", "Edit {}", "", "Saved", _of_user, call=_change_user
+    ),
+    "sign-in-link": Action(
+        accounts.sign_in_link,
+        "Sign-in link",
+        "Make a sign-in link for {}",
+        "It works once, within a day.",
+        "Link made",
+        (),
+    ),
+    "remove-user": Action(
+        accounts.remove_user,
+        "Remove",
+        "Remove {}",
+        "They are signed out at once.",
+        "Removed",
+        (),
+        "danger",
+    ),
+    "create-token": Action(
+        accounts.create_token,
+        "Create a token",
+        "Create a token",
+        "",
+        "Token created",
+        [_NAME, *_RIGHTS, Field("expires", "Expires after", hint="Such as 90d. Empty for never")],
+    ),
+    "revoke-token": Action(
+        accounts.revoke_token,
+        "Revoke",
+        "Revoke {}",
+        "It stops working at once.",
+        "Revoked",
+        (),
+        "danger",
+    ),
+}

@@ -1,0 +1,194 @@
+"""Steering schedules, blackouts, queues, nodes and variables."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rota.errors import NotFoundError
+from rota.model.values import Param
+from rota.operations import blackouts, cluster, scheduling, site, variables
+from rota.operations.queries import LEVELS
+from rota.operations.session import Session
+from rota.web.console import forms, wording
+from rota.web.console.actions.action import REASON, Action, Fields
+from rota.web.console.forms import Field
+
+_ZONE = Field("keys.timezone", "Time zone", hint="Such as Europe/London. Empty for UTC")
+_SCHEDULE = [
+    Field("keys.when", "When", "lines", "A rule a line, such as: every business day at 06:00"),
+    Field("keys.trigger", "Trigger", hint="Such as: extract:succeeded && fx-rates"),
+    _ZONE,
+    Field("keys.calendar", "Calendar"),
+    Field("keys.params", "Parameters", "pairs", "NAME=VALUE, one a line"),
+    Field("keys.description", "Description"),
+]
+_BLACKOUT = [
+    Field("keys.from", "From", hint="Such as 2027-01-04 22:00"),
+    Field("keys.to", "To"),
+    Field("keys.starts", "Or each time that this rule fires", "lines", "Such as: 0 1 * * sun"),
+    Field("keys.lasts", "For", hint="Such as 4h"),
+    _ZONE,
+    Field("keys.then", "A firing inside it", "choice", "Empty to skip", choices=("skip", "defer")),
+    Field("keys.jobs", "Jobs", "lines", "A name or glob a line. Empty for every job"),
+    Field("keys.description", "Description"),
+]
+_NAME = Field("name", "Name", required=True)
+
+
+def _of_schedule(session: Session, name: str) -> Fields:
+    return forms.filled(_SCHEDULE, site.get_schedule(session, name).definition)
+
+
+def _of_blackout(session: Session, name: str) -> Fields:
+    for each in (each for each in blackouts.list_blackouts(session) if each.name == name):
+        return forms.filled(_BLACKOUT, each.definition)
+    raise NotFoundError(f'no blackout named "{name:.200}"')
+
+
+def _amending(amend: Callable[..., Any], fields: Callable[[Session, str], Fields]) -> Any:
+    """Passes on only what was changed, since text does not keep every value's type."""
+
+    def call(session: Session, name: str, keys: dict[str, Any]) -> Any:
+        before = fields(session, name)
+        old = forms.read(before, {each.name: each.value for each in before})["keys"]
+        return amend(session, name, {key: new for key, new in keys.items() if new != old[key]})
+
+    return call
+
+
+def _of_variable(session: Session, name: str) -> Fields:
+    every = variables.every(session)
+    text = wording.as_json(every[name]) if name in every else ""
+    hint = 'JSON, such as 12, "text" or {"open": true}'
+    return [_NAME._replace(value=name), Field("value", "Value", "area", hint, True, value=text)]
+
+
+def _set_variable(session: Session, name: str, value: str) -> None:
+    variables.put(session, name, Param(type="json").convert(value, "UTC"))
+
+
+ACTIONS = {
+    "pause": Action(
+        scheduling.pause,
+        "Pause",
+        "Pause {}",
+        "Its firings are skipped, on record. Runs that have started go on.",
+        "Paused",
+    ),
+    "resume": Action(
+        scheduling.resume,
+        "Resume",
+        "Resume {}",
+        "It fires again from now on.",
+        "Resumed",
+        [Field("replay", "Run once now, if a firing was skipped meanwhile", "check"), REASON],
+        tone="primary",
+    ),
+    "add-schedule": Action(
+        scheduling.add,
+        "Add a schedule",
+        "Add a schedule",
+        "",
+        "Schedule added",
+        lambda _, job: [
+            Field("job", "Job", required=True, value=job),
+            Field("name", "Name"),
+            *_SCHEDULE,
+        ],
+    ),
+    "edit-schedule": Action(
+        scheduling.amend,
+        "Edit",
+        "Edit {}",
+        "The change lasts until its entry in a file changes.",
+        "Saved",
+        _of_schedule,
+        call=_amending(scheduling.amend, _of_schedule),
+    ),
+    "cancel-runs": Action(
+        scheduling.cancel_runs,
+        "Cancel runs",
+        "Cancel the runs of {}",
+        "Each of its unfinished runs is asked to stop.",
+        "Asked to stop",
+    ),
+    "remove-schedule": Action(
+        scheduling.remove,
+        "Remove",
+        "Remove {}",
+        "It fires no more. Its runs stay.",
+        "Removed",
+        (),
+        "danger",
+    ),
+    "signal": Action(
+        scheduling.signal,
+        "Send a signal",
+        "Send a signal",
+        "Triggers hear it, and runs that wait for it go on.",
+        "Signal sent",
+        lambda _, name: [
+            _NAME._replace(value=name),
+            Field("date", "Business date", "date"),
+            REASON,
+        ],
+    ),
+    "log-level": Action(
+        scheduling.set_log_level,
+        "Log level",
+        "Set the log level of {}",
+        "",
+        "Saved",
+        [Field("level", "Level", "choice", required=True, choices=LEVELS)],
+    ),
+    "add-blackout": Action(
+        blackouts.add,
+        "Add a blackout",
+        "Add a blackout",
+        "Nothing new starts inside it.",
+        "Blackout added",
+        [_NAME, *_BLACKOUT],
+    ),
+    "edit-blackout": Action(
+        blackouts.amend,
+        "Edit",
+        "Edit {}",
+        "The change lasts until its entry in a file changes.",
+        "Saved",
+        _of_blackout,
+        call=_amending(blackouts.amend, _of_blackout),
+    ),
+    "remove-blackout": Action(
+        blackouts.remove,
+        "Remove",
+        "Remove {}",
+        "Runs that wait for its end go on.",
+        "Removed",
+        (),
+        "danger",
+    ),
+    "hold-queue": Action(
+        cluster.hold_queue,
+        "Hold",
+        "Hold the queue {}",
+        "No node takes a run from it. Those under way go on.",
+        "Held",
+    ),
+    "release-queue": Action(
+        cluster.release_queue, "Release", "Release the queue {}", "", "Released", tone="primary"
+    ),
+    "drain": Action(
+        cluster.drain,
+        "Drain",
+        "Drain node {}",
+        "It takes no more work, and stops when its runs have ended.",
+        "Draining",
+        tone="danger",
+        call=lambda session, node, reason: cluster.drain(
+            session, Param(type="int").convert(node, "UTC"), reason
+        ),
+    ),
+    "set-variable": Action(
+        variables.put, "Set", "Set a variable", "", "Saved", _of_variable, call=_set_variable
+    ),
+    "remove-variable": Action(variables.remove, "Remove", "Remove {}", "", "Removed", (), "danger"),
+}

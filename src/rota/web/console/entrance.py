@@ -1,0 +1,79 @@
+"""Signing in and out, and a user's own password."""
+
+from fastapi import APIRouter, Request, Response
+from starlette.responses import RedirectResponse
+
+from rota.errors import AccessError, InvalidError
+from rota.operations import accounts, signing_in
+from rota.operations.credentials import MIN_PASSWORD
+from rota.operations.session import Session
+from rota.web.console import visits
+from rota.web.console.rendering import render
+from rota.web.console.visits import Posted, Visitor, Vouched
+from rota.web.failures import describe
+
+router = APIRouter()
+
+
+def _enter(request: Request, cookie: str, target: str) -> Response:
+    return visits.set_cookie(request, RedirectResponse(target, 303), cookie)
+
+
+@router.get("/sign-in")
+def sign_in_page(request: Request, next: str = "/") -> Response:
+    return render(request, "sign_in", next=next, name="", error=None)
+
+
+@router.post("/sign-in")
+def sign_in(request: Request, form: Posted) -> Response:
+    name, target = form.get("name", "").strip(), visits.local_path(form.get("next"))
+    try:
+        cookie = signing_in.with_password(
+            request.app.state.site, name, form.get("password", ""), visits.address(request)
+        )
+    except AccessError as error:
+        return render(request, "sign_in", describe(error)[0], next=target, name=name, error=error)
+    return _enter(request, cookie, target)
+
+
+@router.get("/sign-in/{code}")
+def link_page(request: Request) -> Response:
+    # It takes a press of a button, since programs that preview links would spend it.
+    return render(request, "sign_in_link", error=None)
+
+
+@router.post("/sign-in/{code}")
+def follow_link(request: Request, code: str, _: Posted) -> Response:
+    try:
+        cookie = signing_in.with_link(request.app.state.site, code, visits.address(request))
+    except AccessError as error:
+        return render(request, "sign_in_link", 401, error=error)
+    return _enter(request, cookie, "/account")
+
+
+@router.post("/sign-out")
+def sign_out(request: Request, session: Visitor, _: Vouched) -> Response:
+    signing_in.sign_out(session, visits.cookie(request))
+    return _enter(request, "", "/sign-in")
+
+
+def _account(request: Request, session: Session, error: Exception | None = None) -> Response:
+    status, me = describe(error)[0] if error else 200, accounts.whoami(session)
+    return render(request, "account", status, me=me, error=error, shortest=MIN_PASSWORD)
+
+
+@router.get("/account")
+def account(request: Request, session: Visitor) -> Response:
+    return _account(request, session)
+
+
+@router.post("/account")
+def set_password(request: Request, session: Visitor, form: Vouched) -> Response:
+    old, new = form.get("old", ""), form.get("new", "")
+    try:
+        if new != form.get("again"):
+            raise InvalidError("the two new passwords differ")
+        cookie = signing_in.set_own_password(session, old, new, visits.address(request))
+    except (AccessError, InvalidError) as error:
+        return _account(request, session, error)
+    return _enter(request, cookie, "/")

@@ -1,0 +1,77 @@
+"""The list of jobs, and one job."""
+
+import difflib
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from rota.errors import NotFoundError, RotaError
+from rota.model.views import JobView, Run
+from rota.operations import explaining, queries, site
+from rota.operations.access import may
+from rota.web.console import charts, wording
+from rota.web.console.actions import ACTIONS
+from rota.web.console.paging import paged
+from rota.web.console.rendering import Visit, render
+from rota.web.console.visits import Visitor
+
+_RECENT = 24
+_GRID_STEPS = 60
+
+router = APIRouter()
+
+
+@router.get("/jobs")
+def jobs(request: Request, session: Visitor, q: str = "", page: int = 1) -> Response:
+    found = paged(site.jobs(session), q, page, lambda job: f"{job.name} {job.description}")
+    return render(request, "jobs", jobs=found)
+
+
+@router.get("/jobs/{name}")
+def job_page(
+    request: Request, session: Visitor, name: str, version: int | None = None, why: str = ""
+) -> Response:
+    insider = may(session, site.job_versions)
+    versions = site.job_versions(session, name) if insider else [site.get_job(session, name)]
+    job, recent = versions[-1], queries.of_job(session, name, _RECENT)[::-1]
+    place = {each.version: n for n, each in enumerate(versions)}.get(version or job.version)
+    if place is None:
+        raise NotFoundError(f"{name} has no version {version}")
+    visit, explained = Visit(request), dict[str, Any](answer=None, refusal=None)
+    try:
+        explained["answer"] = explaining.why_date(session, name, why) if why else None
+    except RotaError as error:
+        explained["refusal"] = error
+    usable = visit.may("submit") and job.retired is None
+    return render(
+        request,
+        "job",
+        job=job,
+        insider=insider,
+        versions=versions[::-1][:50],
+        shown=versions[place],
+        changes=_changes(*versions[place - 1 : place + 1]) if place else [],
+        recent=recent,
+        grid=_grid(job, recent),
+        durations=charts.durations(recent, visit.now),
+        schedules=site.list_schedules(session, job=name)[:50],
+        fields=ACTIONS["submit"].form(session, name) if usable else None,
+        **explained,
+    )
+
+
+def _changes(old: JobView, new: JobView) -> list[str]:
+    before, after = (wording.as_yaml(each.definition).splitlines() for each in (old, new))
+    return list(difflib.unified_diff(before, after, lineterm="", n=2))[2:]
+
+
+def _grid(job: JobView, runs: list[Run]) -> dict[str, dict[int, tuple[str, int]]]:
+    """For each step and run: the last pass's status, and how many passes there were."""
+    grid: dict[str, dict[int, tuple[str, int]]] = {
+        step["name"]: {} for step in job.definition.get("steps", ())
+    }
+    for run in runs:
+        for step in run.steps or ():
+            cells = grid.setdefault(step.name, {})
+            cells[run.id] = step.status, cells.get(run.id, ("", 0))[1] + bool(step.started)
+    return dict(list(grid.items())[:_GRID_STEPS])

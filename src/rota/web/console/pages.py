@@ -1,0 +1,28 @@
+"""Adds the console to an application."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from starlette.responses import RedirectResponse
+from starlette.staticfiles import StaticFiles
+
+from rota.errors import SignInError
+from rota.web.console import acting, entrance, job_pages, plan_page, run_pages, site_pages
+from rota.web.console.rendering import link, render
+from rota.web.failures import describe
+
+ROUTERS = [each.router for each in (entrance, acting, run_pages, job_pages, plan_page, site_pages)]
+
+
+def add_to(app: FastAPI) -> None:
+    for router in ROUTERS:
+        app.include_router(router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+
+
+def as_page(request: Request, error: Exception) -> Response:
+    if isinstance(error, SignInError):
+        here = f"{request.url.path}?{request.url.query}".removesuffix("?")
+        return RedirectResponse(link("/sign-in", next=request.method == "GET" and here), 303)
+    status, failure = describe(error)
+    return render(request, "error", status, code=status, message=failure.message)

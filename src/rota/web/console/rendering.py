@@ -1,0 +1,117 @@
+"""Fills templates. Every value is escaped, and nothing is ever marked safe."""
+
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from fastapi import Request
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.responses import HTMLResponse
+
+from rota.errors import InvalidError
+from rota.model.runs import FINAL
+from rota.operations import accounts, blackouts, cluster, planning, queries, site, variables
+from rota.operations.access import may
+from rota.operations.session import Session
+from rota.timing.durations import rough_duration
+from rota.timing.zones import zone
+from rota.web.console import visits, wording
+from rota.web.console.actions import ACTIONS
+
+# Each page of the menu, with the operation that a role must be allowed for it to be listed.
+_MENU: list[tuple[str, str, Any]] = [
+    ("Tonight", "/", site.overview),
+    ("Runs", "/runs", queries.page),
+    ("Jobs", "/jobs", site.jobs),
+    ("Plan", "/plan", planning.plan),
+    ("Schedules", "/schedules", site.list_schedules),
+    ("Blackouts", "/blackouts", blackouts.list_blackouts),
+    ("Locks and queues", "/locks", cluster.list_locks),
+    ("Nodes", "/nodes", cluster.list_nodes),
+    ("Variables", "/variables", variables.every),
+    ("Audit", "/audit", site.overview),
+    ("Users and tokens", "/users", accounts.list_users),
+]
+
+
+def link(path: str, **query: Any) -> str:
+    given = {key: value for key, value in query.items() if value not in (None, "", False)}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def job_link(name: str) -> str:
+    """A call that is written in place is shown with its chain."""
+    return f"/jobs/{quote(name.partition('/')[0])}"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("rota.web.console"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=lambda value: "" if value is None else value,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals |= {"link": link, "job_link": job_link, "ACTIONS": ACTIONS, "FINAL": FINAL}
+_TEMPLATES.filters |= {
+    "span": rough_duration,
+    "coarse": wording.coarse,
+    "notes": wording.notes,
+    "pairs": wording.pairs,
+    "value": wording.value_text,
+    "yaml": wording.as_yaml,
+    "number": "{:,}".format,
+}
+
+
+class Visit:
+    """What every template knows of the request, as `visit`."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self.session: Session | None = getattr(request.state, "session", None)
+        self.now = datetime.fromtimestamp(request.app.state.site.now, UTC)
+        self.zone = _zone_of(request)
+        self.today = self.now.astimezone(self.zone).date()
+        self.path, self.csrf = request.url.path, visits.form_token(request)
+        self.query = {key: value for key, value in request.query_params.items() if key != "done"}
+        self.done = ACTIONS.get(request.query_params.get("done", ""))
+
+    @property
+    def menu(self) -> list[tuple[str, str]]:
+        return [each[:2] for each in _MENU if self.session and may(self.session, each[2])]
+
+    def may(self, action: str) -> bool:
+        return self.session is not None and may(self.session, ACTIONS[action].operation)
+
+    def here(self, **changed: Any) -> str:
+        return link("/", **self.query | changed).replace("/", quote(self.path), 1)
+
+    def when(self, moment: datetime | None) -> str:
+        return wording.when(moment, self.zone, self.now)
+
+    def relative(self, moment: datetime | None) -> str:
+        return wording.relative(moment, self.now)
+
+    def day(self, value: Any) -> str:
+        return wording.day(value, self.today)
+
+    def took(self, of: Any) -> str:
+        seconds = wording.seconds_taken(of.started, of.finished, self.now)
+        return rough_duration(seconds if of.finished else int(seconds)) if of.started else ""
+
+
+def _zone_of(request: Request) -> tzinfo:
+    """The browser's own, which the script notes in a cookie."""
+    try:
+        return zone(request.cookies.get("rota-zone", "UTC"))
+    except InvalidError:
+        return zone("UTC")
+
+
+def render(request: Request, name: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    template = _TEMPLATES.get_template(f"{name}.html")
+    text = template.render(visit=Visit(request), **values)
+    # A stored JSON value can hold half a surrogate pair.
+    return HTMLResponse(text.encode(errors="replace"), status)

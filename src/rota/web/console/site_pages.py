@@ -1,0 +1,74 @@
+"""The lists of what a site is made of, and its audit trail."""
+
+from fastapi import APIRouter, Request, Response
+
+from rota.operations import accounts, blackouts, cluster, events, site, variables
+from rota.operations.access import VIEWERS
+from rota.operations.queries import MAX_PAGE
+from rota.operations.session import Session
+from rota.web.console.exports import export
+from rota.web.console.paging import SIZE, paged
+from rota.web.console.rendering import render
+from rota.web.console.visits import Visitor
+
+_COLUMNS = ("cursor", "time", "type", "actor", "run", "job", "schedule", "note", "data")
+
+router = APIRouter()
+
+
+@router.get("/schedules")
+def schedules(request: Request, session: Visitor, q: str = "", page: int = 1) -> Response:
+    every = site.list_schedules(session)
+    found = paged(every, q, page, lambda s: f"{s.name} {s.job} {s.state} {s.description}")
+    return render(request, "schedules", schedules=found)
+
+
+@router.get("/blackouts")
+def blackouts_page(request: Request, session: Visitor) -> Response:
+    return render(request, "blackouts", blackouts=blackouts.list_blackouts(session))
+
+
+@router.get("/locks")
+def locks(request: Request, session: Visitor) -> Response:
+    return render(
+        request, "locks", locks=cluster.list_locks(session), queues=cluster.list_queues(session)
+    )
+
+
+@router.get("/nodes")
+def nodes(request: Request, session: Visitor) -> Response:
+    found = cluster.list_nodes(session, gone=True)[::-1]
+    live = [each for each in found if each.state in ("active", "draining")]
+    return render(request, "nodes", live=live, gone=[each for each in found if each not in live])
+
+
+@router.get("/variables")
+def variables_page(request: Request, session: Visitor, q: str = "", page: int = 1) -> Response:
+    found = paged(list(variables.every(session).items()), q, page, lambda pair: pair[0])
+    return render(request, "variables", variables=found)
+
+
+@router.get("/users")
+def users(request: Request, session: Visitor) -> Response:
+    return render(
+        request, "users", users=accounts.list_users(session), tokens=accounts.list_tokens(session)
+    )
+
+
+def _search(request: Request, session: Session) -> events.EventSearch:
+    session.require(VIEWERS)
+    given = {key: value.strip() for key, value in request.query_params.items() if value.strip()}
+    kind, job, actor = (given.get(key) for key in ("type", "job", "actor"))
+    return events.EventSearch(kind, job, actor=actor, audit="all" not in given)
+
+
+@router.get("/audit")
+def audit(request: Request, session: Visitor, before: int | None = None) -> Response:
+    found = events.latest(session, _search(request, session), before, SIZE + 1)
+    return render(request, "audit", events=found[:SIZE], more=len(found) > SIZE)
+
+
+@router.get("/audit.csv")
+def export_audit(request: Request, session: Visitor) -> Response:
+    search = _search(request, session)
+    return export("audit", _COLUMNS, lambda last: events.latest(session, search, last, MAX_PAGE))

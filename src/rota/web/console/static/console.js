@@ -1,0 +1,76 @@
+import { followLog } from "./log.js";
+import { keepLive, parse, refresh, show } from "./live.js";
+
+const dialog = document.getElementById("dialog");
+const root = document.documentElement;
+
+function toast(page) {
+  const toasts = document.getElementById("toasts");
+  toasts.replaceChildren(...page.getElementById("toasts").children);
+  const shown = toasts.firstElementChild;
+  setTimeout(() => shown?.remove(), 4000);
+}
+
+function withoutDone(address) {
+  const url = new URL(address);
+  url.searchParams.delete("done");
+  return url;
+}
+
+// A form or a refusal goes into the dialog. Anything else is the page to be on.
+async function arrive(answer) {
+  const page = parse(await answer.text());
+  const sheet = page.getElementById("sheet");
+  if (sheet) {
+    dialog.replaceChildren(sheet);
+    if (!dialog.open) dialog.showModal();
+    (sheet.querySelector(".field :is(input, select, textarea)") ?? sheet.querySelector("button, a")).focus();
+  } else if (answer.ok && new URL(answer.url).pathname === location.pathname) {
+    dialog.close();
+    toast(page);
+    show(page);
+  } else {
+    location.assign(answer.url);
+  }
+}
+
+async function send(form, button) {
+  const fields = new URLSearchParams(new FormData(form));
+  const address = form.getAttribute("action");
+  const posts = form.getAttribute("method") === "post";
+  if (button) button.disabled = posts; // a second press must not start a second run
+  try {
+    await arrive(await (posts ? fetch(address, { method: "POST", body: fields }) : fetch(`${address}?${fields}`)));
+  } catch {
+    const problem = Object.assign(document.createElement("p"), { className: "banner is-failed", role: "alert" });
+    problem.textContent = posts ? "No answer from the server. Check whether it was done before you try again." : "No answer from the server.";
+    form.prepend(problem);
+  } finally {
+    if (button) button.disabled = false;
+  }
+}
+
+if (dialog) {
+  document.addEventListener("submit", (event) => {
+    if (!event.target.matches(".opens, dialog form")) return;
+    event.preventDefault();
+    send(event.target, event.submitter);
+  });
+  dialog.addEventListener("click", (event) => {
+    if (!event.target.closest("[data-close]")) return;
+    event.preventDefault();
+    dialog.close();
+  });
+  dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
+  document.getElementById("theme").addEventListener("click", () => {
+    const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
+  });
+  toast(document);
+  history.replaceState(null, "", withoutDone(location));
+  if (document.querySelector("[data-live]")) {
+    keepLive();
+    if (document.body.dataset.zone !== Intl.DateTimeFormat().resolvedOptions().timeZone) refresh().catch(() => {});
+  }
+  document.querySelectorAll("[data-stream]").forEach(followLog);
+}

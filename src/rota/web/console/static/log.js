@@ -1,0 +1,43 @@
+// Follows a run's log. It lets go of the stream while its tab is hidden.
+const MOST = 500000; // characters that are kept on the page
+const COLOURS = /\x1b\[[0-9;?]*[A-Za-z]/g;
+
+export function followLog(pre) {
+  let source = null;
+  let place = null;
+  let attempt = 1;
+  let size = 0;
+
+  function add(className, text) {
+    pre.append(Object.assign(document.createElement("span"), { className, textContent: text }));
+    size += text.length;
+  }
+
+  function receive(event) {
+    const piece = JSON.parse(event.data);
+    const atEnd = pre.scrollTop + pre.clientHeight >= pre.scrollHeight - 24;
+    const expected = piece.attempt === attempt && place ? Number(place.split(":")[1]) : 0;
+    if (piece.attempt !== attempt) add("gap", `Attempt ${(attempt = piece.attempt)}`);
+    if (piece.offset > expected) add("gap", `${(piece.offset - expected).toLocaleString("en")} bytes are left out`);
+    add(piece.stream, piece.text.replace(COLOURS, ""));
+    while (size > MOST && pre.children.length > 1) {
+      size -= pre.firstChild.textContent.length;
+      pre.firstChild.remove();
+    }
+    place = event.lastEventId;
+    if (atEnd) pre.scrollTop = pre.scrollHeight;
+  }
+
+  function connect() {
+    source?.close();
+    if (document.hidden) return;
+    source = new EventSource(pre.dataset.stream + (place ? `?after=${place}` : ""));
+    source.addEventListener("log", receive);
+    source.addEventListener("end", (event) => event.target.close());
+    // A browser gives up for good on an error's status, as when the database is away.
+    source.addEventListener("error", (event) => event.target.readyState === EventSource.CLOSED && setTimeout(connect, 5000));
+  }
+
+  document.addEventListener("visibilitychange", connect);
+  connect();
+}

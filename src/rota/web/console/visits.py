@@ -1,0 +1,83 @@
+"""Who a browser is, and whether a form that it sends came from one of these pages."""
+
+import hmac
+from typing import Annotated
+from urllib.parse import parse_qsl, urlsplit
+
+from fastapi import Depends, Request, Response
+
+from rota.errors import AccessError, InvalidError
+from rota.operations import credentials, signing_in
+from rota.operations.session import Session
+
+_MAX_FIELDS = 5000
+
+
+def _cookie_name(request: Request) -> str:
+    # Browsers share cookies among ports, and two sites may be served from one machine.
+    return f"{'__Host-' * (request.url.scheme == 'https')}rota{request.url.port or ''}"
+
+
+def cookie(request: Request) -> str:
+    return request.cookies.get(_cookie_name(request), "")
+
+
+def set_cookie(request: Request, response: Response, value: str) -> Response:
+    """An empty value takes it away."""
+    response.set_cookie(
+        _cookie_name(request),
+        value,
+        max_age=int(signing_in.LOGIN_SECONDS) if value else 0,
+        secure=request.url.scheme == "https",
+        httponly=True,
+        samesite="lax",
+    )
+    return response
+
+
+def address(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def visitor(request: Request) -> Session:
+    session = request.state.session = signing_in.by_cookie(request.app.state.site, cookie(request))
+    return session
+
+
+Visitor = Annotated[Session, Depends(visitor)]
+
+
+def form_token(request: Request) -> str:
+    return credentials.digest(f"form {cookie(request)}")
+
+
+async def _posted(request: Request) -> dict[str, str]:
+    origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
+    # Only an old browser, or plain HTTP beyond loopback, leaves out where the form came from.
+    own = site == "same-origin" if site else origin in (None, str(request.base_url).rstrip("/"))
+    if not own:
+        raise AccessError("this form was sent from another site")
+    try:
+        text = (await request.body()).decode()
+        return dict(parse_qsl(text, keep_blank_values=True, max_num_fields=_MAX_FIELDS))
+    except ValueError:
+        raise InvalidError("this is not a form that the console sent") from None
+
+
+Posted = Annotated[dict[str, str], Depends(_posted)]
+
+
+def _vouched(request: Request, _: Visitor, form: Posted) -> dict[str, str]:
+    if not hmac.compare_digest(form.get("csrf", "").encode(), form_token(request).encode()):
+        raise AccessError("this form is from an earlier sign-in; load its page again")
+    return form
+
+
+Vouched = Annotated[dict[str, str], Depends(_vouched)]
+
+
+def local_path(target: str | None) -> str:
+    """Where to go next, if that is on this server."""
+    text = target or "/"
+    plain = text.isprintable() and "\\" not in text and not text.startswith("//")
+    return text if plain and text.startswith("/") and not urlsplit(text).netloc else "/"

@@ -1,0 +1,64 @@
+"""Times, lengths and values in the words of a page."""
+
+import json
+from datetime import date, datetime, tzinfo
+from typing import Any
+
+import yaml
+
+from rota.model.views import Run
+from rota.timing.durations import rough_duration
+
+
+def when(moment: datetime | None, zone: tzinfo, now: datetime) -> str:
+    """As short as it can be while it is still clear."""
+    if moment is None:
+        return ""
+    local, today = moment.astimezone(zone), now.astimezone(zone).date()
+    if local.date() == today:
+        return f"{local:%H:%M:%S}".removesuffix(":00")
+    return f"{day(local.date(), today)} {local:%H:%M}"
+
+
+def day(value: date, today: date) -> str:
+    return f"{value:%a} {value.day} {value:%b}" + f" {value.year}" * (value.year != today.year)
+
+
+def coarse(seconds: float) -> str:
+    """Its two largest units."""
+    size = next((unit for limit, unit in ((86400, 3600), (600, 60)) if seconds >= limit), 1)
+    return rough_duration(round(seconds / size) * size)
+
+
+def relative(moment: datetime | None, now: datetime) -> str:
+    if moment is None:
+        return ""
+    seconds = moment.timestamp() - now.timestamp()
+    return f"in {coarse(seconds)}" if seconds >= 0 else f"{coarse(-seconds)} ago"
+
+
+def seconds_taken(started: datetime | None, finished: datetime | None, now: datetime) -> float:
+    return max(0.0, (finished or now).timestamp() - started.timestamp()) if started else 0.0
+
+
+def notes(run: Run) -> str:
+    """What qualifies its status."""
+    words = [run.reason, "warning" * run.warning, "forced" * run.forced]
+    words.append(f"{run.count:,} firings" * (run.count > 1))
+    return ", ".join(filter(None, words))
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def value_text(value: Any) -> str:
+    return value if isinstance(value, str) else as_json(value)
+
+
+def pairs(values: dict[str, Any]) -> str:
+    return "  ".join(f"{key}={value_text(v):.80}" for key, v in values.items() if v is not None)
+
+
+def as_yaml(definition: dict[str, Any]) -> str:
+    return yaml.safe_dump(definition, sort_keys=False, allow_unicode=True, width=100)

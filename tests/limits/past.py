@@ -1,0 +1,256 @@
+"""Goes one past a limit of docs/limits.md. Run it with the limit's title; it prints the refusal."""
+
+import io
+import json
+import resource
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import rota
+
+MEMORY = 2**30
+CPU_SECONDS = 20
+CASES = {}
+
+
+def limit(title, constant, words):
+    """`constant` is where the code keeps the number, and `words` are in the refusal."""
+
+    def register(case):
+        CASES[title] = (constant, words, case)
+        return case
+
+    return register
+
+
+def value_of(constant):
+    module, _, name = constant.partition(":")
+    name, _, key = name.partition(".")
+    found = getattr(import_module(f"rota.{module}"), name)
+    return found[key] if key else found
+
+
+def write(name, text):
+    Path(name).write_text(text if isinstance(text, str) else json.dumps(text), encoding="utf-8")
+    return name
+
+
+def check(document):
+    return rota.connect("rota.db").check(write("jobs.yaml", document))
+
+
+def job(**keys):
+    return check({"jobs": {"a": keys if "steps" in keys else {"run": "x"} | keys}})
+
+
+def site(**jobs):
+    client = rota.connect("rota.db")
+    client.apply(write("jobs.yaml", {"jobs": jobs or {"a": {"run": "x", "params": {"p": "json"}}}}))
+    return client
+
+
+def ran(**jobs):
+    client = site(**jobs)
+    with rota.Node("rota.db", slots=1):
+        run = client.wait(client.submit("a"), 100)
+    return client, run
+
+
+def looped(path):
+    return ran(a={"steps": named(1, run="x", for_each={"csv": path})})[1].message
+
+
+def each_second(**keys):
+    return site(a={"run": "x", "schedule": {"when": "every 1s", **keys}})
+
+
+def named(n, **keys):
+    return [{"name": f"n{each}", **keys} for each in range(n)]
+
+
+def names(n, value):
+    return {f"n{each}": value for each in range(n)}
+
+
+def echo(expression):
+    return job(run=["echo", "${{" + expression + "}}"])
+
+
+def rows(text):
+    from rota.definitions.row_files import read_rows
+
+    return read_rows(write("rows.csv", text), "utf-8", ())
+
+
+def imported(kind, text):
+    from rota.cli.main import rota as commands
+
+    sys.stderr = sys.stdout
+    commands.main(["import", kind, write("source", text)], standalone_mode=False)
+
+
+def request(path, size):
+    """With no stated length, so that the server has to count."""
+    from starlette.testclient import TestClient
+
+    from rota.operations.session import Session
+    from rota.store.database import Database
+    from rota.web.app import create_app
+
+    headers = {"Authorization": f"Bearer {site().create_token('t', 'admin').secret}"}
+    http = TestClient(create_app(Session(Database("rota.db")), ["testserver"]))
+    answer = http.post(path, content=io.BytesIO(b" " * size), headers=headers)
+    return f"{answer.status_code} {answer.text}"
+
+
+SIZES = "definitions.size_checks:MAX_OF"
+VALUES = "model.attempts:MAX_VALUES_BYTES"
+SOURCE = "definitions.importers.source"
+ICS = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:1\nDTSTART;VALUE=DATE:20270101\nDURATION:P{}D\n"
+ICS += "END:VEVENT\nEND:VCALENDAR"
+# fmt: off
+for title, constant, words, case in [
+    ("A file of definitions", "definitions.loading:MAX_FILE_BYTES", "at most {}",
+     lambda n: check("#" * n)),
+    ("Values in a YAML file", "definitions.yaml_tree:MAX_VALUES", "more than {} values",
+     lambda n: check("[" + "a, " * (n - 1) + "]")),
+    ("Nesting in a YAML file", "definitions.yaml_tree:MAX_DEPTH", "more than {} deep",
+     lambda n: check("[" * n + "a" + "]" * n)),
+    ("Characters in a name", "model.spec:MAX_NAME", "up to {} letters",
+     lambda n: check({"jobs": {"a" * n: {"run": "x"}}})),
+    ("Steps of a chain", f"{SIZES}.steps", "steps can have at most {}",
+     lambda n: job(steps=named(n, run="x"))),
+    ("Calls of a step", f"{SIZES}.calls", "calls can have at most {}",
+     lambda n: job(steps=named(1, calls=named(n, run="x")))),
+    ("Parameters of a job", f"{SIZES}.params", "params can have at most {}",
+     lambda n: job(params=names(n, "int"))),
+    ("Declared outputs of a job", f"{SIZES}.outputs", "outputs can have at most {}",
+     lambda n: job(outputs=names(n, "int"))),
+    ("Locks of a job", f"{SIZES}.locks", "locks can have at most {}",
+     lambda n: job(locks=names(n, 1))),
+    ("Entries in `wait_for`", f"{SIZES}.wait_for", "wait_for can have at most {}",
+     lambda n: job(wait_for=[{"signal": "s"}] * n)),
+    ("Codes in a list of `exit_codes`", "model.jobs:MAX_CODES", "at most {} codes",
+     lambda n: job(exit_codes={"ok": [f"0-{n - 2}", 1]})),
+    ("Characters in an expression", "model.expressions:MAX_LENGTH", "{} characters",
+     lambda n: echo("1".ljust(n))),
+    ("Nesting in an expression", "model.expressions:MAX_DEPTH", "more than {} deep",
+     lambda n: echo("-" * n + "1")),
+    ("Characters in a trigger", "model.triggers:MAX_LENGTH", "more than {} characters",
+     lambda n: job(schedule={"trigger": "s ||".ljust(n - 1) + "t"})),
+    ("Nesting in a trigger", "model.triggers:MAX_DEPTH", "more than {} deep",
+     lambda n: job(schedule={"trigger": "(" * n + "s" + ")" * n})),
+    ("Characters in a rule", "timing.rules:MAX_LENGTH", "at most {} characters",
+     lambda n: job(schedule="0 0 * *".ljust(n - 1) + "*")),
+    ("Rules of a schedule", "model.schedules:MAX_RULES", "at most {}",
+     lambda n: job(schedule=["@daily"] * n)),
+    ("Dates in an `.ics` file", "definitions.holiday_ics:MAX_DATES", "more than {} dates",
+     lambda n: check({"calendars": {"c": {"file": write("c.ics", ICS.format(n))}}})),
+    ("A run's parameters", VALUES, "{}",
+     lambda n: site().submit("a", {"p": ["x" * (n - len('{"p":[""]}'))]})),
+    ("A run's outputs", VALUES, "exceed {}",
+     lambda n: ran(a={"run": f'head -c {n} /dev/zero > "$ROTA_OUTPUT"'})[1].message),
+    ("Nesting in a value", "model.attempts:MAX_VALUES_DEPTH", "more than {} deep",
+     lambda n: site().submit("a", {"p": json.loads("[" * n + "1" + "]" * n)})),
+    ("A variable", VALUES, "larger than {}",
+     lambda n: site().set_variable("v", "x" * (n - 2))),
+    ("Rows of a loop", "model.attempts:MAX_ROWS", "at most {} rows",
+     lambda n: looped(write("r.csv", "c\n" + "1\n" * n))),
+    ("A CSV or `.ics` file", "definitions.tables:MAX_BYTES", "larger than {}",
+     lambda n: rows("x" * n)),
+    ("Rows in a CSV file", "definitions.tables:MAX_LINES", "more than {} rows",
+     lambda n: rows("x\n" * n)),
+    ("Cells in a CSV file", "definitions.tables:MAX_CELLS", "more than {} cells",
+     lambda n: rows("\n" * n)),
+    ("Nesting of runs", "model.attempts:MAX_NESTING", "more than {} deep",
+     lambda n: check({"jobs": {f"j{n}": {"run": "x"}}
+                      | {f"j{i}": {"steps": named(1, job=f"j{i + 1}")} for i in range(n)}})),
+    ("Runs submitted at once", "model.attempts:MAX_SUBMITTED", "at most {} runs",
+     lambda n: site().submit_many("a", [{"p": 1}] * n)),
+    ("Firings in a plan", "model.planning:MAX_FIRINGS", "more than {} firings",
+     lambda n: each_second(start="2099-01-01", count=n).plan("2099-01-01", "2099-02-01")),
+    ("Years in a plan or rehearsal", "model.planning:MAX_YEARS", "at most {} years",
+     lambda n: site().plan("2027-01-01", f"{2027 + n}-01-01")),
+    ("Runs in a rehearsal", "operations.rehearsal.playing:MAX_RUNS", "more than {} firings",
+     lambda n: each_second().rehearse("2099-01-01", f"2099-01-{n // 86400 + 1}")),
+    ("Times from `rota next`", "timing.preview:MAX_COUNT", "to {}",
+     lambda n: rota.next_times("@daily", count=n)),
+    ("A request to the API", "web.guards:MAX_API_BYTES", "at most {}",
+     lambda n: request("/api/v1/runs", n)),
+    ("Any other request", "web.guards:MAX_FORM_BYTES", "at most {}",
+     lambda n: request("/", n)),
+    ("Slots of a node", "node:MAX_SLOTS", "to {}",
+     lambda n: rota.Node("rota.db", slots=n)),
+    ("A file to import", f"{SOURCE}:MAX_BYTES", "at most {}",
+     lambda n: imported("crontab", "#" * n)),
+    ("Lines to import", f"{SOURCE}:MAX_LINES", "at most {} lines",
+     lambda n: imported("crontab", "#\n" * n)),
+    ("Characters in a line to import", f"{SOURCE}:MAX_LINE", "at most {} characters",
+     lambda n: imported("jil", "#" * n)),
+    ("Jobs to import", f"{SOURCE}:MAX_JOBS", "at most {} jobs",
+     lambda n: imported("jil", "".join(f"insert_job: j{i}\n" for i in range(n)))),
+    ("Nesting of JIL boxes", "definitions.importers.jil.catalog:MAX_DEPTH", "at most {} deep",
+     lambda n: imported("jil", "insert_job: b0 job_type: b\n" + "".join(
+         f"insert_job: b{i + 1} job_type: b\nbox_name: b{i}\n" for i in range(n)))),
+    ("Nesting in a JIL condition", "definitions.importers.jil.conditions:MAX_DEPTH",
+     "more than {} deep",
+     lambda n: imported("jil", f"insert_job: a\ncommand: x\ncondition: {'(' * n}s(b){')' * n}\n")),
+]:
+    limit(title, constant, words)(case)
+# fmt: on
+
+
+@limit("Calls of nested chains", "model.attempts:MAX_BELOW", "at most {} calls")
+def multiplied(n):
+    inner = named(1, run="x", for_each=[1] * 999)
+    outer = named(1, steps=inner, for_each=[1] * (n // 1000))
+    return job(steps=[*outer, {"name": "one-more", "run": "x"}])
+
+
+@limit("Variables of a site", "engine.requests:MAX_VARIABLES", "at most {} variables")
+def variables(n):
+    write(
+        "tasks.py",
+        f"def fill(work):\n    for i in range({n - 1}): work.variables[f'v{{i}}'] = i\n"
+        "def a(ctx): ctx.unit_of_work(fill)\n",
+    )
+    client, _ = ran(a={"call": "tasks:a"})
+    client.set_variable("v1", "there is room to change one")
+    assert len(client.variables()) == n - 1
+    client.set_variable("one-more", 1)
+
+
+@limit("Items in a page", "operations.queries:MAX_PAGE", "from 1 to {}")
+def page(n):
+    from rota.operations import queries
+
+    return site()._do(queries.page, queries.Search(), None, n)
+
+
+def kept_of_log():
+    """The lengths of the unbroken stretches that are left of a long log."""
+    client, run = ran(a={"run": f"head -c {12 * 2**20} /dev/zero"})
+    lengths, end = [], None
+    for piece in client.logs(run):
+        lengths += [] if piece.offset == end else [0]
+        lengths[-1] += len(piece.data)
+        end = piece.offset + len(piece.data)
+    return [f"kept {length // 2**20} MB" for length in lengths]
+
+
+limit("The start of an attempt's log", "model.attempts:LOG_HEAD", "kept {}")(
+    lambda n: kept_of_log()[0]
+)
+limit("The end of an attempt's log", "model.attempts:LOG_TAIL", "kept {}")(
+    lambda n: kept_of_log()[1]
+)
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
+    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+    constant, _, case = CASES[sys.argv[1]]
+    try:
+        print(str(case(value_of(constant) + 1))[:2000])
+    except rota.RotaError as error:
+        print(error)
