@@ -7,7 +7,7 @@ demo: .venv/.product
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 console: .venv/.product
-	@rm -f examples/bank/rota.db*
+	@rm -rf examples/bank/rota.db*
 	@$(BIN)/python examples/bank/history.py examples/bank/rota.db
 	@$(BIN)/rota serve --db examples/bank/rota.db
 

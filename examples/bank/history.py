@@ -36,7 +36,7 @@ class Past:
             Client(Session(database, name)) for name in ("deploy", "night-shift", "treasury")
         )
         self.admin.apply(HERE / "jobs.yaml")
-        self.engine = Engine(database, Settings(8, monotonic=lambda: 0.0))
+        self.engine = Engine(database, Settings(8, prunes=False, monotonic=lambda: 0.0))
         self.engine.runner, self.reports, self.doomed, self.going = self, [], None, 0
         self.engine.register()
 
@@ -104,11 +104,13 @@ def main(path):
     while past.stage.now < end - 3 * 3600:
         past.play(past.stage.now + 1800)
         past.look_after()
-    past.doomed = {"NO", "SG", "card-feed"}
+    past.doomed = {"NO", "SG"}
     past.operator.pause("backup", reason="the tape library is being moved")
-    for job in ("daily-close", "card-feed", "regulatory-report"):
-        past.operator.submit(job, date=datetime.fromtimestamp(end, LONDON).date())
+    past.operator.submit("daily-close")
+    past.operator.submit("regulatory-report", date=datetime.fromtimestamp(end + DAY, LONDON).date())
     past.play(end - 1800)
+    past.doomed.add("card-feed")
+    past.operator.submit("card-feed")
     past.operator.submit("interest-accrual")
     past.play(end - 60)
     past.engine.leave()

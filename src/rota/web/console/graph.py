@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from typing import Any, NamedTuple
 
-from rota.model.handlers import Handler
+from rota.model.handlers import UNSUCCESSFUL, Handler
 from rota.model.views import CallView, Run, StepView
 
 MAX_STEPS = 300
@@ -57,6 +57,15 @@ class Graph(NamedTuple):
     boxes: list[Box]
     handlers: list[tuple[str, Handler]]  # the chain's own
     left_out: int  # steps
+
+    @property
+    def in_focus(self) -> CallView | None:
+        """The call whose log is most worth reading."""
+        calls = [call for box in self.boxes for call in box.passes[-1].calls if call.run]
+        running = (call for call in calls if call.status == "running")
+        return next(running, None) or max(
+            calls[::-1], key=lambda c: c.status in UNSUCCESSFUL, default=None
+        )
 
     @property
     def runs(self) -> list[int]:

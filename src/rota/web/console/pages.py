@@ -8,7 +8,7 @@ from starlette.staticfiles import StaticFiles
 
 from rota.errors import SignInError
 from rota.web.console import acting, entrance, job_pages, plan_page, run_pages, site_pages
-from rota.web.console.rendering import link, render
+from rota.web.console.rendering import Visit, link, render
 from rota.web.failures import describe
 
 ROUTERS = [each.router for each in (entrance, acting, run_pages, job_pages, plan_page, site_pages)]
@@ -22,7 +22,7 @@ def add_to(app: FastAPI) -> None:
 
 def as_page(request: Request, error: Exception) -> Response:
     if isinstance(error, SignInError):
-        here = f"{request.url.path}?{request.url.query}".removesuffix("?")
+        here = Visit(request).here()
         return RedirectResponse(link("/sign-in", next=request.method == "GET" and here), 303)
     status, failure = describe(error)
     return render(request, "error", status, code=status, message=failure.message)

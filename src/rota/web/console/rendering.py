@@ -34,7 +34,7 @@ _MENU: list[tuple[str, str, Any]] = [
 ]
 
 
-def link(path: str, **query: Any) -> str:
+def link(path: str, /, **query: Any) -> str:
     given = {key: value for key, value in query.items() if value not in (None, "", False)}
     return f"{path}?{urlencode(given)}" if given else path
 
@@ -74,7 +74,7 @@ class Visit:
         self.now = datetime.fromtimestamp(request.app.state.site.now, UTC)
         self.zone = _zone_of(request)
         self.today = self.now.astimezone(self.zone).date()
-        self.path, self.csrf = request.url.path, visits.form_token(request)
+        self.path, self.csrf = request.scope["path"], visits.form_token(request)
         self.query = {key: value for key, value in request.query_params.items() if key != "done"}
         self.done = ACTIONS.get(request.query_params.get("done", ""))
 
@@ -85,8 +85,8 @@ class Visit:
     def may(self, action: str) -> bool:
         return self.session is not None and may(self.session, ACTIONS[action].operation)
 
-    def here(self, **changed: Any) -> str:
-        return link("/", **self.query | changed).replace("/", quote(self.path), 1)
+    def here(self, path: str = "", /, **changed: Any) -> str:
+        return link(path or quote(self.path), **self.query | changed)
 
     def when(self, moment: datetime | None) -> str:
         return wording.when(moment, self.zone, self.now)

@@ -79,7 +79,7 @@ def runs(request: Request, session: Visitor, q: str = "", before: int | None = N
         session, Search(ids=[int(number)])
     ):
         return RedirectResponse(f"/runs/{number}", 303)
-    found = queries.page(session, _search(request), before, PAGE + 1)
+    found, visit = queries.page(session, _search(request), before, PAGE + 1), Visit(request)
     counts = {s: queries.count(session, _search(request, status=s), COUNTED) for s in STATUSES}
     return render(
         request,
@@ -88,7 +88,7 @@ def runs(request: Request, session: Visitor, q: str = "", before: int | None = N
         more=len(found) > PAGE,
         counts=counts,
         counted=COUNTED,
-        timeline=charts.timeline(found[:PAGE], Visit(request).now),
+        timeline=charts.timeline(found[:PAGE], visit.now, visit.zone),
     )
 
 

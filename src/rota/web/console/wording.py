@@ -61,4 +61,14 @@ def pairs(values: dict[str, Any]) -> str:
 
 
 def as_yaml(definition: dict[str, Any]) -> str:
-    return yaml.safe_dump(definition, sort_keys=False, allow_unicode=True, width=100)
+    return yaml.safe_dump(_as_written(definition), sort_keys=False, allow_unicode=True, width=100)
+
+
+def _as_written(value: Any) -> Any:
+    """A step's name first, and its handlers last."""
+    if isinstance(value, list):
+        return [_as_written(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    ordered = sorted(value, key=lambda key: {"name": -1, "on": 1}.get(key, 0))
+    return {key: _as_written(value[key]) for key in ordered}

@@ -1,4 +1,4 @@
-import { followLog } from "./log.js";
+import { followLogs } from "./log.js";
 import { keepLive, parse, refresh, show } from "./live.js";
 
 const dialog = document.getElementById("dialog");
@@ -72,5 +72,5 @@ if (dialog) {
     keepLive();
     if (document.body.dataset.zone !== Intl.DateTimeFormat().resolvedOptions().timeZone) refresh().catch(() => {});
   }
-  document.querySelectorAll("[data-stream]").forEach(followLog);
+  followLogs();
 }

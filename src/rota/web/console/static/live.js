@@ -1,4 +1,6 @@
 // Keeps a page up to date in place. It polls, since a browser allows few open streams to one server.
+import { followLogs } from "./log.js";
+
 const PULSE = 1000;
 const AT_LEAST_EVERY = 10000; // for times such as "in 5m"
 
@@ -12,6 +14,7 @@ export function show(page) {
   shown += 1;
   document.title = page.title;
   for (const part of ["main", ".zone"]) morph(document.querySelector(part), page.querySelector(part));
+  followLogs();
 }
 
 export async function refresh() {
@@ -58,7 +61,7 @@ function morph(old, wanted) {
     if (old.nodeValue !== wanted.nodeValue) old.nodeValue = wanted.nodeValue;
     return;
   }
-  if (old.hasAttribute("data-own") || old.isEqualNode(wanted)) return;
+  if (old.hasAttribute("data-stream") || old.isEqualNode(wanted)) return;
   for (const { name } of [...old.attributes]) {
     if (name !== "open" && !wanted.hasAttribute(name)) old.removeAttribute(name);
   }

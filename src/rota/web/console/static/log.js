@@ -2,7 +2,22 @@
 const MOST = 500000; // characters that are kept on the page
 const COLOURS = /\x1b\[[0-9;?]*[A-Za-z]/g;
 
-export function followLog(pre) {
+const following = new Map(); // for each element, what opens its stream afresh or closes it
+
+export function followLogs() {
+  for (const [pre, connect] of following) {
+    if (pre.isConnected) continue;
+    following.delete(pre);
+    connect();
+  }
+  for (const pre of document.querySelectorAll("[data-stream]")) {
+    if (!following.has(pre)) following.set(pre, follow(pre));
+  }
+}
+
+document.addEventListener("visibilitychange", () => following.forEach((connect) => connect()));
+
+function follow(pre) {
   let source = null;
   let place = null;
   let attempt = 1;
@@ -30,7 +45,7 @@ export function followLog(pre) {
 
   function connect() {
     source?.close();
-    if (document.hidden) return;
+    if (document.hidden || !pre.isConnected) return;
     source = new EventSource(pre.dataset.stream + (place ? `?after=${place}` : ""));
     source.addEventListener("log", receive);
     source.addEventListener("end", (event) => event.target.close());
@@ -38,6 +53,6 @@ export function followLog(pre) {
     source.addEventListener("error", (event) => event.target.readyState === EventSource.CLOSED && setTimeout(connect, 5000));
   }
 
-  document.addEventListener("visibilitychange", connect);
   connect();
+  return connect;
 }
