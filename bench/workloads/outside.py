@@ -14,7 +14,7 @@ class Slow(rota.Adapter):
 
 
 def watching(rig):
-    count, interval = rig.size(10_000), rig.seconds(20, least=1)
+    count, interval = rig.size(10_000), rig.seconds(60, least=1)
     with rig.site() as site:
 
         def polls():
