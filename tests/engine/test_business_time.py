@@ -216,6 +216,8 @@ def test_a_blackout_holds_new_work_but_not_a_chain_under_way(site):
         ("when: at 2027-01-01 00:30", "starts: '@daily', lasts: 1h", "can never fire"),
         ("when: '@daily', calendar: d", "starts: '@daily', lasts: 1h", "no calendar named"),
         ("trigger: '!x'", "starts: '@daily', lasts: 1h", "true with no signal"),
+        ("trigger: x && !x", "starts: '@daily', lasts: 1h", "never be true"),
+        ("trigger: (x || y) && !(y || x)", "starts: '@daily', lasts: 1h", "never be true"),
         ("trigger: b:succeeded", "starts: '@daily', lasts: 1h", "no job named"),
         ("trigger: a:suceeded", "starts: '@daily', lasts: 1h", '"succeeded"'),
         ("trigger: x && (y", "starts: '@daily', lasts: 1h", "not closed"),
@@ -336,3 +338,33 @@ def test_a_repeating_blackout_counts_from_its_from(site):
     for paths in ([], [site.folder / "jobs.yaml"]):
         planned = site.client.plan("2027-01-05", "2027-01-14", *paths).firings
         assert [each.date.day for each in planned if each.reason] == [9, 12]
+
+
+def test_a_trigger_may_both_need_and_negate_a_name(site):
+    define(site, "trigger: x && !y || y && !x")
+    assert len(site.client.signal("y").runs) == 1
+
+
+@pytest.mark.parametrize("rule", ["every 7d", "FREQ=WEEKLY"])
+def test_a_blackout_edited_in_its_file_keeps_its_starts_until_they_change(site, rule):
+    def apply(starts, lasts):
+        site.now += 86400
+        define(site, "when: 30 8 * * *", f"blackouts: {{b: {{starts: {starts}, lasts: {lasts}}}}}")
+        return site.client.blackouts()[0].next.timestamp()
+
+    for lasts in ("1h", "2h", "3h"):
+        assert apply(rule, lasts) == instant("2027-01-12 08:00")
+    file = site.folder / "jobs.yaml"
+    file.write_text(file.read_text().replace("3h", "4h"))
+    assert site.client.compare("2027-01-08", "2027-01-31", file).firings == []
+    assert apply("every 10d", "3h") == instant("2027-01-18 08:00")
+
+
+@pytest.mark.parametrize("move", ["next", "previous"])
+def test_a_long_downtime_that_ends_on_a_closed_day_is_caught_up(site, move):
+    site.now = instant("2027-01-07 00:00")
+    define(site, f"when: every 10s, calendar: c, on_holiday: {move}, missed: latest")
+    site.jump_to("2027-01-10 20:00")
+    missed, *_, latest = site.runs()
+    assert (latest.status, latest.due.strftime("%a %X")) == ("running", "Fri 23:59:50")
+    assert (missed.reason, sum(run.count for run in site.runs())) == ("missed", 2 * 8640)

@@ -38,7 +38,7 @@ def schedule_faults(schedule: Schedule, known: Known, now: float) -> Iterator[Fa
     start = schedule.instant(schedule.start) if schedule.start else now
     calendar = known.days(schedule.calendar)
     yield from _rule_faults(schedule.when, "when", schedule.timezone, start, calendar)
-    if _is_delay(schedule.when) and schedule.on_holiday in ("next", "previous"):
+    if _is_delay(schedule.when) and schedule.moves:
         yield Fault(("on_holiday",), '"after last run" cannot move to another day; use skip or run')
     if _is_delay(schedule.when) and (len(schedule.when) > 1 or schedule.trigger):
         yield Fault(("when",), '"after last run" cannot go with another rule or a trigger')
@@ -74,12 +74,13 @@ def _trigger_faults(schedule: Schedule, text: str, known: Known) -> Iterator[Fau
         return
     if condition.support(set()) is not None:
         yield Fault(path, "the trigger is true with no signal at all; add one that it needs")
+    if condition.is_impossible:
+        yield Fault(path, "the trigger can never be true: it needs a signal that also vetoes it")
     if schedule.when and TIME not in condition.names:
         yield Fault(path, f'say how it goes with `when`: "time && ({text})" or "time || ({text})"')
     if TIME in condition.names and not schedule.when:
         yield Fault(path, "`time` is the schedule's own tick, so it needs `when`")
-    moves = schedule.on_holiday in ("next", "previous")
-    if moves and condition.support(condition.names - {TIME}, overrule=True) is not None:
+    if schedule.moves and condition.support(condition.names - {TIME}, overrule=True) is not None:
         yield Fault(
             ("on_holiday",), "a firing that signals alone make cannot move; use skip or run"
         )

@@ -203,7 +203,11 @@ class Catalog:
     def in_force(self, version: Version) -> InForce:
         spec = self.version(Blackout, version.id)
         days = self.days(spec.calendar, version.scope)
-        return InForce(version.name, spec, spec.windows(version.created, days))
+        return InForce(version.name, spec, spec.windows(self.anchor_of(version), days))
+
+    def anchor_of(self, blackout: Version) -> float:
+        """Where its rates and recurrences count from, so that other edits do not shift them."""
+        return definitions.unchanged_since(self._tx, blackout, "starts")
 
     def known(self) -> Known:
         return Known(lambda kind, name: getattr(self.find(kind, name), "spec", None), self.names)

@@ -65,9 +65,14 @@ class Schedule(Spec):
         return self.calendar is not None or any(map(follows_calendar, self.when))
 
     @property
+    def moves(self) -> bool:
+        """Whether a firing on a closed day goes to another."""
+        return self.on_holiday in ("next", "previous")
+
+    @property
     def timing(self) -> object:
         """All that decides the instants at which it fires."""
-        moves = self.on_holiday in ("next", "previous") and (self.on_holiday, self.date_offset)
+        moves = self.moves and (self.on_holiday, self.date_offset)
         return self.when, self.timezone, self.start, self.end, self.count, self.calendar, moves
 
     @property

@@ -45,7 +45,7 @@ class Timetable:
         self.delay = plain.period if isinstance(plain, rules.Delay) else None
         if self.delay is not None:
             plain = rules.Delay(self.delay, max(anchor, self.first))
-        if schedule.calendar and schedule.on_holiday in ("next", "previous") and others:
+        if schedule.calendar and schedule.moves and others:
             direction = 1 if schedule.on_holiday == "next" else -1
             plain = rules.Within(plain, self.first, math.inf)
             plain = Moved(plain, self.zone, calendar, direction, schedule.date_offset)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Set
 from functools import lru_cache
+from itertools import combinations
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator
@@ -13,6 +14,7 @@ from rota.model.spec import check_name
 TIME = "time"  # the schedule's own tick
 MAX_LENGTH = 20_000
 MAX_DEPTH = 50
+_MAX_TORN = 8  # each doubles the work, so a trigger with more is given the benefit of the doubt
 # What a top-level run's ending sends, each after the job's name and a colon.
 SENT = {
     "succeeded": ("succeeded", "done"),
@@ -51,6 +53,20 @@ class Condition(NamedTuple):
     def negated(self) -> frozenset[str]:
         own = [self.name] if self.kind == "lacks" else ()
         return frozenset(own).union(*(part.negated for part in self.parts))
+
+    @property
+    def required(self) -> frozenset[str]:
+        own = [self.name] if self.kind == "has" else ()
+        return frozenset(own).union(*(part.required for part in self.parts))
+
+    @property
+    def is_impossible(self) -> bool:
+        """Only a name that is both required and negated needs to be tried both ways."""
+        torn, sure = self.required & self.negated, self.required - self.negated
+        if not 0 < len(torn) <= _MAX_TORN:
+            return False
+        choices = (each for size in range(len(torn) + 1) for each in combinations(torn, size))
+        return all(self.support(sure.union(each)) is None for each in choices)
 
     def support(self, heard: Set[str], *, overrule: bool = False) -> frozenset[str] | None:
         """The names that make it true, or None. `overrule` takes negated names as absent."""

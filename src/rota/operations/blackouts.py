@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from typing import Any
 
 from rota.engine import applying
@@ -14,7 +13,6 @@ from rota.operations.session import Session
 from rota.store import definitions
 from rota.store.definitions import Version
 from rota.store.run_views import moment
-from rota.timing.rules import counts_from_start
 
 # Giving one way to say when a window starts or ends takes away the other.
 _REPLACES: dict[str, tuple[str, ...]] = {
@@ -39,16 +37,8 @@ def amend(session: Session, name: str, keys: Mapping[str, Any]) -> BlackoutView:
     gone = {old: None for key in replacing for old in _REPLACES.get(key, ())}
     with session.change() as change:
         old = editing.current(change, "blackout", name)
-        editing.amend(change, old, {**_in_place(old), **gone, **given})
+        editing.amend(change, old, gone | given)
         return _view(change.catalog, editing.current(change, "blackout", name), change.now)
-
-
-def _in_place(old: Version) -> dict[str, str]:
-    """Rates and recurrences count from when their version was stored, so a new one must be told."""
-    keys = json.loads(old.spec)
-    if "from" in keys or not any(map(counts_from_start, keys.get("starts", ()))):
-        return {}
-    return {"from": datetime.fromtimestamp(int(old.created), UTC).isoformat()}
 
 
 @allows(OPERATORS)

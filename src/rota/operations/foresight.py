@@ -6,9 +6,10 @@ from datetime import date as Date
 from itertools import pairwise
 
 from rota.definitions import checks
-from rota.engine.catalog import parse
+from rota.engine.catalog import Catalog
 from rota.errors import InvalidError
 from rota.model import planning
+from rota.model.blackouts import Blackout, InForce
 from rota.model.jobs import Job
 from rota.model.planning import Standing
 from rota.model.schedules import Schedule
@@ -77,7 +78,11 @@ def _changed(session: Session, live: list[Standing], specs: checks.Standing) -> 
     known, old = checks.known_in(specs), {each.name: each for each in live}
     with session.read() as tx:
         anchors = {each.name: each.anchor for each in schedules.every(tx)}
-        made = {v.name: (parse(v), v.created) for v in definitions.current(tx, "blackout")}
+        catalog = Catalog(tx, session.cache)
+        kept = {
+            (each.name, catalog.version(Blackout, each.id).starts): catalog.anchor_of(each)
+            for each in definitions.current(tx, "blackout")
+        }
     standing, windows = [], []
     for (_, name), spec in specs.items():
         if isinstance(spec, Schedule):
@@ -85,14 +90,9 @@ def _changed(session: Session, live: list[Standing], specs: checks.Standing) -> 
             was = old.get(name, Standing(name, timetable, spec.paused, 0, session.now))
             paused = was.paused if was.timetable.schedule.paused == spec.paused else spec.paused
             standing.append(was._replace(timetable=timetable, paused=paused))
-    for each in checks.blackouts_in(specs, session.now):
-        before, created = made.get(each.name, (None, 0.0))
-        kept = (
-            each.spec.windows(created, known.days(each.spec.calendar))
-            if before and before.stored() == each.spec.stored()
-            else None
-        )
-        windows.append(each._replace(windows=kept or each.windows))
+        elif isinstance(spec, Blackout):
+            anchor = kept.get((name, spec.starts), session.now)
+            windows.append(InForce(name, spec, spec.windows(anchor, known.days(spec.calendar))))
     return standing, windows
 
 

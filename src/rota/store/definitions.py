@@ -107,3 +107,14 @@ def having(tx: Transaction, kind: str, key: str, value: str) -> list[Version]:
 def in_force(tx: Transaction, kind: str, instant: float) -> list[Version]:
     where = "kind = ? AND scope = 0 AND created <= ? AND (retired IS NULL OR retired > ?)"
     return _select(tx, where, kind, instant, instant)
+
+
+def unchanged_since(tx: Transaction, version: Version, key: str) -> float:
+    """When the key got the value that it has in this version, with no retirement in between."""
+    since, value = version.created, json.loads(version.spec).get(key)
+    line = versions(tx, version.kind, version.name) if version.number > 1 else []
+    for earlier in reversed([each for each in line if each.id < version.id]):
+        if earlier.retired != since or json.loads(earlier.spec).get(key) != value:
+            break
+        since = earlier.created
+    return since

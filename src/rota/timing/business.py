@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from rota.errors import InvalidError
 from rota.timing import words
 from rota.timing.calendars import BusinessDays
-from rota.timing.clock_changes import TICK, place
+from rota.timing.clock_changes import DAY, TICK, place
 from rota.timing.moments import parse_time
 from rota.timing.patterns import Pattern
 
@@ -75,6 +75,7 @@ class Moved:
     """A rule whose firings on closed days move to a business day, at the same time of day."""
 
     _EXACT = 5000
+    _BY_DAY = 5 * 366 * DAY
 
     def __init__(
         self, rule: "Rule", zone: ZoneInfo, calendar: BusinessDays, direction: int, offset: int
@@ -98,9 +99,9 @@ class Moved:
             day = self._open(datetime.fromtimestamp(later, self._zone).date(), self._direction)
 
     def count_between(self, after: float, until: float) -> int:
-        """Past 5,000 firings, those that merge are each counted, to keep this quick."""
+        """Past 5,000 firings it may be an estimate, to keep this quick."""
         if (total := self._rule.count_between(after, until)) > self._EXACT:
-            return total
+            return total if until - after > self._BY_DAY else self._count_by_day(after, until)
         total, instant = 0, self.next_after(after)
         while instant is not None and instant <= until:
             total, instant = total + 1, self.next_after(instant)
@@ -108,6 +109,16 @@ class Moved:
 
     def describe(self) -> str:
         return self._rule.describe()
+
+    def _count_by_day(self, after: float, until: float) -> int:
+        """Takes a day to have as many as the busiest day that moves to it, as the rest merge."""
+        total, day = 0, self._open(datetime.fromtimestamp(after, self._zone).date(), 1)
+        while (begin := self._at(day, time()) - TICK) < until:
+            low, high = max(after, begin), min(until, self._at(day + _DAY, time()) - TICK)
+            shifts = ((source - day).days * DAY for source in self._sources(day))
+            total += max(self._rule.count_between(low + each, high + each) for each in shifts)
+            day = self._open(day + _DAY, 1)
+        return total
 
     def _open(self, day: date, direction: int) -> date:
         return self._calendar.nearest(day + self._offset, direction) - self._offset

@@ -133,10 +133,6 @@ def follows_calendar(text: str) -> bool:
     return bool(re.search(r"(business|working)\s+day", text, re.IGNORECASE))
 
 
-def counts_from_start(text: str) -> bool:
-    return not follows_calendar(text) and bool(re.search(r"every|freq", text, re.IGNORECASE))
-
-
 def parse_rules(
     texts: Sequence[str], zone: ZoneInfo, start: float, calendar: BusinessDays = MONDAY_TO_FRIDAY
 ) -> Rule:
