@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from rota.cli.main import rota as commands
+
 from support.real import ROTA
 
 JOBS = """
@@ -117,3 +119,8 @@ def test_the_shell_completes_job_names(real):
     assert "_ROTA_COMPLETE" in real.rota("completion", "zsh").stdout
     asking = {"_ROTA_COMPLETE": "bash_complete", "COMP_WORDS": "rota submit s", "COMP_CWORD": "2"}
     assert real.rota(env=real.env | asking).stdout == "plain,say\n"
+
+
+def test_no_summary_in_the_help_is_cut_short():
+    summaries = [each.get_short_help_str(70) for each in commands.commands.values()]
+    assert [each for each in summaries if each.endswith("...")] == []

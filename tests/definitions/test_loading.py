@@ -64,6 +64,10 @@ def test_a_job_gives_its_zone_to_its_schedule(read):
     "body, line, cause",
     [
         ("run: x\nretires: 2", 4, 'Did you mean "retries"'),
+        ("run: x\nretry: 2", 4, 'Did you mean "retries"'),
+        ("run: x\ntimezone: BST", 4, "abbreviation"),
+        ("steps:\n- {name: s, run: x, params: {d: '${{ date }}'}}", 4, "values under with:"),
+        ("steps:\n- {name: s, run: x, on: {failed: {ask: Again}}}", 4, "add restart:"),
         ("command: x", 3, 'Did you mean "run"'),
         ("run: x\nretries: many", 4, "expected a whole number"),
         ("run: x\ntimeout: 30", 4, "needs a unit"),
@@ -109,6 +113,11 @@ def test_every_mistake_is_reported_once(read):
         shedules: {}
     """)
     assert [problem.split(":")[1] for problem in problems] == ["2", "4", "5"]
+
+
+def test_locks_declared_as_a_list_are_one_mistake(read):
+    _, problems = read("locks: [ledger]\njobs: {a: {run: x, locks: [ledger]}}")
+    assert problems == ["jobs.yaml:1: locks: expected a mapping, such as {ledger: 1}"]
 
 
 def test_a_secret_written_in_place_is_not_repeated(read):

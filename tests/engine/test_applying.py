@@ -63,3 +63,18 @@ def test_a_job_that_another_file_calls_cannot_leave(site):
     site.define("jobs: {b: {steps: [{name: s, job: a}]}}", "other.yaml")
     with pytest.raises(rota.DefinitionError, match="job b, which is applied already"):
         site.define("jobs: {}")
+
+
+@pytest.mark.parametrize(
+    "text, warned",
+    [
+        ("{{ params.a }}", "${{ params.a }}"),
+        ("x${params.a}", "${{ params.a }}"),
+        ("{{date}}", "${{ date }}"),
+        ("${{ params.a }} ${{date}}", None),
+        ("${date} ${rows} {{.State.Status}}", None),
+    ],
+)
+def test_another_tools_template_gets_a_warning(site, text, warned):
+    done = site.define(f"jobs: {{a: {{params: {{a: string}}, run: [x, '{text}']}}}}")
+    assert [each.endswith(warned) for each in done.warnings] == [True] * bool(warned)

@@ -171,3 +171,17 @@ def test_ticks_that_went_unanswered_in_downtime_share_a_record(site):
     site.jump_to("2027-01-04 12:00")
     assert [(run.reason, run.count) for run in site.runs("a")] == [(None, 1), ("unmet", 10)]
     assert send(site, "x@04")[2:] == ["run@4"]
+
+
+def test_a_misspelt_signal_is_kept_with_a_warning(site):
+    site.define("""
+        jobs:
+          eu: {run: x, wait_for: {signal: rates-eu}}
+          us: {run: x, wait_for: {signal: rates-us}}
+    """)
+    site.start("eu")
+    assert site.client.signal("rates_eu").warnings == [
+        'no definition names the signal "rates_eu". Did you mean "rates-eu"?'
+    ]
+    for name, day in (("rates-us", None), ("rates-eu", "2027-02-01"), ("other", None)):
+        assert site.client.signal(name, day).warnings == []

@@ -35,7 +35,7 @@ def drain(node: int, reason: str | None) -> None:
 @click.command()
 @reporting
 def queues() -> None:
-    """List the queues: their limits, their load, and who holds or serves them."""
+    """List the queues: limits, load, and who holds or serves them."""
     found = client().queues()
     report(found, lambda: queue_table(found))
 

@@ -51,7 +51,10 @@ def _pairs(name: str, metavar: str, words: str, *also: str) -> Callable[[Command
 @click.option("--slots", type=int, metavar="N", help="[default: the live nodes', or any number]")
 @reporting
 def rehearse(paths: tuple[str, ...], first: str | None, last: str | None, **what_if: Any) -> int:
-    """Play a period on a virtual clock, running no job: from files, or else the live site."""
+    """Play a period on a virtual clock, running no job.
+
+    It reads the files, or else the live site.
+    """
     days = period(first, last)
     with _progress() as progress:
         found = client()._do(

@@ -19,7 +19,7 @@ def _reading(command: Callable[..., None]) -> Callable[..., None]:
     command = click.option("--encoding", default="utf-8", show_default=True, metavar="NAME")(
         command
     )
-    command = click.option("--tz", metavar="ZONE", help=zone_help)(command)
+    command = click.option("--timezone", "--tz", "tz", metavar="ZONE", help=zone_help)(command)
     return click.argument("file", type=click.File("rb"))(command)
 
 

@@ -104,6 +104,7 @@ def resume(name: str, replay: bool, reason: str | None) -> None:
 def signal(name: str, date: str | None, to: tuple[str, ...], reason: str | None) -> None:
     """Send a signal to the triggers and runs that wait for it."""
     sent = client().signal(name, date, to=to, reason=reason)
+    warn(sent.warnings)
     heard = f"Heard by {', '.join(sent.schedules)}. " * bool(sent.schedules)
     runs = f"Made or released run {', '.join(map(str, sent.runs[:20]))}." * bool(sent.runs)
     report(sent, lambda: (heard + runs).strip() or "Nothing waits for it yet; it is kept.")
@@ -177,7 +178,7 @@ def filters(name: str, add: Sequence[Any], remove: Sequence[Any], clear: bool) -
 def remove_schedule(name: str) -> None:
     """Remove a schedule. Its started runs go on."""
     client().remove_schedule(name)
-    report(name, lambda: f"Removed the schedule {name}.")
+    report(None, lambda: f"Removed the schedule {name}.")
 
 
 @click.group()
@@ -230,7 +231,7 @@ def change_blackout(name: str, **keys: Any) -> None:
 def remove_blackout(name: str) -> None:
     """Remove a blackout. Runs that waited for it go on."""
     client().remove_blackout(name)
-    report(name, lambda: f"Removed the blackout {name}.")
+    report(None, lambda: f"Removed the blackout {name}.")
 
 
 COMMANDS = [pause, resume, signal, schedule, blackout, log_level]

@@ -54,9 +54,10 @@ def serve(
     no_web: bool,
     **web: Any,
 ) -> None:
-    """Be a node: fire schedules, run jobs and serve the console, after applying any paths.
+    """Be a node: fire schedules, run jobs and serve the console.
 
-    On TERM or Ctrl-C it takes no more work and ends when its jobs have. A second one kills them.
+    It first applies any paths. On TERM or Ctrl-C it takes no more work and ends when its jobs
+    have. A second one kills them.
     """
     from rota.node import Node
     from rota.web.hosting import Hosting

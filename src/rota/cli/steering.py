@@ -91,9 +91,9 @@ def release(run: str | None, queue: str | None, reason: str | None) -> None:
 @reason_option
 @reporting
 def remove(runs: tuple[str, ...], reason: str | None, **search: Any) -> None:
-    """Erase ended runs, with their calls and logs: these, or all that the options find.
+    """Erase ended runs, with their calls and logs.
 
-    Given several, it passes over those that cannot be removed.
+    Name them, or find them by the options. Of several, it passes over those that cannot go.
     """
     if bool(runs) == any(value is not None for value in search.values()):
         raise click.UsageError("Give either RUN... or options that say which runs.")

@@ -78,7 +78,10 @@ def plan(
     grid: bool,
     against: str | None,
 ) -> int:
-    """Every firing of a period, and why any will not run: from files, or else the live site."""
+    """Every firing of a period, and why any will not run.
+
+    It reads the files, or else the live site.
+    """
     begin, end = period(first, last)
     if against and (not paths or job or grid):
         raise click.UsageError("--against needs PATH, and goes with neither --job nor --grid.")

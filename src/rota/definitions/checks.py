@@ -7,6 +7,7 @@ from rota.definitions import schedule_checks as timed
 from rota.definitions.job_checks import job_faults
 from rota.definitions.known import Known
 from rota.definitions.lock_checks import deadly_order
+from rota.definitions.names import lookalike_warnings
 from rota.definitions.size_checks import runaway_chains, size_faults
 from rota.definitions.validation import Fault
 from rota.errors import Problem
@@ -60,12 +61,14 @@ def blackouts_in(specs: Standing, anchor: float) -> list[InForce]:
 def check_as_new(
     spec: Spec, old: Spec | None, known: Known, blackouts: Sequence[InForce], now: float
 ) -> tuple[list[Fault], list[str]]:
-    """Faults and warnings that depend on today's date, for a sound definition that has changed."""
-    if isinstance(spec, Schedule) and not (isinstance(old, Schedule) and old.timing == spec.timing):
-        return timed.new_schedule_faults(spec, known, blackouts, now)
+    """Warnings, and faults that depend on today's date, for a sound definition that has changed."""
     if isinstance(spec, Blackout):
         return list(timed.new_blackout_faults(spec, known, now)), []
-    return [], []
+    warnings = lookalike_warnings(spec.stored()) if isinstance(spec, Job | Schedule) else []
+    if isinstance(spec, Schedule) and not (isinstance(old, Schedule) and old.timing == spec.timing):
+        found, more = timed.new_schedule_faults(spec, known, blackouts, now)
+        return found, warnings + more
+    return [], warnings
 
 
 def faults(spec: Spec, known: Known, now: float) -> Iterator[Fault]:

@@ -107,7 +107,9 @@ class _Document:
                 hint = suggestion(section, known) or f" The keys are {', '.join(known)}."
                 self._complain((section,), f'unknown key "{section}".{hint}')
             elif not isinstance(entries, dict):
-                self._complain((section,), f"{section}: expected a mapping of names to definitions")
+                example = "{ledger: 1}" if section == "locks" else "{NAME: {KEY: VALUE}}"
+                self._complain((section,), f"{section}: expected a mapping, such as {example}")
+                self._bundle.partial = True
             else:
                 for name, keys in entries.items():
                     self._add_written(SECTIONS[section], name, keys, self._lines[section, name])

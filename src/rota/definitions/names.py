@@ -1,5 +1,6 @@
 """Checks the names that an expression uses against those that its place has."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,9 @@ from rota.model.expressions import calendars_in, condition_source, expressions_i
 from rota.model.jobs import Step
 
 _RESULT = ("status", "return_code", "outputs", "calls")
+_LOOKALIKE = re.compile(
+    r"(?:(?<!\$)\{\{|\$\{) ?((?:params|row|steps)\.[\w.]{1,100}|date(?= ?}})) ?}}?"
+)
 
 
 class Names(NamedTuple):
@@ -41,6 +45,12 @@ def template_faults(value: Any, names: Names, known: Known, path: KeyPath) -> It
             yield from _source_faults(source, names, known, path)
     except InvalidError as error:
         yield Fault(path, str(error))
+
+
+def lookalike_warnings(text: str) -> list[str]:
+    """Other tools write {{ x }} or ${x}. That may be meant for the command, so it is no fault."""
+    found = _LOOKALIKE.search(text)
+    return [f"{found[0]} is plain text; an expression is ${{{{ {found[1]} }}}}"] if found else []
 
 
 def _source_faults(source: str, names: Names, known: Known, path: KeyPath) -> Iterator[Fault]:

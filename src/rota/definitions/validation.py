@@ -31,6 +31,7 @@ _SYNONYMS = {
     **dict.fromkeys(("command", "cmd", "script"), "run"),
     **dict.fromkeys(("cron", "rule"), "when"),
     **dict.fromkeys(("depends", "depends_on", "after"), "needs"),
+    **dict.fromkeys(("retry", "attempts", "max_retries"), "retries"),
     "function": "call",
     "tz": "timezone",
     "environment": "env",

@@ -43,6 +43,8 @@ class Handler(Spec):
 
     @model_validator(mode="after")
     def _one_action(self) -> "Handler":
+        if not self._actions() and (self.undo or self.ask or self.after):
+            raise InvalidError("undo, ask and after lead to a restart: add restart: failed or step")
         if len(self._actions()) != 1:
             raise InvalidError(f"a handler has exactly one of {', '.join(_ACTIONS)}")
         for key, home in (("code", "fail"), *((k, "restart") for k in ("undo", "ask", "after"))):

@@ -45,6 +45,8 @@ class Param(Spec):
     @model_validator(mode="before")
     @classmethod
     def _short_form(cls, value: Any) -> Any:
+        if isinstance(value, str) and "${{" in value:
+            raise InvalidError("this is the place for its type; a call gives values under with:")
         return {"type": value} if isinstance(value, str) else value
 
     @property

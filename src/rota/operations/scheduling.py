@@ -11,7 +11,7 @@ from rota.definitions.validation import build
 from rota.engine import applying, control, firing, signalling
 from rota.engine.change import Change
 from rota.engine.scheduled_runs import is_busy, record_firing
-from rota.errors import InvalidError, NotFoundError, StateError
+from rota.errors import InvalidError, NotFoundError, StateError, did_you_mean
 from rota.model.schedules import Range, Schedule
 from rota.model.timetable import Firing
 from rota.model.views import JobView, ScheduleView, Signaled
@@ -21,7 +21,7 @@ from rota.operations.finding import printable
 from rota.operations.session import Session
 from rota.operations.submitting import reachable_job
 from rota.operations.viewing import job_view, schedule_views
-from rota.store import runs, schedules
+from rota.store import definitions, runs, schedules, signals
 from rota.store.definitions import Version
 from rota.store.schedules import Cursor
 from rota.timing.moments import parse_date
@@ -146,7 +146,18 @@ def signal(
             if session.owner in (None, each.owner)
         }
         made = [run.id for run in found if session.owner in (None, run.owner)]
-        return Signaled(name, day, [each for each in heard if each in own], made)
+    warnings = [] if heard or found or session.owner else _slips(session, name)
+    return Signaled(name, day, [each for each in heard if each in own], made, warnings)
+
+
+def _slips(session: Session, name: str) -> list[str]:
+    """A signal may come before whatever will wait for it, so a strange name is no error."""
+    with session.read() as tx:
+        wanted = signals.every_wanted(tx)
+        hint = "" if name in wanted else did_you_mean(name, wanted)
+        if not hint or definitions.having(tx, "job", "signal", name):
+            return []
+    return [f'no definition names the signal "{name}".{hint}']
 
 
 @allows(OPERATORS)

@@ -28,6 +28,12 @@ def wanted(tx: Transaction, names: list[str]) -> set[str]:
     return set(tx.column(f"{sql} WHERE name IN (?*)", names, names))
 
 
+def every_wanted(tx: Transaction) -> list[str]:
+    """Without the signals of jobs, which nobody else can send."""
+    sql = "SELECT signal FROM mentions UNION SELECT name FROM waits WHERE name <> ?"
+    return [name for name in tx.column(sql, FILE) if ":" not in name]
+
+
 def hear(tx: Transaction, schedule: str, date: str, name: str, at: float) -> None:
     tx.execute(
         "INSERT INTO heard VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", schedule, date, name, at

@@ -36,4 +36,6 @@ def _suggestion(folded: str) -> str:
     for key, name in _names().items():
         if key.endswith(f"/{folded}"):
             return f' Did you mean "{name}"?'
+    if len(folded) <= 4:  # BST is spelt much like MST, seven hours away
+        return " An abbreviation can mean several; use a name such as Europe/London or UTC."
     return did_you_mean(folded, _names().values()) or " Use a name such as Europe/London or UTC."

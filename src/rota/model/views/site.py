@@ -121,6 +121,7 @@ class Signaled:
     date: dt.date | None
     schedules: list[str]  # whose triggers heard it
     runs: list[int]  # that it made or released
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

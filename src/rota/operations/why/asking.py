@@ -39,3 +39,8 @@ def _who(event: EventRow, timezone: str) -> str:
 
 def at(instant: float | None, timezone: str) -> str:
     return f"{datetime.fromtimestamp(instant or 0, zone(timezone)):%a %Y-%m-%d %H:%M %Z}"
+
+
+def signal_remedy(signal: str, day: str) -> str:
+    job, colon, _ = signal.partition(":")
+    return f"rota why {job} --date {day}" if colon else f"rota signal {signal} --date {day}"

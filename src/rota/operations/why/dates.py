@@ -12,7 +12,7 @@ from rota.model.schedules import Schedule
 from rota.model.timetable import Firing, Timetable, judge
 from rota.model.triggers import TIME
 from rota.model.views import Fact
-from rota.operations.why.asking import Asking, at
+from rota.operations.why.asking import Asking, at, signal_remedy
 from rota.operations.why.ended import causes, downtime
 from rota.store import definitions, history, schedules, signals
 from rota.store.definitions import Version
@@ -133,10 +133,6 @@ def _of_firing(
 
 
 def _of_signal(schedule: str, signal: str, heard: bool, negated: bool, day: date) -> Fact:
-    job, colon, _ = signal.partition(":")
     text = f"the trigger of {schedule} has {'heard' if heard else 'not heard'} {signal}"
-    remedy = f"rota why {job} --date {day}" if colon else f"rota signal {signal} --date {day}"
-    met = heard != negated
-    return Fact(
-        "signal", met, text + ", which vetoes it" * negated, None if met or negated else remedy
-    )
+    remedy = None if heard or negated else signal_remedy(signal, str(day))
+    return Fact("signal", heard != negated, text + ", which vetoes it" * negated, remedy)

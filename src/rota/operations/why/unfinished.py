@@ -8,7 +8,7 @@ from rota.model.blackouts import covering
 from rota.model.runs import Record
 from rota.model.views import Fact
 from rota.operations.stalls import serving, stalls
-from rota.operations.why.asking import Asking, at
+from rota.operations.why.asking import Asking, at, signal_remedy
 from rota.store import errands, locks, nodes, runs
 
 _MAX_CHILDREN = 5
@@ -85,14 +85,10 @@ def _awaited(run: Record, each: waiting.Condition) -> Fact:
         return Fact("signal" if signal else "file", True, f"{each} has come")
     if signal is None:
         size = f", with at least {each.wait.min_size:,} bytes" if each.wait.min_size else ""
-        return Fact(
-            "file", False, f"{each} has not yet lain unchanged for {each.wait.stable:g}s{size}"
-        )
-    job, colon, _ = signal.partition(":")
-    remedy = (
-        f"rota why {job} --date {run.date}" if colon else f"rota signal {signal} --date {run.date}"
-    )
-    return Fact("signal", False, f"{each} has not come for {run.date}", remedy)
+        text = f"{each} has not come, or not yet lain unchanged for {each.wait.stable:g}s{size}"
+        return Fact("file", False, text)
+    text = f"{each} has not come for {run.date}"
+    return Fact("signal", False, text, signal_remedy(signal, run.date))
 
 
 def _lock(asking: Asking, run: Record, name: str) -> Fact:
