@@ -76,4 +76,4 @@ def set_password(request: Request, session: Visitor, form: Vouched) -> Response:
         cookie = signing_in.set_own_password(session, old, new, visits.address(request))
     except (AccessError, InvalidError) as error:
         return _account(request, session, error)
-    return _enter(request, cookie, "/")
+    return _enter(request, cookie, "/?done=password")

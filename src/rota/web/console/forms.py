@@ -1,12 +1,14 @@
 """The fields of a form, and how each kind is read."""
 
+import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from rota.errors import InvalidError
 from rota.model.values import Param, as_text
 
-Kind = Literal["text", "password", "date", "check", "choice", "area", "lines", "pairs"]
+Kind = Literal["text", "shown", "date", "check", "choice", "area", "lines", "pairs"]
 
 
 class Field(NamedTuple):
@@ -43,9 +45,21 @@ def _value(field: Field, text: str) -> Any:
     if field.kind == "pairs":
         for line in (line for line in lines if "=" not in line):
             raise InvalidError(f"{field.label}: write {line!r:.60} as NAME=VALUE")
-        return {name.strip(): value.strip() for name, value in (a.split("=", 1) for a in lines)}
-    exact = field.kind in ("password", "area") or field.name.startswith("params.")
+        return {name.strip(): _unquoted(v.strip()) for name, v in (a.split("=", 1) for a in lines)}
+    exact = field.kind == "area" or field.name.startswith("params.")
     return lines if field.kind == "lines" else text if exact else text.strip()
+
+
+def _quoted(text: str) -> str:
+    """A pair has one line, so a text of several is written as JSON."""
+    return json.dumps(text, ensure_ascii=False) if "\n" in text else text
+
+
+def _unquoted(text: str) -> str:
+    with suppress(ValueError):
+        if text.startswith('"') and "\n" in (lines := json.loads(text)):
+            return str(lines)
+    return text
 
 
 def filled(fields: Sequence[Field], stored: Mapping[str, Any]) -> list[Field]:
@@ -55,12 +69,24 @@ def filled(fields: Sequence[Field], stored: Mapping[str, Any]) -> list[Field]:
 
 def _shown(field: Field, value: Any) -> str:
     if field.kind == "pairs":
-        value = [f"{name}={as_text(each)}" for name, each in (value or {}).items()]
+        value = [f"{name}={_quoted(as_text(each))}" for name, each in (value or {}).items()]
     return "\n".join(value) if isinstance(value, list) else as_text(value)
 
 
 def typed_again(fields: Sequence[Field], form: Mapping[str, str]) -> list[Field]:
-    return [f._replace(value=form.get(f.name, "") * (f.kind != "password")) for f in fields]
+    return [f if f.kind == "shown" else f._replace(value=form.get(f.name, "")) for f in fields]
+
+
+def as_shown(fields: Sequence[Field], group: str) -> Any:
+    """What a group of fields gives if nobody types in it."""
+    own = [each._replace(required=False) for each in fields if each.name.startswith(f"{group}.")]
+    return read(own, {each.name: each.value for each in own}).get(group, {})
+
+
+def changed(fields: Sequence[Field], group: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """What differs from the form as it was shown. Text does not keep every value's type."""
+    shown = as_shown(fields, group)
+    return {key: value for key, value in given.items() if value != shown.get(key)}
 
 
 def of_params(declared: Mapping[str, Any]) -> list[Field]:
@@ -68,16 +94,11 @@ def of_params(declared: Mapping[str, Any]) -> list[Field]:
 
 
 def _of_param(name: str, param: Param) -> Field:
-    choices = [as_text(each) for each in param.choices] or ["true", "false"] * (
-        param.type == "bool"
-    )
+    default = as_text(param.default)
+    choices = [as_text(each) for each in param.choices]
     kinds: dict[str, Kind] = {"date": "date", "json": "area", "table": "area"}
-    hint = [param.description, param.type]
-    # The default is only shown: left empty, it is the job's own, in its own type.
-    hint.append(
-        f"empty for {as_text(param.default):.80}" if param.default not in (None, "") else ""
-    )
-    kind = "choice" if choices else kinds.get(param.type, "text")
-    return Field(
-        f"params.{name}", name, kind, " · ".join(filter(None, hint)), param.required, choices
-    )
+    kind = kinds.get(param.type, "area" if "\n" in default else "text")
+    if choices or param.type == "bool":
+        kind, choices = "choice", choices or ["true", "false"]
+    hint = " · ".join(filter(None, [param.description, param.type]))
+    return Field(f"params.{name}", name, kind, hint, param.required, choices, default)

@@ -32,6 +32,7 @@ _MENU: list[tuple[str, str, Any]] = [
     ("Audit", "/audit", site.overview),
     ("Users and tokens", "/users", accounts.list_users),
 ]
+_DONE = {name: action.done for name, action in ACTIONS.items()} | {"password": "Password set"}
 
 
 def link(path: str, /, **query: Any) -> str:
@@ -76,14 +77,16 @@ class Visit:
         self.today = self.now.astimezone(self.zone).date()
         self.path, self.csrf = request.scope["path"], visits.form_token(request)
         self.query = {key: value for key, value in request.query_params.items() if key != "done"}
-        self.done = ACTIONS.get(request.query_params.get("done", ""))
+        self.done = _DONE.get(request.query_params.get("done", ""))
 
     @property
     def menu(self) -> list[tuple[str, str]]:
         return [each[:2] for each in _MENU if self.session and may(self.session, each[2])]
 
     def may(self, action: str) -> bool:
-        return self.session is not None and may(self.session, ACTIONS[action].operation)
+        if self.session is None or not may(self.session, ACTIONS[action].operation):
+            return False
+        return action != "signal" or not self.session.owner or bool(self.session.signals)
 
     def here(self, path: str = "", /, **changed: Any) -> str:
         return link(path or quote(self.path), **self.query | changed)

@@ -17,7 +17,7 @@ from rota.web import streams
 from rota.web.console import charts, graph
 from rota.web.console.actions.on_runs import fitting
 from rota.web.console.exports import export
-from rota.web.console.rendering import Visit, render
+from rota.web.console.rendering import Visit, link, render
 from rota.web.console.visits import Visitor, visitor
 
 PAGE = 50
@@ -34,7 +34,7 @@ router = APIRouter()
 @router.get("/")
 def tonight(request: Request, session: Visitor) -> Response:
     if not may(session, site.overview):
-        return RedirectResponse("/runs", 303)
+        return RedirectResponse(link("/runs", done=request.query_params.get("done")), 303)
     now, since = site.overview(session), Visit(request).now - timedelta(days=1)
     waits = [run for run in now.active if run.status != "running" and run.reason != "question"]
     reasons = {run.id: _unmet(session, run) for run in waits}
@@ -63,7 +63,7 @@ def _search(request: Request, **changed: Any) -> Search:
     wanted: dict[str, Any] = {
         key: given.get(key) for key in ("status", "date", "owner", "schedule")
     }
-    wanted["job"] = given.get("job", partly)
+    wanted["job"] = partly or given.get("job")
     wanted["parent"] = int(parent) if _is_id(parent) else None
     wanted["top"] = not (wanted["job"] or wanted["parent"] or given.get("children"))
     return Search(**wanted | changed)

@@ -1,5 +1,6 @@
 """Managing users and tokens."""
 
+from dataclasses import asdict
 from typing import Any, get_args
 
 from rota.errors import NotFoundError
@@ -18,12 +19,18 @@ _RIGHTS = [
 ]
 
 
-def _of_user(session: Session, name: str) -> Fields:
+def _user(session: Session, name: str) -> AccountView:
     for user in (each for each in accounts.list_users(session) if each.name == name):
-        return forms.filled(
-            _RIGHTS, {"role": user.role, "jobs": user.jobs, "signals": user.signals}
-        )
+        return user
     raise NotFoundError(f'no user named "{name:.200}"')
+
+
+def _of_user(session: Session, name: str) -> Fields:
+    user = _user(session, name)
+    role, jobs, signals = forms.filled(_RIGHTS, asdict(user))
+    if user.jobs == []:
+        jobs = jobs._replace(hint="A name or glob a line. Empty, they still may start none")
+    return [role, jobs, signals]
 
 
 def _add_user(session: Session, **given: Any) -> Any:
@@ -34,7 +41,9 @@ def _change_user(session: Session, name: str, role: Role, jobs: Any, signals: An
     """To the operation, None keeps what is there."""
     if role != "submitter":
         return accounts.change_user(session, name, role)
-    return accounts.change_user(session, name, role, None, jobs or ["*"], signals or [])
+    if not jobs and _user(session, name).jobs:  # the limit was rubbed out
+        jobs = ["*"]
+    return accounts.change_user(session, name, role, None, jobs, signals or [])
 
 
 ACTIONS = {

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from rota.errors import StateError
 from rota.model.handlers import UNSUCCESSFUL
 from rota.model.views import Run
 from rota.operations import control, queries, repair, site, submitting
@@ -26,7 +27,8 @@ def _submission(session: Session, job: str) -> Fields:
 
 
 def _submit(session: Session, job: str, params: dict[str, Any] | None = None, **more: Any) -> Run:
-    given = {name: value for name, value in (params or {}).items() if value is not None}
+    typed = forms.changed(_submission(session, job), "params", params or {})
+    given = {name: value for name, value in typed.items() if value is not None}
     return submitting.submit(session, job, given, **more)
 
 
@@ -34,13 +36,34 @@ def _rerunning(session: Session, subject: str) -> Fields:
     run, operator = queries.get(session, subject), session.role in OPERATORS
     steps = list(dict.fromkeys(step.name for step in run.steps or ()))
     partly = run.status in UNSUCCESSFUL and (bool(steps) or run.phase == "finish_error")
+    start = "Or everything from the step" if partly else "From the step"
     return [
         *[Field("failed", "Only what did not succeed", "check", value="on")] * partly,
-        *[Field("from_step", "From the step", "choice", choices=steps)] * bool(steps),
+        *[Field("from_step", start, "choice", choices=["", *steps])] * bool(steps),
         *[Field("latest", "With the job's latest definition", "check")] * ("/" not in run.job),
         *[Field("cascade", "Trigger the jobs after it again", "check"), _FORCE] * operator,
         REASON,
     ]
+
+
+def _rerun(session: Session, run: str, failed: bool = False, **more: Any) -> Run:
+    return repair.rerun(session, run, failed=failed and not more.get("from_step"), **more)
+
+
+def _question(session: Session, subject: str) -> str:
+    run = queries.get(session, subject)
+    return (run.message or "") if run.reason == "question" else ""
+
+
+def _answering(session: Session, run: str) -> Fields:
+    return [Field("question", "The question", "shown", value=_question(session, run)), REASON]
+
+
+def _answer(session: Session, run: str, question: str | None, **more: Any) -> Run:
+    # While the form was open, someone else may have answered and the chain gone on to another.
+    if (asked := _question(session, run)) and asked.split() != (question or "").split():
+        raise StateError(f"run {run} now asks something else")
+    return repair.answer(session, run, **more)
 
 
 def _releasing(session: Session, run: str) -> Fields:
@@ -69,8 +92,9 @@ ACTIONS = {
         "Answer yes to run {}",
         "The chain goes on.",
         "Answered",
+        _answering,
         tone="primary",
-        call=partial(repair.answer, yes=True),
+        call=partial(_answer, yes=True),
     ),
     "no": Action(
         repair.answer,
@@ -78,7 +102,8 @@ ACTIONS = {
         "Answer no to run {}",
         "The step fails or, if the question is about a restart, the chain does.",
         "Answered",
-        call=partial(repair.answer, yes=False),
+        _answering,
+        call=partial(_answer, yes=False),
     ),
     "hold": Action(
         control.hold,
@@ -126,6 +151,7 @@ ACTIONS = {
         "A new run does its work again, for the same business date.",
         "Rerun",
         _rerunning,
+        call=_rerun,
         leads_to="/runs/{0.id}",
     ),
     "set-ok": Action(

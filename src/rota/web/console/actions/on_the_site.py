@@ -1,10 +1,10 @@
 """Steering schedules, blackouts, queues, nodes and variables."""
 
-from collections.abc import Callable
 from typing import Any
 
 from rota.errors import NotFoundError
 from rota.model.values import Param
+from rota.model.views import BlackoutView, ScheduleView
 from rota.operations import blackouts, cluster, scheduling, site, variables
 from rota.operations.queries import LEVELS
 from rota.operations.session import Session
@@ -44,15 +44,24 @@ def _of_blackout(session: Session, name: str) -> Fields:
     raise NotFoundError(f'no blackout named "{name:.200}"')
 
 
-def _amending(amend: Callable[..., Any], fields: Callable[[Session, str], Fields]) -> Any:
-    """Passes on only what was changed, since text does not keep every value's type."""
+def _amend_schedule(session: Session, name: str, keys: dict[str, Any]) -> ScheduleView:
+    stored = site.get_schedule(session, name).definition
+    fields = forms.filled(_SCHEDULE, stored)
+    keys = forms.changed(fields, "keys", keys)
+    if keys.get("params"):  # those that were not touched keep their types too
+        shown = forms.as_shown(fields, "keys")["params"] or {}
+        same = (key for key, text in keys["params"].items() if shown.get(key) == text)
+        keys["params"] |= {key: stored["params"][key] for key in same}
+    return scheduling.amend(session, name, keys)
 
-    def call(session: Session, name: str, keys: dict[str, Any]) -> Any:
-        before = fields(session, name)
-        old = forms.read(before, {each.name: each.value for each in before})["keys"]
-        return amend(session, name, {key: new for key, new in keys.items() if new != old[key]})
 
-    return call
+def _amend_blackout(session: Session, name: str, keys: dict[str, Any]) -> BlackoutView:
+    return blackouts.amend(session, name, forms.changed(_of_blackout(session, name), "keys", keys))
+
+
+def _of_log_level(session: Session, job: str) -> Fields:
+    level = site.get_job(session, job).definition.get("log_level", "info")
+    return [Field("level", "Level", "choice", required=True, choices=LEVELS, value=level)]
 
 
 def _of_variable(session: Session, name: str) -> Fields:
@@ -102,7 +111,7 @@ ACTIONS = {
         "The change lasts until its entry in a file changes.",
         "Saved",
         _of_schedule,
-        call=_amending(scheduling.amend, _of_schedule),
+        call=_amend_schedule,
     ),
     "cancel-runs": Action(
         scheduling.cancel_runs,
@@ -138,7 +147,7 @@ ACTIONS = {
         "Set the log level of {}",
         "",
         "Saved",
-        [Field("level", "Level", "choice", required=True, choices=LEVELS)],
+        _of_log_level,
     ),
     "add-blackout": Action(
         blackouts.add,
@@ -155,7 +164,7 @@ ACTIONS = {
         "The change lasts until its entry in a file changes.",
         "Saved",
         _of_blackout,
-        call=_amending(blackouts.amend, _of_blackout),
+        call=_amend_blackout,
     ),
     "remove-blackout": Action(
         blackouts.remove,

@@ -3,6 +3,8 @@ import { keepLive, parse, refresh, show } from "./live.js";
 
 const dialog = document.getElementById("dialog");
 const root = document.documentElement;
+let row = null; // where the dialog was opened from
+let busy = false; // a second press must not start a second run, even while the next page loads
 
 function toast(page) {
   const toasts = document.getElementById("toasts");
@@ -29,33 +31,45 @@ async function arrive(answer) {
     dialog.close();
     toast(page);
     show(page);
+    // The button that was pressed may have gone, and the keyboard's place with it.
+    if (document.activeElement === document.body) {
+      ((row?.isConnected && row.querySelector("button")) || document.querySelector("main")).focus({ preventScroll: true });
+    }
   } else {
     location.assign(answer.url);
+    return;
   }
+  busy = false;
 }
 
 async function send(form, button) {
   const fields = new URLSearchParams(new FormData(form));
   const address = form.getAttribute("action");
   const posts = form.getAttribute("method") === "post";
-  if (button) button.disabled = posts; // a second press must not start a second run
+  busy = true;
+  form.querySelector(".unanswered")?.remove();
+  if (button) button.disabled = posts;
   try {
     await arrive(await (posts ? fetch(address, { method: "POST", body: fields }) : fetch(`${address}?${fields}`)));
   } catch {
-    const problem = Object.assign(document.createElement("p"), { className: "banner is-failed", role: "alert" });
-    problem.textContent = posts ? "No answer from the server. Check whether it was done before you try again." : "No answer from the server.";
+    busy = false;
+    if (!posts) return void (document.getElementById("offline").hidden = false);
+    const problem = Object.assign(document.createElement("p"), { className: "banner is-failed unanswered", role: "alert" });
+    problem.textContent = "No answer from the server. Check whether it was done before you try again.";
     form.prepend(problem);
   } finally {
-    if (button) button.disabled = false;
+    if (button) button.disabled = posts && busy;
   }
 }
 
 if (dialog) {
   document.addEventListener("submit", (event) => {
-    if (!event.target.matches(".opens, dialog form")) return;
+    if (!event.target.matches("[action^='/do/']")) return;
     event.preventDefault();
-    send(event.target, event.submitter);
+    if (!dialog.open) row = event.target.closest("[id]");
+    if (!busy) send(event.target, event.submitter);
   });
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
   dialog.addEventListener("click", (event) => {
     if (!event.target.closest("[data-close]")) return;
     event.preventDefault();

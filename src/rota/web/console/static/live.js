@@ -20,7 +20,7 @@ export function show(page) {
 export async function refresh() {
   const before = shown;
   const answer = await ask(location.href);
-  if (answer.status === 404) return location.reload();
+  if (!answer.ok) return location.reload();
   const page = parse(await answer.text());
   if (before === shown && !answer.redirected) show(page);
 }
@@ -28,7 +28,7 @@ export async function refresh() {
 async function ask(address) {
   const answer = await fetch(address, { signal: AbortSignal.timeout(15000) });
   if (new URL(answer.url).pathname === "/sign-in") location.reload();
-  if (!answer.ok && answer.status !== 404) throw new Error(answer.statusText);
+  if (!answer.ok && ![403, 404].includes(answer.status)) throw new Error(answer.statusText);
   return answer;
 }
 
@@ -68,8 +68,9 @@ function morph(old, wanted) {
   for (const { name, value } of wanted.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
-  const named = new Map([...old.children].filter(key).map((child) => [key(child), child]));
-  const staying = new Set([...wanted.children].map(key));
+  // Not `children`: in a form, a field of that name takes its place.
+  const named = new Map([...old.childNodes].filter(key).map((child) => [key(child), child]));
+  const staying = new Set([...wanted.childNodes].map(key));
   for (const [name, child] of named) if (!staying.has(name)) child.remove();
   let place = old.firstChild;
   for (const child of [...wanted.childNodes]) {
