@@ -1,15 +1,15 @@
 """`rota user` and `rota token`."""
 
 import sys
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from rota.cli import text
 from rota.cli.options import Command, client, report, reporting
-from rota.model.views import AccountView
+from rota.model.views import AccountView, Role
 
-_ROLES = click.Choice(["submitter", "viewer", "operator", "admin"], case_sensitive=False)
+_ROLES = click.Choice(get_args(Role), case_sensitive=False)
 
 
 def _or_none(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str] | None:

@@ -1,6 +1,6 @@
 """Commands that only read."""
 
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -16,7 +16,7 @@ from rota.cli.options import (
     search_options,
     wants_json,
 )
-from rota.model.views import DeadlineView, JobView, NodeView, Overview, ScheduleView
+from rota.model.views import DeadlineView, JobView, NodeView, Overview, ScheduleState, ScheduleView
 from rota.timing.durations import rough_duration
 
 
@@ -102,7 +102,7 @@ def jobs(job: str | None, retired: bool) -> None:
 
 
 @click.command()
-@click.option("--state", type=click.Choice(["active", "paused", "finished"], case_sensitive=False))
+@click.option("--state", type=click.Choice(get_args(ScheduleState), case_sensitive=False))
 @click.option("--description", metavar="TEXT", help="Those whose description has this in it.")
 @click.option("--owner")
 @click.option("--job", shell_complete=complete_job)

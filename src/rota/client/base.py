@@ -7,9 +7,7 @@ from weakref import WeakSet
 
 from rota import operations
 from rota.listening import Listening
-from rota.model.views import (
-    Run,
-)
+from rota.model.views import Run
 from rota.operations.session import Session
 
 _P = ParamSpec("_P")

@@ -4,14 +4,7 @@ from collections.abc import Sequence
 
 from rota import operations
 from rota.client.base import Base
-from rota.model.views import (
-    AccountView,
-    Issued,
-    LockView,
-    NodeView,
-    QueueView,
-    Role,
-)
+from rota.model.views import AccountView, Issued, LockView, NodeView, QueueView, Role
 
 Globs = Sequence[str] | None
 

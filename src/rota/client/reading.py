@@ -9,12 +9,7 @@ from rota import operations
 from rota.client.base import Base, RunRef, ref
 from rota.errors import DatabaseError
 from rota.listening import POLL, Listening
-from rota.model.views import (
-    Event,
-    LogPiece,
-    Overview,
-    Run,
-)
+from rota.model.views import Event, LogPiece, Overview, Run
 from rota.operations.events import EventSearch
 from rota.operations.queries import MAX_PAGE, Search
 

@@ -6,9 +6,7 @@ from typing import Any
 
 from rota import operations
 from rota.client.base import Base, RunRef, ref
-from rota.model.views import (
-    Run,
-)
+from rota.model.views import Run
 from rota.operations.queries import Search
 
 

@@ -17,11 +17,11 @@ from rota.model.jobs import Job
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
 
-Standing = Mapping[tuple[str, str], Spec]
+Specs = Mapping[tuple[str, str], Spec]
 
 
 def check(
-    bundle: Bundle, standing: Standing, now: float | None = None, *, check_standing: bool = True
+    bundle: Bundle, standing: Specs, now: float | None = None, *, check_standing: bool = True
 ) -> list[Problem]:
     """Every problem of the bundle, given the definitions that would stand beside it."""
     now = time.time() if now is None else now
@@ -39,9 +39,7 @@ def check(
     return sorted(set(problems), key=lambda p: (p.file, p.line or 0, p.text))
 
 
-def known_in(
-    specs: Standing, excused: Callable[[str, str], bool] = lambda kind, name: False
-) -> Known:
+def known_in(specs: Specs, excused: Callable[[str, str], bool] = lambda kind, name: False) -> Known:
     return Known(
         lambda kind, name: specs.get((kind, name)),
         lambda kind: (name for each, name in specs if each == kind),
@@ -49,7 +47,7 @@ def known_in(
     )
 
 
-def blackouts_in(specs: Standing, anchor: float) -> list[InForce]:
+def blackouts_in(specs: Specs, anchor: float) -> list[InForce]:
     known = known_in(specs)
     return [
         InForce(name, spec, spec.windows(anchor, known.days(spec.calendar)))

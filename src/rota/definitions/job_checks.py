@@ -1,6 +1,5 @@
 """What can be wrong with a job beyond the types of its keys."""
 
-import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
@@ -15,6 +14,7 @@ from rota.errors import InvalidError, did_you_mean
 from rota.model.bundle import KeyPath
 from rota.model.expressions import is_template
 from rota.model.jobs import Call, Job, Step, Work
+from rota.model.spec import IMPORT_PATH
 from rota.model.values import Param
 
 _BODIES = ("run", "call", "steps", "external", "job", "calls", "ask")
@@ -72,7 +72,7 @@ def _work_faults(
             'Parameters are in the environment: write "$region" or "$ROTA_DATE". For other '
             'values add env: {NAME: "${{ ... }}"} and write "$NAME", or give run as a list.',
         )
-    if work.call and not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", work.call):
+    if work.call and not IMPORT_PATH.fullmatch(work.call):
         yield Fault((*path, "call"), f"call: write module:function, not {work.call!r:.60}")
     if work.call and work.stdin is not None:
         yield Fault((*path, "stdin"), "stdin is for commands; give a function a parameter")

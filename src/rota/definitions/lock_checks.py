@@ -7,7 +7,7 @@ from rota.definitions.known import Known
 from rota.definitions.validation import Fault
 from rota.model.bundle import KeyPath
 from rota.model.jobs import Job, Work
-from rota.model.limits import Lock
+from rota.model.locks import Lock
 
 
 def lock_faults(work: Work, known: Known, path: KeyPath) -> Iterator[Fault]:

@@ -38,9 +38,10 @@ def schedule_faults(schedule: Schedule, known: Known, now: float) -> Iterator[Fa
     start = schedule.instant(schedule.start) if schedule.start else now
     calendar = known.days(schedule.calendar)
     yield from _rule_faults(schedule.when, "when", schedule.timezone, start, calendar)
-    if _is_delay(schedule.when) and schedule.moves:
+    is_delay = any(map(rules.is_delay, schedule.when))
+    if is_delay and schedule.moves:
         yield Fault(("on_holiday",), '"after last run" cannot move to another day; use skip or run')
-    if _is_delay(schedule.when) and (len(schedule.when) > 1 or schedule.trigger):
+    if is_delay and (len(schedule.when) > 1 or schedule.trigger):
         yield Fault(("when",), '"after last run" cannot go with another rule or a trigger')
     for number, (low, high) in enumerate(schedule.filters):
         if high <= low:
@@ -49,10 +50,6 @@ def schedule_faults(schedule: Schedule, known: Known, now: float) -> Iterator[Fa
         yield Fault(("too_late",), "too_late must be above zero")
     if schedule.trigger is not None:
         yield from _trigger_faults(schedule, schedule.trigger, known)
-
-
-def _is_delay(texts: Sequence[str]) -> bool:
-    return any("last run" in " ".join(text.lower().split()) for text in texts)
 
 
 def _rule_faults(
@@ -92,7 +89,7 @@ def blackout_faults(blackout: Blackout, known: Known, now: float) -> Iterator[Fa
     if blackout.lasts == 0:
         yield Fault(("lasts",), "the window never occurs: `lasts` must be above zero")
         return
-    if _is_delay(blackout.starts):
+    if any(map(rules.is_delay, blackout.starts)):
         yield Fault(("starts",), 'a blackout has no runs, so it cannot start "after last run"')
         return
     given = [bool(each) for each in (blackout.starts, blackout.from_, blackout.lasts, blackout.to)]

@@ -9,7 +9,7 @@ from rota.model.blackouts import Blackout, InForce
 from rota.model.bundle import KINDS
 from rota.model.calendars import Calendar
 from rota.model.jobs import Job
-from rota.model.limits import Lock, Queue
+from rota.model.locks import Lock, Queue
 from rota.model.runs import Record
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
@@ -145,7 +145,7 @@ class Catalog:
         assert isinstance(found.spec, Job)
         return JobRef(name, found.id, found.scope, found.spec)
 
-    def called_job(self, name: str, scope: int) -> JobRef:
+    def called_job(self, name: str, scope: int = LIVE) -> JobRef:
         """A run of an old version may call a job that has since been retired."""
         if self.find("job", name, scope) or not (
             old := definitions.versions(self._tx, "job", name)

@@ -64,7 +64,7 @@ def _followers(change: Change) -> dict[str, set[tuple[str, str]]]:
                 jobs = {job for job, _, ending in pairs if ending in SENT["succeeded"]}
                 needs.setdefault(cursor.job, []).append((cursor.name, jobs))
         found: dict[str, set[tuple[str, str]]] = {}
-        for job in (job for job in needs if change.catalog.called_job(job, 0).spec.deadline):
+        for job in (job for job in needs if change.catalog.called_job(job).spec.deadline):
             for schedule, direct in needs[job]:
                 todo = list(direct)
                 while todo:
@@ -99,7 +99,7 @@ def look(change: Change) -> None:
     for due in found:
         run = its_run.get(due.run or 0)
         end = expected_end(forecast, change.tx, due, run)
-        if not due.run and change.catalog.called_job(due.job, 0).spec.deadline is None:
+        if not due.run and change.catalog.called_job(due.job).spec.deadline is None:
             end = None  # the run, when it comes, will not take it over
         if end is None or (due.missed and change.now >= due.instant + _KEPT and not _open(run)):
             gone.append(due.id)

@@ -34,7 +34,7 @@ class Kind(Protocol):
 
 
 KINDS: dict[str, Kind] = {
-    "listener": telling.Listening(),
+    "listener": telling.Telling(),
     "adapter": Calling(),
     "notify": Notifying(),
 }

@@ -16,8 +16,7 @@ _MAX_RUNS = 5000  # a catch-up can make many runs for one schedule
 _RETRY = 60.0
 
 
-def fire_due(change: Change) -> float | None:
-    """Gives the instant of the next firing."""
+def fire_due(change: Change) -> None:
     cursors = schedules.due(change.tx, _BATCH)
     change.catalog.preload(cursor.definition for cursor in cursors)
     change.write_runs()
@@ -27,7 +26,6 @@ def fire_due(change: Change) -> float | None:
         if made < _MAX_RUNS:
             made += _advance(change, cursor, cursor.name in busy)
     schedules.update(change.tx, cursors)
-    return schedules.next_firing(change.tx)
 
 
 def catch_up(change: Change, cursor: Cursor) -> None:

@@ -6,7 +6,7 @@ from rota.store.deadlines import Due
 
 
 def open_deadline(change: Change, job: str, schedule: str, day: str, due: float) -> None:
-    tx, spec = change.tx, change.catalog.called_job(job, 0).spec
+    tx, spec = change.tx, change.catalog.called_job(job).spec
     if spec.deadline is None or deadlines.awaiting(tx, schedule, day):
         return
     change.write_runs()

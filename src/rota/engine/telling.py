@@ -62,10 +62,10 @@ class _Named:
             schedule = self._catalog.version(Schedule, version)
             listeners, name = [*listeners, *schedule.listeners], schedule.job
         matters = listeners or row.type.startswith("deadline.")
-        return self._catalog.called_job(name, 0) if matters and name else None, listeners
+        return self._catalog.called_job(name) if matters and name else None, listeners
 
 
-class Listening:
+class Telling:
     def call(self, change: Change, errand: Errand, number: int) -> Attempt | None:
         data = json.loads(errand.data)
         if change.now - data["event"][1] > _STALE:

@@ -8,7 +8,7 @@ from rota.errors import Problem
 from rota.model.blackouts import Blackout
 from rota.model.calendars import Calendar
 from rota.model.jobs import Job
-from rota.model.limits import Lock, Queue
+from rota.model.locks import Lock, Queue
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
 

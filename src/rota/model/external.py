@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, ConfigDict, Field
 
 from rota.errors import InvalidError
-from rota.model.spec import Duration, Name, Spec, Text, Value
+from rota.model.spec import IMPORT_PATH, Duration, Name, Spec, Text, Value
 
 Phase = Literal[
     "created", "started", "finished", "completed", "aborted", "start_error", "finish_error"
@@ -14,7 +14,7 @@ Phase = Literal[
 
 
 def _check_adapter(name: str) -> str:
-    if not re.fullmatch(r"[\w.-]+|\w+(\.\w+)*:\w+(\.\w+)*", name):
+    if not (re.fullmatch(r"[\w.-]+", name) or IMPORT_PATH.fullmatch(name)):
         raise InvalidError(f"write an adapter's name or module:Class, not {name!r:.60}")
     return name
 

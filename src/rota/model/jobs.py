@@ -11,8 +11,8 @@ from rota.model.alerts import Deadline, Notify
 from rota.model.expressions import expressions_in, is_template, references
 from rota.model.external import External
 from rota.model.handlers import Handler, On
-from rota.model.limits import Locks
 from rota.model.listeners import Listener
+from rota.model.locks import Locks
 from rota.model.loops import ForEach
 from rota.model.needs import Needs
 from rota.model.secrets import Secret

@@ -1,6 +1,5 @@
 """Functions that a job or a schedule names, to be told of its events."""
 
-import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
@@ -9,11 +8,11 @@ from pydantic import AfterValidator, model_validator
 
 from rota.errors import InvalidError
 from rota.model.event_types import check_types
-from rota.model.spec import Duration, OneOrMore, Spec, Text
+from rota.model.spec import IMPORT_PATH, Duration, OneOrMore, Spec, Text
 
 
-def check_callable(text: str) -> str:
-    if not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", text):
+def _check_call(text: str) -> str:
+    if not IMPORT_PATH.fullmatch(text):
         raise InvalidError(f"write module:function, not {text!r:.60}")
     return text
 
@@ -24,7 +23,7 @@ def _types(patterns: Sequence[str]) -> Sequence[str]:
 
 
 class Listener(Spec):
-    call: Annotated[Text, AfterValidator(check_callable)]
+    call: Annotated[Text, AfterValidator(_check_call)]
     on: Annotated[OneOrMore[Text], AfterValidator(_types)] = ("*",)
     timeout: Duration = 30.0
 

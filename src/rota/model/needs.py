@@ -1,10 +1,10 @@
 """`needs`: what a call asks of the other calls of its step."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from rota.model.spec import AnyCase, Name
+from rota.model.spec import AnyCase, Name, names_mapped_to
 
 _FAILED = frozenset({"failed", "killed", "canceled"})
 # Work that is `unknown` may still be going on, so it is neither failed nor done.
@@ -17,15 +17,10 @@ MET_BY = {
 }
 
 
-def _short_form(value: Any) -> Any:
-    names = [value] if isinstance(value, str) else value
-    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
-        return dict.fromkeys(names, "succeeded")
-    return value
-
-
 Need = AnyCase[Literal["succeeded", "failed", "done", "skipped", "unknown"]]
 Needs = Annotated[
     dict[Name, Need],
-    BeforeValidator(_short_form, json_schema_input_type=str | list[str] | dict[str, Need]),
+    BeforeValidator(
+        names_mapped_to("succeeded"), json_schema_input_type=str | list[str] | dict[str, Need]
+    ),
 ]

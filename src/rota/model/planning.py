@@ -11,6 +11,7 @@ from rota.model.schedules import Schedule
 from rota.model.timetable import Firing, Timetable, judge
 from rota.model.views import Plan, Planned
 from rota.timing.clock_changes import TICK, place
+from rota.timing.moments import parse_date
 
 MAX_FIRINGS = 100_000
 MAX_YEARS = 100
@@ -36,6 +37,12 @@ def period(timetable: Timetable, first: date, last: date) -> tuple[float, float]
     return begin, end
 
 
+def read_period(first: date | str, last: date | str) -> tuple[date, date]:
+    days = parse_date(first), parse_date(last)
+    check_period(*days)
+    return days
+
+
 def check_period(first: date, last: date) -> None:
     if last < first:
         raise InvalidError(f"the period ends ({last}) before it begins ({first})")
@@ -46,7 +53,6 @@ def check_period(first: date, last: date) -> None:
 def plan(
     schedules: Sequence[Standing], blackouts: Sequence[InForce], first: date, last: date
 ) -> Plan:
-    check_period(first, last)
     total = 0
     for each in schedules:
         count = each.timetable.rule.count_between(*period(each.timetable, first, last))

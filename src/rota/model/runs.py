@@ -10,6 +10,7 @@ Cause = Literal["schedule", "signal", "replay", "manual", "rerun", "parent"]
 # What a started run was asked to do: cancel, or else die, with this as its reason.
 Stop = Literal["cancel", "operator", "parent", "shutdown", "timeout"]
 
+Level = Literal["debug", "info", "warning", "error", "off"]  # of its log
 FINAL: frozenset[str] = frozenset(get_args(Final))
 STATUSES: tuple[str, ...] = (*get_args(Unfinished), *get_args(Final))
 

@@ -1,6 +1,7 @@
 """The base of every definition, and the scalar types that definitions share."""
 
 import re
+from collections.abc import Callable
 from datetime import date
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -15,11 +16,13 @@ from pydantic import (
 )
 
 from rota.errors import InvalidError
+from rota.model.runs import Level
 from rota.timing.durations import format_duration, parse_duration
 from rota.timing.moments import normal_moment, parse_date
 from rota.timing.zones import zone
 
 MAX_NAME = 200
+IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")  # module:function, or module:Class
 _T = TypeVar("_T")
 
 
@@ -87,6 +90,18 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def names_mapped_to(usual: Any) -> Callable[[Any], Any]:
+    """Reads one name, or a list of them, as a mapping in which each has the usual value."""
+
+    def widen(value: Any) -> Any:
+        names = [value] if isinstance(value, str) else value
+        if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+            return dict.fromkeys(names, usual)
+        return value
+
+    return widen
+
+
 Text = Annotated[str, BeforeValidator(_text)]
 Name = Annotated[str, AfterValidator(check_name)]
 Variable = Annotated[str, AfterValidator(_check_variable)]
@@ -107,4 +122,4 @@ Keep = Annotated[
     PlainValidator(_keep, json_schema_input_type=str),
     PlainSerializer(lambda keep: keep if keep == "forever" else format_duration(keep)),
 ]
-LogLevel = AnyCase[Literal["debug", "info", "warning", "error", "off"]]
+LogLevel = AnyCase[Level]

@@ -58,13 +58,13 @@ def apply(session: Session, paths: Paths, take_over: bool = False) -> Applied:
     raise StateError("the site's definitions keep changing; try again")
 
 
-def sound_definitions(session: Session, paths: Paths) -> tuple[Bundle, checks.Standing]:
+def sound_definitions(session: Session, paths: Paths) -> tuple[Bundle, checks.Specs]:
     """The files' definitions, and the same with the live ones that they leave standing."""
     bundle = load(paths)
     return bundle, _require_sound(session, bundle, _current(session), [], beside=False)
 
 
-def after_applying(session: Session, paths: Paths) -> checks.Standing:
+def after_applying(session: Session, paths: Paths) -> checks.Specs:
     """The site's definitions as `apply` would leave them, with their edits at run time."""
     current = _current(session)
     specs = {(each.kind, each.name): parse(each) for each in current}
@@ -119,7 +119,7 @@ def _require_sound(
     problems: list[Problem],
     *,
     beside: bool = True,
-) -> checks.Standing:
+) -> checks.Specs:
     standing = {
         (each.kind, each.name): parse(each)
         for each in current
@@ -131,7 +131,7 @@ def _require_sound(
 
 
 def _check_as_new(
-    bundle: Bundle, specs: checks.Standing, drafts: list[Draft], replaced: list[Version], now: float
+    bundle: Bundle, specs: checks.Specs, drafts: list[Draft], replaced: list[Version], now: float
 ) -> list[str]:
     known, blackouts = checks.known_in(specs), checks.blackouts_in(specs, now)
     old = {(each.kind, each.name): parse(each) for each in replaced if each.kind == "schedule"}

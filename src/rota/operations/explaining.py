@@ -3,7 +3,7 @@
 from datetime import date as Date
 
 from rota.engine.catalog import Catalog
-from rota.model.planning import check_period
+from rota.model.planning import read_period
 from rota.model.runs import Record
 from rota.model.views import Fact, Why
 from rota.operations.access import VIEWERS, allows
@@ -12,7 +12,6 @@ from rota.operations.session import Session
 from rota.operations.why import dates, ended, unfinished
 from rota.operations.why.asking import Asking
 from rota.store import history
-from rota.timing.moments import parse_date
 
 _MAX_RUNS = 5
 
@@ -25,13 +24,12 @@ def why_run(session: Session, run: RunRef) -> Why:
 
 @allows(VIEWERS)
 def why_date(session: Session, job: str, date: Date | str) -> Why:
-    day = parse_date(date)
-    check_period(day, day)
+    day, _ = read_period(date, date)
     with session.read() as tx:
         asking = Asking(tx, Catalog(tx, session.cache))
         wanted = history.Filter(job=printable(job), date=day.isoformat())
         if not (found := history.page(tx, wanted, None, _MAX_RUNS)):
-            asking.catalog.called_job(job, 0)
+            asking.catalog.called_job(job)
             return Why(f"{job} has no run for {day}", list(dates.reasons(asking, job, day)))
         latest = _of_run(asking, found[0])
         earlier = [

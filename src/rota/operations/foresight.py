@@ -22,7 +22,6 @@ from rota.operations.rehearsal.playing import Progress, play
 from rota.operations.rehearsal.what_if import WhatIf
 from rota.operations.session import Session
 from rota.store import definitions, schedules
-from rota.timing.moments import parse_date
 
 _FARTHEST_MOVE = 5 * 86400.0  # over a weekend with a holiday on each side
 
@@ -37,7 +36,7 @@ def rehearse(
     progress: Progress | None = None,
 ) -> Rehearsal:
     """The files' schedules or, with no files, the site's."""
-    days, what_if = _period(first, last), what_if or WhatIf()
+    days, what_if = planning.read_period(first, last), what_if or WhatIf()
     if what_if.slots is not None and not 1 <= what_if.slots <= 100_000:
         raise InvalidError("slots must be from 1 to 100,000")
     if not paths:
@@ -53,7 +52,7 @@ def rehearse(
 @allows(ADMINS)
 def compare(session: Session, first: Date | str, last: Date | str, paths: Paths) -> Comparison:
     """The live site against the same with these files applied."""
-    days = _period(first, last)
+    days = planning.read_period(first, last)
     standing, blackouts = plans.live(session)
     old, new = after_applying(session, ()), after_applying(session, paths)
     before = planning.plan(standing, blackouts, *days)
@@ -67,13 +66,7 @@ def compare(session: Session, first: Date | str, last: Date | str, paths: Paths)
     return Comparison(_differences(before.firings, after.firings), alerts, after.warnings)
 
 
-def _period(first: Date | str, last: Date | str) -> tuple[Date, Date]:
-    days = parse_date(first), parse_date(last)
-    planning.check_period(*days)
-    return days
-
-
-def _changed(session: Session, live: list[Standing], specs: checks.Standing) -> plans.Site:
+def _changed(session: Session, live: list[Standing], specs: checks.Specs) -> plans.Site:
     """What keeps its place through an `apply` keeps it here, so that it shows no difference."""
     known, old = checks.known_in(specs), {each.name: each for each in live}
     with session.read() as tx:

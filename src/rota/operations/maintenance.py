@@ -21,7 +21,7 @@ _COUNTERS = "revision, last_run, last_event, last_other"
 
 
 @dataclass(frozen=True)
-class Standing:
+class DatabaseStatus:
     database: str
     format: int
     latest_format: int  # that this Rota knows
@@ -29,16 +29,16 @@ class Standing:
 
 
 @allows(ADMINS)
-def status(session: Session) -> Standing:
+def status(session: Session) -> DatabaseStatus:
     database, count = session.database, None
     if (found := database.stored_format()) in (0, len(MIGRATIONS)):
         with session.read() as tx:
             count = history.count(tx, history.Filter())
-    return Standing(database.dialect.name, found, len(MIGRATIONS), count)
+    return DatabaseStatus(database.dialect.name, found, len(MIGRATIONS), count)
 
 
 @allows(ADMINS)
-def upgrade(session: Session) -> Standing:
+def upgrade(session: Session) -> DatabaseStatus:
     if 0 < (before := session.database.upgrade()) < len(MIGRATIONS):
         with session.change() as change:
             change.audit("site.upgraded", before=before, format=len(MIGRATIONS))

@@ -18,7 +18,6 @@ from rota.operations.applying import Paths, sound_definitions
 from rota.operations.session import Session
 from rota.store import schedules
 from rota.timing.clock_changes import TICK, place
-from rota.timing.moments import parse_date
 from rota.timing.zones import zone
 
 Site = tuple[list[Standing], list[InForce]]
@@ -30,8 +29,7 @@ def plan(
 ) -> Plan:
     if paths:
         session.require(ADMINS, "reading definitions, which runs code,")
-    days = parse_date(first), parse_date(last)
-    planning.check_period(*days)
+    days = planning.read_period(first, last)
     standing, blackouts = from_files(session, paths, days[0]) if paths else live(session)
     jobs = {each.timetable.schedule.job for each in standing}
     if job is not None and job not in jobs:
@@ -42,8 +40,7 @@ def plan(
 
 @allows(VIEWERS)
 def closures(session: Session, first: Date | str, last: Date | str) -> Closures:
-    days = parse_date(first), parse_date(last)
-    planning.check_period(*days)
+    days = planning.read_period(first, last)
     with session.read() as tx:
         catalog = Catalog(tx, session.cache)
         calendars = {name: catalog.days(name) for name in catalog.names("calendar")}

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date as Date
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
 
 from rota.errors import InvalidError, did_you_mean
-from rota.model.runs import STATUSES
+from rota.model.runs import STATUSES, Level
 from rota.model.views import Event, Run
 from rota.model.views.runs import event_of
 from rota.operations.access import EVERYONE, VIEWERS, allows
@@ -22,7 +22,7 @@ from rota.timing.moments import parse_date, parse_moment
 from rota.timing.zones import zone
 
 MAX_PAGE = 1000
-LEVELS = ("debug", "info", "warning", "error", "off")
+LEVELS: tuple[str, ...] = get_args(Level)
 
 
 @dataclass(frozen=True)

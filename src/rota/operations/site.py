@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from datetime import date
+from typing import get_args
 from zoneinfo import ZoneInfo
 
 from rota.errors import InvalidError, NotFoundError, did_you_mean
-from rota.model.views import DeadlineView, JobView, Overview, ScheduleView
+from rota.model.views import DeadlineView, JobView, Overview, ScheduleState, ScheduleView
 from rota.operations.access import EVERYONE, VIEWERS, allows
 from rota.operations.cluster import node_views
 from rota.operations.finding import printable
@@ -16,7 +17,7 @@ from rota.store.database import Transaction
 from rota.store.run_views import moment, run_views, utc
 
 _SHOWN = 20
-_STATES = ("active", "paused", "finished")
+_STATES = get_args(ScheduleState)
 
 
 @allows(EVERYONE)

@@ -1,4 +1,4 @@
-"""Searches over runs, finished or not, and their removal."""
+"""Searches over runs, finished or not."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Any
 
+from rota.model.views import ScheduleState
 from rota.store.database import Transaction
 
 
@@ -14,7 +15,7 @@ class Cursor:
     definition: int
     job: str
     owner: str
-    state: Literal["active", "paused", "finished"]
+    state: ScheduleState
     anchor: float  # what `every` counts from
     fired_until: float
     next_at: float | None = None
@@ -72,11 +73,6 @@ def delete(tx: Transaction, names: list[str]) -> None:
 
 def of_job(tx: Transaction, job: str) -> list[Cursor]:
     return _select(tx, "job = ? ORDER BY name", job)
-
-
-def next_firing(tx: Transaction) -> float | None:
-    found: float | None = tx.value("SELECT min(next_at) FROM schedules WHERE next_at IS NOT NULL")
-    return found
 
 
 def stop_firing(tx: Transaction, names: list[str], instant: float) -> int:

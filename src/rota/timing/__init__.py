@@ -1,1 +1,1 @@
-"""Pure: rules, clock changes and durations."""
+"""Pure: rules, clock changes, calendars, blackouts and durations."""

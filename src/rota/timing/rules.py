@@ -133,6 +133,10 @@ def follows_calendar(text: str) -> bool:
     return bool(re.search(r"(business|working)\s+day", text, re.IGNORECASE))
 
 
+def is_delay(text: str) -> bool:
+    return bool(re.search(r"last\s+run", text, re.IGNORECASE))
+
+
 def parse_rules(
     texts: Sequence[str], zone: ZoneInfo, start: float, calendar: BusinessDays = MONDAY_TO_FRIDAY
 ) -> Rule:

@@ -33,6 +33,7 @@ from rota.model.views.site import (
     Overview,
     QueueView,
     Role,
+    ScheduleState,
     ScheduleView,
     Signaled,
 )
@@ -66,6 +67,7 @@ __all__ = [
     "Rehearsal",
     "Role",
     "Run",
+    "ScheduleState",
     "ScheduleView",
     "Signaled",
     "StepView",

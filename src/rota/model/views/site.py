@@ -24,6 +24,9 @@ class JobView:
         return next((kind for key, kind in kinds.items() if self.definition.get(key)), "")
 
 
+ScheduleState = Literal["active", "paused", "finished"]
+
+
 @dataclass(frozen=True, slots=True)
 class ScheduleView:
     name: str

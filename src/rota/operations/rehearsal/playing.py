@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from functools import partial
 from itertools import groupby
 
-from rota.definitions.checks import Standing
+from rota.definitions.checks import Specs
 from rota.engine import applying, firing
 from rota.engine.engine import Engine, Settings
 from rota.errors import InvalidError, NotFoundError, did_you_mean
@@ -37,7 +37,7 @@ Progress = Callable[[float], object]
 
 def play(
     live: Session,
-    specs: Standing,
+    specs: Specs,
     days: tuple[date, date],
     what_if: WhatIf,
     progress: Progress | None,

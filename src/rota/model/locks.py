@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rota.model.spec import Name, Spec, Text
+from rota.model.spec import Name, Spec, Text, names_mapped_to
 
 Units = Annotated[int, Field(ge=1, le=1_000_000)]
 
@@ -24,14 +24,7 @@ class Queue(Spec):
     description: Text = ""
 
 
-def _one_each(value: Any) -> Any:
-    names = [value] if isinstance(value, str) else value
-    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
-        return dict.fromkeys(names, 1)
-    return value
-
-
 Locks = Annotated[
     dict[Name, Units],
-    BeforeValidator(_one_each, json_schema_input_type=str | list[str] | dict[str, int]),
+    BeforeValidator(names_mapped_to(1), json_schema_input_type=str | list[str] | dict[str, int]),
 ]
