@@ -343,3 +343,16 @@ def test_nothing_passes_a_failed_undo(site):
     assert drive(site, "post NO", "undo NO")[-1] == "undo NO"
     with pytest.raises(rota.StateError, match="mend that first"):
         site.client.rerun(run, failed=True)
+
+
+def test_a_call_cannot_be_forced_once_its_chain_has_been_rerun(site):
+    site.define(CLOSE % "{}")
+    first = site.start("close")
+    drive(site, "post NO")
+    old = call(site, "post NO")
+    second = site.client.rerun(first, failed=True).id
+    drive(site, "post NO")
+    with pytest.raises(rota.StateError, match=f"rerun as run {second}"):
+        site.client.set_ok(old, "posted by hand")
+    site.client.set_ok(call(site, "post NO"), "posted by hand")
+    assert (drive(site), site.state(second)) == (["last"], "succeeded")

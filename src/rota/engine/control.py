@@ -1,10 +1,11 @@
-"""Stops, holds and releases runs."""
+"""Stops, holds and releases runs, and ends those that wait for word from outside."""
 
-from rota.engine import doubts, locking
+from typing import Any
+
+from rota.engine import doubts, endings, locking
 from rota.engine.admission import admit
 from rota.engine.chains import progress
 from rota.engine.change import Change
-from rota.engine.endings import end_stopped
 from rota.engine.outside import progress as outside
 from rota.errors import StateError
 from rota.model.runs import Record, Stop
@@ -31,7 +32,7 @@ def stop(change: Change, run: Record, how: Stop) -> None:
     elif run.phase:
         outside.poke(change, run)
     elif run.node is None:
-        end_stopped(change, run)
+        endings.end_stopped(change, run)
 
 
 def stop_bound_children(change: Change, run: Record) -> None:
@@ -85,3 +86,20 @@ def release(change: Change, run: Record) -> None:
             release(change, child)
     change.move(run, "running")
     progress.advance(change, run)
+
+
+def finish(
+    change: Change, run: Record, ok: bool, code: int | None, outputs: dict[str, Any], why: str
+) -> None:
+    state = run.state.get("external", {})
+    begun = run.phase == "started" or (state.get("unsure") and "handler" not in state)
+    if begun and not run.ended and "word" not in state:
+        state["word"] = {"ok": ok, "code": code, "outputs": outputs, "message": why}
+        outside.poke(change, run)
+    elif run.ended or run.state.get("then") != "external" or "finished" in run.state:
+        raise StateError(f"run {run.id} is {run.status}, and does not wait to be finished")
+    elif run.node is None:
+        endings.finish(change, run, ok, code, outputs, why)
+    else:  # its function has yet to return
+        run.state["finished"] = [ok, code, outputs, why]
+        change.touch(run)

@@ -29,6 +29,7 @@ def force(change: Change, run: Record, reason: str, outputs: dict[str, object]) 
         raise StateError(f"run {run.id} is {run.status}, so there is nothing to force{hint}")
     if "rerun" in run.state:
         raise StateError(f"run {run.id} was rerun as run {run.state['rerun']}; act on that one")
+    _refuse_if_left_behind(change, run)
     was, finished = run.status, run.finished
     doubts.dispel(change, run)
     take_place(change, run, run)
@@ -92,6 +93,16 @@ def _finish_again(old: Record, run: Record) -> None:
     state |= {"times": {}, "next": "before_complete" if over else "poll", "next_at": 0}
     run.key, run.outputs = old.key, old.outputs
     run.state["external"] = state | {"resumes": "finished" if over else "started"}
+
+
+def _refuse_if_left_behind(change: Change, call: Record) -> None:
+    """The rerun of its chain would not know that it was forced, and do its work again."""
+    for chain, child in locking.ancestors(change, call):
+        if "call" not in child.state:
+            return
+        if "rerun" in chain.state and chain.status != "succeeded":
+            again = chain.state["rerun"]
+            raise StateError(f"its chain was rerun as run {again}; act on the call in that one")
 
 
 def _refuse_if_doubled(change: Change, call: Record) -> None:

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rota.engine import endings, repair
+from rota.engine import control, repair
 from rota.engine.admission import admit
 from rota.engine.aftermath import conclude
 from rota.engine.chains import progress
 from rota.engine.change import Change
-from rota.engine.outside import progress as outside
 from rota.errors import InvalidError, StateError
 from rota.model.runs import Record
 from rota.model.values import plain_outputs
@@ -110,20 +109,8 @@ def finish(
 
     def end(change: Change, found: Record) -> None:
         why = f"{change.actor} finished it " + ("as failed" if not ok else f"with code {code}")
-        word = [ok, code, _outputs(change, found, outputs), f"{why}: {reason}" if reason else why]
-        state = found.state.get("external", {})
-        begun = found.phase == "started" or (state.get("unsure") and "handler" not in state)
-        if begun and not found.ended and "word" not in state:
-            state["word"] = dict(zip(("ok", "code", "outputs", "message"), word, strict=True))
-            outside.poke(change, found)
-            return
-        if found.ended or found.state.get("then") != "external" or "finished" in found.state:
-            raise StateError(f"run {found.id} is {found.status}, and does not wait to be finished")
-        if found.node is None:
-            endings.finish(change, found, *word)  # type: ignore[arg-type]
-        else:
-            found.state["finished"] = word
-            change.touch(found)
+        why += f": {reason}" if reason else ""
+        control.finish(change, found, ok, code, _outputs(change, found, outputs), why)
 
     return act(session, run, "finish", reason, end)
 
