@@ -21,6 +21,7 @@ class EventRow(NamedTuple):
 
 _COMMON = {"run.created", "run.started", "run.finished"}
 _RARE = "type NOT IN ('run.created', 'run.started', 'run.finished')"
+_SUBMITTED = "actor IS NOT NULL AND type = 'run.created'"
 _SELECT = f"SELECT {', '.join(EventRow._fields)} FROM events"
 
 
@@ -68,11 +69,15 @@ def before(tx: Transaction, cursor: int, wanted: Filter, limit: int) -> list[Eve
 
 
 def _search(tx: Transaction, wanted: Filter, rest: str, *args: int) -> Iterator[EventRow]:
-    """Rare types have an index, which one search for each can follow in order."""
+    """One search for each rare type, or kind of an actor's events, follows an index in order."""
     rare = wanted.types and not _COMMON.intersection(wanted.types) and not wanted.run
     where, given = _where(wanted._replace(types=None) if rare else wanted)
-    for kind in wanted.types or () if rare else [None]:
-        only, more = (f"type = ? AND {_RARE}", [kind]) if kind else ("1 = 1", [])
+    parts: list[tuple[str, list[str]]] = [("1 = 1", [])]
+    if rare:
+        parts = [(f"type = ? AND {_RARE}", [kind]) for kind in wanted.types or ()]
+    elif wanted.actor and not wanted.audit:
+        parts = [(AUDITED, []), (_SUBMITTED, [])]
+    for only, more in parts:
         sql = f"{_SELECT} WHERE {where} AND {only} AND {rest} LIMIT ?"
         yield from map(EventRow._make, tx.rows(sql, *given, *more, *args))
 

@@ -31,6 +31,8 @@ def page(tx: Transaction, wanted: Filter, before: int | None, limit: int) -> lis
     timed = wanted.since is not None or wanted.until is not None
     last = runs.by_id(tx, [before]) if timed and before is not None else []
     after, place = ("id < ?", [before]) if before is not None else ("1 = 1", [])
+    if wanted.jobs and not timed and before is None:  # or SQLite would sort all of their runs
+        after, place = "id < ?", [2**62]
     if last:
         after, place = "(due, id) < (?, ?)", [last[0].due, before]  # type: ignore[list-item]
     found: list[Record] = []

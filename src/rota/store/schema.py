@@ -82,6 +82,7 @@ CREATE INDEX runs_schedule ON runs (schedule, id) WHERE schedule IS NOT NULL;
 CREATE INDEX runs_parent ON runs (parent, id) WHERE parent IS NOT NULL;
 CREATE INDEX runs_root ON runs (root, id) WHERE root IS NOT NULL;
 CREATE INDEX runs_owner ON runs (owner, id);
+CREATE INDEX runs_owner_trouble ON runs (owner, status, id) WHERE status <> 'succeeded';
 CREATE INDEX runs_due ON runs (due, id);
 CREATE INDEX runs_job_due ON runs (job, due, id);
 CREATE INDEX runs_code ON runs (return_code, id) WHERE return_code <> 0;
@@ -152,6 +153,10 @@ CREATE INDEX events_rare ON events (type, id)
     WHERE type NOT IN ('run.created', 'run.started', 'run.finished');
 CREATE INDEX events_site ON events (id) WHERE run IS NULL AND actor IS NULL;
 CREATE INDEX events_audit ON events (id) WHERE actor IS NOT NULL AND type <> 'run.created';
+CREATE INDEX events_job_audit ON events (job, id) WHERE actor IS NOT NULL AND type <> 'run.created';
+CREATE INDEX events_actor ON events (actor, id) WHERE actor IS NOT NULL AND type <> 'run.created';
+CREATE INDEX events_submitter ON events (actor, id)
+    WHERE actor IS NOT NULL AND type = 'run.created';
 
 CREATE TABLE logs (
     run BIGINT NOT NULL, attempt BIGINT NOT NULL, position BIGINT NOT NULL, stream TEXT NOT NULL,
