@@ -127,7 +127,8 @@ def test_a_restart_is_answered_and_a_call_is_forced(api, site, page):
     assert [run.job for run in site.drive()] == ["post/publish"]
 
 
-def test_a_schedule_is_paused_by_keyboard(api, site, page):
+@pytest.mark.parametrize("overtaken", [False, True])
+def test_a_schedule_is_paused_by_keyboard(api, site, page, overtaken):
     page.goto(f"{api.url}/schedules")
     row, dialog = page.locator("#schedule-payroll"), page.get_by_role("dialog")
     button(row, "Pause").press("Enter")
@@ -136,8 +137,20 @@ def test_a_schedule_is_paused_by_keyboard(api, site, page):
     expect(button(row, "Pause")).to_be_focused()
     page.keyboard.press("Enter")
     expect(dialog.get_by_label("Reason")).to_be_focused()
+    if overtaken:  # the page hears of the change before the form has its answer
+        page.evaluate(
+            """() => {
+                const plain = fetch, heard = new Promise((resolve) => (window.goOn = resolve));
+                window.fetch = async (address, options) => {
+                    const answer = await plain(address, options);
+                    if (options?.method === "POST") await heard;
+                    return answer;
+                };
+            }"""
+        )
     page.keyboard.type("year end\n")
     expect(row).to_contain_text("paused")
+    page.evaluate("() => window.goOn?.()")
     expect(button(row, "Resume")).to_be_focused()
     assert [each.note for each in site.client.events(types="schedule.paused")] == ["year end"]
 
@@ -185,6 +198,25 @@ def test_a_refusal_is_mended_in_the_dialog_and_a_double_press_starts_one_run(
     )
     expect(page.locator("main h1")).to_contain_text("#1")
     assert [run.params for run in site.runs("report")] == [{"n": 7}]
+
+
+def test_a_secret_is_shown_once_and_a_removed_run_is_left(api, site, page, errors):
+    page.goto(f"{api.url}/users")
+    button(page, "Create a token").click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Name").fill("ci")
+    dialog.get_by_label("Role").select_option("viewer")
+    button(dialog, "Create a token").click()
+    expect(dialog.get_by_label("Copy it now")).to_have_value(re.compile("^rota_"))
+    dialog.get_by_role("link", name="Done").click()
+    expect(page.locator("#token-ci")).to_be_visible()
+    expect(page.locator("#secret")).to_have_count(0)
+
+    site.end(run := site.start("report"))
+    page.goto(f"{api.url}/runs/{run}")
+    confirm(page, "Remove")
+    expect(page.locator("main")).to_contain_text("No run matches")
+    errors[:] = [each for each in errors if "404" not in each]  # if it looked just then
 
 
 def test_a_page_says_when_it_is_out_of_date_and_leaves_when_signed_out(api, site, page, errors):

@@ -13,8 +13,8 @@ MAX_STEPS = 300
 MAX_PASSES = 6  # the latest of a step
 MAX_CALLS = 40  # of a pass; those that need a look come first
 _MAX_LANES = 4
-BOX = 176, 34
-_PITCH = 216, 44
+BOX = 170, 34
+_PITCH = 208, 44
 _DULL = ("succeeded", "pending", "skipped", "queued")
 
 

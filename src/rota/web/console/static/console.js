@@ -1,10 +1,9 @@
 import { followLogs } from "./log.js";
-import { keepLive, parse, refresh, show } from "./live.js";
+import { keepLive, parse, refresh, sending, show } from "./live.js";
 
 const dialog = document.getElementById("dialog");
 const root = document.documentElement;
 let row = null; // where the dialog was opened from
-let busy = false; // a second press must not start a second run, even while the next page loads
 
 function toast(page) {
   const toasts = document.getElementById("toasts");
@@ -32,33 +31,34 @@ async function arrive(answer) {
     toast(page);
     show(page);
     // The button that was pressed may have gone, and the keyboard's place with it.
-    if (document.activeElement === document.body) {
-      ((row?.isConnected && row.querySelector("button")) || document.querySelector("main")).focus({ preventScroll: true });
+    const main = document.querySelector("main");
+    if (!main.contains(document.activeElement)) {
+      ((row?.isConnected && row.querySelector("button")) || main).focus({ preventScroll: true });
     }
   } else {
     location.assign(answer.url);
     return;
   }
-  busy = false;
+  sending.busy = false;
 }
 
 async function send(form, button) {
   const fields = new URLSearchParams(new FormData(form));
   const address = form.getAttribute("action");
   const posts = form.getAttribute("method") === "post";
-  busy = true;
+  sending.busy = true;
   form.querySelector(".unanswered")?.remove();
   if (button) button.disabled = posts;
   try {
     await arrive(await (posts ? fetch(address, { method: "POST", body: fields }) : fetch(`${address}?${fields}`)));
   } catch {
-    busy = false;
+    sending.busy = false;
     if (!posts) return void (document.getElementById("offline").hidden = false);
     const problem = Object.assign(document.createElement("p"), { className: "banner is-failed unanswered", role: "alert" });
     problem.textContent = "No answer from the server. Check whether it was done before you try again.";
     form.prepend(problem);
   } finally {
-    if (button) button.disabled = posts && busy;
+    if (button) button.disabled = posts && sending.busy;
   }
 }
 
@@ -67,7 +67,7 @@ if (dialog) {
     if (!event.target.matches("[action^='/do/']")) return;
     event.preventDefault();
     if (!dialog.open) row = event.target.closest("[id]");
-    if (!busy) send(event.target, event.submitter);
+    if (!sending.busy) send(event.target, event.submitter); // a second press must not start a second run
   });
   addEventListener("pageshow", (event) => event.persisted && location.reload());
   dialog.addEventListener("click", (event) => {
@@ -80,6 +80,8 @@ if (dialog) {
     const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
   });
+  const current = document.querySelector(".side [aria-current]"); // on a phone the menu scrolls sideways
+  current?.parentNode.scrollTo(current.offsetLeft - innerWidth / 3, 0);
   toast(document);
   history.replaceState(null, "", withoutDone(location));
   if (document.querySelector("[data-live]")) {

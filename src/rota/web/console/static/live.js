@@ -6,6 +6,9 @@ const AT_LEAST_EVERY = 10000; // for times such as "in 5m"
 
 let shown = 0; // rises with each page that is shown, so that a slow answer cannot undo a newer one
 
+// While a form is on its way, and until the page that it leads to has loaded.
+export const sending = { busy: false };
+
 export function parse(text) {
   return new DOMParser().parseFromString(text, "text/html");
 }
@@ -20,7 +23,7 @@ export function show(page) {
 export async function refresh() {
   const before = shown;
   const answer = await ask(location.href);
-  if (!answer.ok) return location.reload();
+  if (!answer.ok) return sending.busy || location.reload(); // that form may be what removed it
   const page = parse(await answer.text());
   if (before === shown && !answer.redirected) show(page);
 }
