@@ -6,6 +6,7 @@ Figures are numbers by name or, where a case compares sizes, such a mapping for 
 from bench.workloads import (
     chains,
     comparing,
+    console,
     footprint,
     growing,
     history,
@@ -30,6 +31,7 @@ GROUPS = {
         "startup": {"rota": footprint.startup},
         "outside": {"rota": outside.watching},
         "rules": {"rota": rules.answering},
+        "console": {"rota": console.browsing},
     },
     "growth": {
         "history": {"rota": history.lengthening},
