@@ -71,7 +71,7 @@ def test_a_run_is_steered_and_listed(real):
     header, row = real.rota("runs").stdout.splitlines()
     assert header.index("STATUS") == row.index("canceled") and "\x1b" not in row
     assert "0 9 * * *" in real.rota("status").stdout
-    assert real.json("remove", 1) == [1]
+    assert real.json("remove", 1) == {"removed": 1}
 
 
 @pytest.mark.parametrize(

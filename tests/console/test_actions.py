@@ -275,7 +275,7 @@ def test_editing_a_submitter_that_may_start_nothing_gives_it_no_job(api, admin):
 
 
 def test_a_token_is_created_and_revoked(api, admin):
-    typed = {"name": "ci", "role": "viewer", "expires": "90d"}
+    typed = {"name": "ci", "role": "viewer", "expires_in": "90d"}
     token = secret_of(press(admin, "/users", "create-token", "", typed))
     assert token not in admin.get("/users").text + admin.get("/audit?all=1").text
     with rota.connect(api.url, token=token) as client:

@@ -186,10 +186,16 @@ def test_hold_and_release_suspend_and_resume(out):
         out.site.client.hold(out.run)
 
 
+def test_a_finish_without_a_code_names_none(out):
+    out.start("Bare")
+    run = out.site.client.finish(out.run, "the bank rang")
+    assert run.message.endswith("finished it: the bank rang")
+
+
 def test_without_poll_it_finishes_at_once_or_by_word_from_outside(out):
     assert out.start("Bare", "auto_finish: true").status == "succeeded"
     out.start("Bare", job="exit_codes: {warning: [4]}")
-    run = out.site.client.finish(out.run, code=4, outputs={"a": "b"})
+    run = out.site.client.finish(out.run, return_code=4, outputs={"a": "b"})
     assert (run.status, run.warning, run.phase, run.outputs) == (
         "succeeded",
         True,

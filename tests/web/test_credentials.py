@@ -42,7 +42,7 @@ def test_no_token_password_link_or_cookie_is_stored(api):
 
 
 def test_a_token_acts_under_its_name_until_it_expires(each_api):
-    each_api.token("feed", "submitter", expires="1h")
+    each_api.token("feed", "submitter", expires_in="1h")
     each_api.site.now += 3599
     assert each_api.call("POST /runs", {"job": "report"}, "feed").json()["owner"] == "feed"
     each_api.site.now += 1

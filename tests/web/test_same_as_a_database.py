@@ -108,7 +108,7 @@ def runs(do, site):
     do.why("close/load", DAY)
     do.get("nonsense", raises=InvalidError)
     do.get(999, raises=NotFoundError)
-    do.finish(chain, ok=False, code=4, outputs={}, raises=StateError)
+    do.finish(chain, ok=False, return_code=4, outputs={}, raises=StateError)
     do.history(good, at_log_level=True)
     for search in (
         {"status": "succeeded,canceled"},
@@ -156,7 +156,7 @@ def the_site(do, site):
     do.release_queue("*")
     do.locks()
     do.drain(do.nodes(gone=True)[0].id)
-    do.create_token("feed", "submitter", jobs=["rep*"], signals=["files-*"], expires="1d")
+    do.create_token("feed", "submitter", jobs=["rep*"], signals=["files-*"], expires_in="1d")
     do.create_token("feed", "viewer", raises=StateError)
     do.tokens()
     do.revoke_token("feed")

@@ -64,7 +64,7 @@ def token() -> None:
 @click.argument("name")
 @click.option("--role", type=_ROLES, required=True)
 @_globs
-@click.option("--expires", metavar="DURATION", help="[default: never]")
+@click.option("--expires-in", metavar="DURATION", help="[default: never]")
 @reporting
 def create(name: str, role: Any, **limits: Any) -> None:
     """Print a new token. It is shown only this once."""

@@ -77,7 +77,7 @@ def finish(
     run: str, failed: bool, code: int | None, outputs: dict[str, str], reason: str | None
 ) -> None:
     """End a run that waits for word from outside."""
-    tell(client().finish(run, reason, ok=not failed, code=code, outputs=outputs))
+    tell(client().finish(run, reason, ok=not failed, return_code=code, outputs=outputs))
 
 
 @click.command()

@@ -97,13 +97,12 @@ def remove(runs: tuple[str, ...], reason: str | None, **search: Any) -> None:
     """
     if bool(runs) == any(value is not None for value in search.values()):
         raise click.UsageError("Give either RUN... or options that say which runs.")
-    if not runs:
+    if runs:
+        count = len(client().remove(*runs, reason=reason))
+    else:
         count = client().remove_matching(reason=reason, **search)
-        report({"removed": count}, lambda: f"Removed {text.counted(count, 'run')}.")
-        return
-    removed = client().remove(*runs, reason=reason)
-    passed = f"; passed over {len(runs) - len(removed)}" * (len(removed) < len(runs))
-    report(removed, lambda: f"Removed {text.counted(len(removed), 'run')}{passed}.")
+    passed = f"; passed over {len(runs) - count}" * (count < len(runs))
+    report({"removed": count}, lambda: f"Removed {text.counted(count, 'run')}{passed}.")
 
 
 COMMANDS = [cancel, kill, hold, release, remove]

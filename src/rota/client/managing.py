@@ -41,9 +41,9 @@ class Managing(Base):
         *,
         jobs: Globs = None,
         signals: Globs = None,
-        expires: str | None = None,
+        expires_in: str | None = None,
     ) -> Issued:
-        return self._do(operations.accounts.create_token, name, role, jobs, signals, expires)
+        return self._do(operations.accounts.create_token, name, role, jobs, signals, expires_in)
 
     def revoke_token(self, name: str) -> None:
         self._do(operations.accounts.revoke_token, name)

@@ -77,11 +77,11 @@ class Steering(Base):
         reason: str | None = None,
         *,
         ok: bool = True,
-        code: int | None = None,
+        return_code: int | None = None,
         outputs: Mapping[str, Any] | None = None,
     ) -> Run:
         """End a run that waits for word from outside."""
-        return self._do(operations.repair.finish, ref(run), reason, ok, code, outputs)
+        return self._do(operations.repair.finish, ref(run), reason, ok, return_code, outputs)
 
     def variables(self) -> dict[str, Any]:
         return self._do(operations.variables.every)

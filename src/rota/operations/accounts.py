@@ -39,11 +39,11 @@ def create_token(
     role: Role,
     jobs: Globs = None,
     signals: Globs = None,
-    expires: str | None = None,
+    expires_in: str | None = None,
 ) -> Issued:
     """The token is shown this once. It expires after a duration, or never."""
     token = f"rota_{credentials.new_secret()}"
-    seconds = None if expires is None else parse_duration(expires)
+    seconds = None if expires_in is None else parse_duration(expires_in)
     session.database.create()
     with session.change() as change:
         made = _new(change, name, "token", role, jobs, signals)

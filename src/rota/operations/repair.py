@@ -101,16 +101,17 @@ def finish(
     run: RunRef,
     reason: str | None = None,
     ok: bool = True,
-    code: int | None = None,
+    return_code: int | None = None,
     outputs: Mapping[str, Any] | None = None,
 ) -> Run:
-    if code is not None and not (type(code) is int and abs(code) < 2**62):
-        raise InvalidError(f"a return code is a whole number, not {code!r:.60}")
+    if return_code is not None and not (type(return_code) is int and abs(return_code) < 2**62):
+        raise InvalidError(f"a return code is a whole number, not {return_code!r:.60}")
 
     def end(change: Change, found: Record) -> None:
-        why = f"{change.actor} finished it " + ("as failed" if not ok else f"with code {code}")
+        why = f"{change.actor} finished it" + ("" if ok else " as failed")
+        why += "" if return_code is None else f" with code {return_code}"
         why += f": {reason}" if reason else ""
-        control.finish(change, found, ok, code, _outputs(change, found, outputs), why)
+        control.finish(change, found, ok, return_code, _outputs(change, found, outputs), why)
 
     return act(session, run, "finish", reason, end)
 

@@ -27,9 +27,7 @@ _RENAMED = {
     "keys": "definition",
     "first": "from",
     "last": "to",
-    "code": "return_code",
     "most": "at_most",
-    "expires": "expires_in",
 }
 _LOCAL = ("progress",)
 

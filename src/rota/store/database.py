@@ -279,5 +279,5 @@ def _dialect(url: str, scratch: bool) -> Dialect:
     try:
         from rota.store.postgres import Postgres
     except ImportError:
-        raise DatabaseError("PostgreSQL needs its driver: pip install 'rota[postgres]'") from None
+        raise DatabaseError("PostgreSQL needs a driver: install Rota's postgres extra") from None
     return Postgres(url)

@@ -82,7 +82,11 @@ ACTIONS = {
         "Create a token",
         "",
         "Token created",
-        [_NAME, *_RIGHTS, Field("expires", "Expires after", hint="Such as 90d. Empty for never")],
+        [
+            _NAME,
+            *_RIGHTS,
+            Field("expires_in", "Expires after", hint="Such as 90d. Empty for never"),
+        ],
     ),
     "revoke-token": Action(
         accounts.revoke_token,
