@@ -186,10 +186,10 @@ def test_hold_and_release_suspend_and_resume(out):
         out.site.client.hold(out.run)
 
 
-def test_a_finish_without_a_code_names_none(out):
+def test_a_failure_from_outside_keeps_its_code_and_reason(out):
     out.start("Bare")
-    run = out.site.client.finish(out.run, "the bank rang")
-    assert run.message.endswith("finished it: the bank rang")
+    run = out.site.client.finish(out.run, "the bank rang", ok=False, return_code=7)
+    assert run.message.endswith("finished it as failed with code 7: the bank rang")
 
 
 def test_without_poll_it_finishes_at_once_or_by_word_from_outside(out):
