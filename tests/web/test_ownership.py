@@ -44,7 +44,8 @@ def test_anothers_run_or_schedule_looks_like_one_that_is_not_there(api):
     requests = [
         f"{each.method} {each.path}" + "?lines=1" * each.path.endswith("tail")
         for each in ROUTES
-        if "{" in each.path and "submitter" in each.operation.roles
+        if ("{run}" in each.path or "{schedule}" in each.path)
+        and "submitter" in each.operation.roles
     ]
     assert len(requests) > 15
     for request in (*requests, "GET /runs/{run}/logs/stream"):
@@ -53,6 +54,15 @@ def test_anothers_run_or_schedule_looks_like_one_that_is_not_there(api):
         absent = api.call(request.format(run=77, schedule="theirz"), body, "submitter")
         assert refusal(there) == (404, "not_found"), request
         assert there.text == absent.text.replace("77", str(run)).replace("theirz", "theirs")
+
+
+def test_a_job_shows_only_its_own_runs_and_one_beyond_its_globs_is_not_there(api):
+    mine = api.connect("one", "submitter", jobs=["rep*"]).submit("report")
+    api.connect("two", "submitter").submit("report")
+    assert [run["id"] for run in api.call("GET /jobs/report/runs", who="one").json()] == [mine.id]
+    there, absent = (api.call(f"GET /jobs/{name}", who="one") for name in ("close", "clone"))
+    assert refusal(there) == (404, "not_found")
+    assert there.text == absent.text.replace("clone", "close")
 
 
 def test_it_removes_only_its_own(api):
