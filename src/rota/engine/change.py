@@ -44,7 +44,7 @@ class Change:
     def get(self, ids: Iterable[int]) -> dict[int, Record]:
         wanted = list(ids)
         if missing := [each for each in wanted if each not in self._held]:
-            self.hold(runs.by_id(self.tx, missing))
+            self.take_in(runs.by_id(self.tx, missing))
         return {each: self._held[each] for each in wanted if each in self._held}
 
     def find(
@@ -54,14 +54,14 @@ class Change:
         **kwargs: _P.kwargs,
     ) -> list[Record]:
         self.write_runs()
-        return self.hold(query(self.tx, *args, **kwargs))
+        return self.take_in(query(self.tx, *args, **kwargs))
 
     def holding(self, ids: Iterable[int]) -> set[int]:
         """Those of the runs that this transaction has read, and so may still write."""
         return self._held.keys() & set(ids)
 
-    def hold(self, found: list[Record]) -> list[Record]:
-        """Take in runs as they are stored."""
+    def take_in(self, found: list[Record]) -> list[Record]:
+        """Runs as they are stored."""
         for run in found:
             if run.id not in self._held:
                 self._held[run.id] = run

@@ -24,4 +24,6 @@ class Claims:
         ended = (each.run for each in reports if isinstance(each, Outcome))
         kept = {run: found for run in ended if (found := self._kept.pop(run, None))}
         if len(kept) >= _WORTH_IT:
-            change.hold([kept[run] for run in runs.undisturbed(change.tx, list(kept), change.node)])
+            change.take_in(
+                [kept[run] for run in runs.undisturbed(change.tx, list(kept), change.node)]
+            )
