@@ -11,6 +11,7 @@ import rota
 from bench import BenchError, tasks
 from bench.measuring import Contender, await_start, medians, pings, seconds_to_reach
 from bench.processes import started
+from rota.cli.serving import collect_seldom
 from rota.node import Node
 from rota.store.database import Database
 
@@ -108,5 +109,6 @@ class Site(Contender):
 if __name__ == "__main__":
     node = Node(sys.argv[2], slots=SLOTS)
     signal.signal(signal.SIGTERM, lambda *_: node.drain(kill=True))
+    collect_seldom()
     await_start()
     node.start().join()

@@ -1,5 +1,6 @@
 """`rota serve`."""
 
+import gc
 import logging
 import signal
 from collections.abc import Callable
@@ -60,19 +61,22 @@ def serve(
     have. A second one kills them.
     """
     from rota.node import Node
-    from rota.web.hosting import Hosting
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     node = Node(database_url(), slots=slots, queues=queues, lease=lease, heartbeat=heartbeat)
     with ExitStack() as cleanup:
-        hosting = None if no_web else Hosting(default_url(database_url()), **web)
-        if hosting:
+        hosting = None
+        if not no_web:
+            from rota.web.hosting import Hosting
+
+            hosting = Hosting(default_url(database_url()), **web)
             cleanup.callback(hosting.close)
         if paths:
             applied = client().apply(*paths)
             warn(applied.warnings)
             click.echo(defining.summary(applied), err=True)
         asked = count_stop_signals(lambda times: node.drain(kill=times > 1))
+        collect_seldom()
         node.start()
         click.echo(f"Node {node.id} is serving, with {text.counted(slots, 'slot')}.", err=True)
         if hosting:
@@ -97,6 +101,15 @@ def serve(
                     else "Draining. Stop it again to kill its jobs."
                 )
                 click.echo(words, err=True)
+
+
+def collect_seldom() -> None:
+    """Runs are made by the thousand and hold no cycles. Looking for some took a fifth of the time.
+
+    `Node` leaves this alone, since its process is somebody else's.
+    """
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def count_stop_signals(react: Callable[[int], None]) -> list[int]:

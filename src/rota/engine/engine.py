@@ -207,19 +207,25 @@ class Engine:
         return batches, change.now if more else due
 
     def _keep_time(self, change: Change, agenda: runs.Agenda) -> float:
-        """Do what the clock has brought due. Gives the earliest instant that was on the agenda."""
+        """Do what the clock has brought due. Gives the earliest instant left on the agenda."""
+        conclude(change)
+        due = [duty for instant, duty in self._duties(agenda) if instant <= change.now]
+        for duty in due:
+            duty(change)
+            conclude(change)
+        if due:
+            change.write_runs()
+            agenda = runs.agenda(change.tx, self.node)
+        return min((instant for instant, _ in self._duties(agenda)), default=math.inf)
+
+    def _duties(self, agenda: runs.Agenda) -> list[tuple[float, Callable[[Change], None]]]:
         shared = not self._settings.private
         duties = (
             (agenda.next_wake, wake_due),
             (agenda.next_firing if shared and not self.draining else None, fire_due),
             (agenda.next_deadline if shared else None, deadlines.look),
         )
-        conclude(change)
-        for instant, duty in duties:
-            if instant is not None and instant <= change.now:
-                duty(change)
-                conclude(change)
-        return min((instant for instant, _ in duties if instant is not None), default=math.inf)
+        return [(instant, duty) for instant, duty in duties if instant is not None]
 
     def _resume_waiters(self, change: Change) -> int:
         """Gives the slots that are then free. Waiters and errands take none."""

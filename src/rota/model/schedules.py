@@ -41,7 +41,7 @@ class Schedule(Spec):
     trigger: Text | None = None
     description: Text = ""
     timezone: Zone = "UTC"
-    params: dict[str, Value] = {}
+    params: dict[str, Value] = Field(default_factory=dict)
     paused: bool = False
     start: Moment | None = None
     end: Moment | None = None

@@ -22,6 +22,7 @@ from rota.runners.groups import LOST, Group, death
 from rota.runners.loop import Loop, Timer
 
 IDLE_SECONDS = 30.0
+MAX_RUNS = 10_000  # of one worker: the C library keeps each value that a variable ever had
 _SPARE = 8  # workers for errands
 TAKE_BACK_AFTER = 0.1  # so that short runs are not stuck behind a slow one
 
@@ -61,7 +62,8 @@ class Pool:
             asker.send(reply)
 
     def rest(self, done: "Worker") -> None:
-        if done.generation < self._generation or len(self.groups) > 2 * self._slots + _SPARE:
+        worn = done.generation < self._generation or done.serial >= MAX_RUNS
+        if worn or len(self.groups) > 2 * self._slots + _SPARE:
             done.retire()
         else:
             self._idle[done.key].append(done)
@@ -78,7 +80,7 @@ class Worker(Group):
         self._queue: deque[tuple[Attempt, Launch]] = deque()  # the first is the current one
         self._timer: Timer | None = None
         self._used = False
-        self._serial = 0
+        self.serial = 0  # of the next run that it is handed
         ours, theirs = socket.socketpair()
         out, err, self._tokens = os.pipe(), os.pipe(), os.pipe()
         os.set_blocking(self._tokens[0], False)
@@ -99,8 +101,8 @@ class Worker(Group):
         self._queue.extend(batch)
         self.begin(*batch[0])
         self._flag[:] = bytes(8)
-        numbered = dict(enumerate(batch, self._serial))
-        self._serial += len(batch)
+        numbered = dict(enumerate(batch, self.serial))
+        self.serial += len(batch)
         self.send(numbered)
         os.write(self._tokens[1], b"".join(each.to_bytes(worker.TOKEN) for each in numbered))
         self._set_timer(

@@ -46,14 +46,15 @@ class Writing(Transaction):
         site = self.rows(
             "SELECT format, identity, revision, last_run, last_event, last_other FROM site"
         )
-        self.format, self.identity, *self._counters = site[0]
+        self.format, self.identity = site[0][:2]
+        self._counters: list[int] = list(site[0][2:])
         self._stored = list(self._counters)
         self.wakes = False  # whether nodes should hear of it at once
 
     @property
     def revision(self) -> int:
         """Rises whenever the definitions that runs depend on change."""
-        return int(self._counters[0])
+        return self._counters[0]
 
     def revise(self) -> None:
         self._counters[0] += 1
@@ -72,7 +73,7 @@ class Writing(Transaction):
 
     def _next(self, counter: int) -> int:
         self._counters[counter] += 1
-        return int(self._counters[counter])
+        return self._counters[counter]
 
     def save_counters(self) -> None:
         if self._counters != self._stored:

@@ -75,10 +75,13 @@ CREATE INDEX live_root ON live (root, id) WHERE root IS NOT NULL;
 
 CREATE TABLE runs ({_RUN_COLUMNS});
 CREATE INDEX runs_job ON runs (job, id, status);
-CREATE INDEX runs_date ON runs (date, job, id);
+CREATE INDEX runs_date ON runs (date, id);
+CREATE INDEX runs_date_job ON runs (date, job, id);
+CREATE INDEX runs_date_trouble ON runs (date, status, id) WHERE status <> 'succeeded';
 CREATE INDEX runs_trouble ON runs (status, id) WHERE status <> 'succeeded';
 CREATE INDEX runs_job_trouble ON runs (job, status, id) WHERE status <> 'succeeded';
 CREATE INDEX runs_schedule ON runs (schedule, id) WHERE schedule IS NOT NULL;
+CREATE INDEX runs_schedule_trouble ON runs (schedule, status, id) WHERE status <> 'succeeded';
 CREATE INDEX runs_parent ON runs (parent, id) WHERE parent IS NOT NULL;
 CREATE INDEX runs_root ON runs (root, id) WHERE root IS NOT NULL;
 CREATE INDEX runs_owner ON runs (owner, id);

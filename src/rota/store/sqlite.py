@@ -1,20 +1,23 @@
 """The SQLite dialect."""
 
-import json
 import os
 import sqlite3
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import lru_cache
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
 from rota.errors import DatabaseError, NotFoundError
+from rota.model.attempts import to_json
 from rota.store.connection import Connection, Presence, Row, alike, without
 from rota.store.node_files import NodeFiles
 
 _APPLICATION_ID = int.from_bytes(b"Rota")
+_BLOCK = 16  # rows in one statement
 _PRAGMAS = ("synchronous = FULL", "fullfsync = ON", "journal_size_limit = 67108864")
 
 
@@ -31,7 +34,7 @@ class Sqlite:
         if self._scratch:
             # With no name it is private to this connection, and on disk only past its cache.
             raw = sqlite3.connect("", isolation_level=None, cached_statements=512)
-            raw.execute("PRAGMA cache_size = -131072")
+            raw.executescript("PRAGMA cache_size = -131072; PRAGMA journal_mode = MEMORY")
             return _ScratchConnection(raw, self._files)
         if not create and not self.path.exists():
             raise NotFoundError(
@@ -122,15 +125,27 @@ def require_sound(raw: sqlite3.Connection, name: str) -> None:
 
 
 @lru_cache(maxsize=512)
-def _translate(sql: str) -> str:
-    return sql.replace("IN (?*)", "IN (SELECT value FROM json_each(?))")
+def _translate(sql: str, single: tuple[bool, ...]) -> str:
+    """Most lists hold one value, which needs no temporary table."""
+    for one in single:
+        sql = sql.replace("IN (?*)", "IN (?)" if one else "IN (SELECT value FROM json_each(?))", 1)
+    return sql
 
 
-def _empty(rows: Sequence[Row], width: int) -> set[int]:
-    """The columns that hold no value. The driver is slow to bind None."""
-    return (
-        {n for n, value in alike(rows, width).items() if value is None} if len(rows) > 3 else set()
-    )
+def _listed(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else to_json(values)
+
+
+@lru_cache(maxsize=512)
+def _insertion(table: str, columns: tuple[str, ...], conflict: str) -> str:
+    marks = ",".join("?" * len(columns))
+    return f"INSERT INTO {table} ({','.join(columns)}) VALUES ({marks}) {conflict}"
+
+
+@lru_cache(maxsize=512)
+def _change(table: str, columns: tuple[str, ...], given: tuple[bool, ...], where: str) -> str:
+    pairs = (f"{name}={'?' if has else 'NULL'}" for name, has in zip(columns, given, strict=False))
+    return f"UPDATE OR FAIL {table} SET {','.join(pairs)} WHERE {where}"
 
 
 class _SqliteConnection(Connection):
@@ -173,26 +188,61 @@ class _SqliteConnection(Connection):
         self._raw.rollback()
 
     def rows(self, sql: str, args: Sequence[Any] = ()) -> list[Row]:
-        values = [json.dumps(arg) if type(arg) is list else arg for arg in args]
-        return self._raw.execute(_translate(sql), values).fetchall()
+        if "IN (?*)" in sql:
+            single = tuple(len(arg) == 1 for arg in args if type(arg) is list)
+            sql, args = (
+                _translate(sql, single),
+                [_listed(a) if type(a) is list else a for a in args],
+            )
+        return self._raw.execute(sql, args).fetchall()
 
     def insert(
         self, table: str, columns: Sequence[str], rows: Sequence[Row], conflict: str = ""
     ) -> None:
-        empty = _empty(rows, len(columns))
-        names = [name for n, name in enumerate(columns) if n not in empty]
-        sql = f"INSERT INTO {table} ({','.join(names)}) VALUES ({','.join('?' * len(names))})"
-        self._raw.executemany(f"{sql} {conflict}", without(rows, empty) if empty else rows)
+        if whole := len(rows) - len(rows) % _BLOCK:
+            self._insert_blocks(table, columns, rows[:whole], conflict)
+        for row in rows[whole:]:
+            given = [value is not None for value in row]  # the driver is slow to bind None
+            sql = _insertion(table, tuple(compress(columns, given)), conflict)
+            self._raw.execute(sql, tuple(compress(row, given)))
+
+    def _insert_blocks(
+        self, table: str, columns: Sequence[str], rows: Sequence[Row], conflict: str
+    ) -> None:
+        """Binding costs more than storing, so what all rows share is bound once for a block."""
+        shared = {n: value for n, value in alike(rows, len(columns)).items() if n > 0}
+        own = [n for n in range(len(columns)) if n not in shared]
+        names = ",".join(columns[n] for n in (*shared, *own))
+        block = ",".join([f"({','.join('?' * len(own))})"] * _BLOCK)
+        # OR FAIL spares a journal for each statement. Any error ends the transaction anyway.
+        sql = (
+            f"INSERT OR FAIL INTO {table} ({names}) SELECT {'?,' * len(shared)} * "
+            f"FROM (VALUES {block}) WHERE true {conflict}"
+        )
+        head, size = list(shared.values()), _BLOCK * len(own)
+        values = list(chain.from_iterable(without(rows, shared)))
+        self._raw.executemany(
+            sql, (head + values[n : n + size] for n in range(0, len(values), size))
+        )
 
     def update(
         self, table: str, columns: Sequence[str], keys: Sequence[str], rows: Sequence[Row]
     ) -> None:
-        empty = _empty(rows, len(columns))
-        changes = ",".join(
-            f"{name}={'NULL' if n in empty else '?'}" for n, name in enumerate(columns)
-        )
-        sql = f"UPDATE {table} SET {changes} WHERE {'=? AND '.join(keys)}=?"
-        self._raw.executemany(sql, without(rows, empty) if empty else rows)
+        match = "=? AND ".join(keys)
+        if len(keys) == 1 and len(rows) > 3:
+            same: dict[Row, list[Any]] = defaultdict(list)
+            for row in rows:
+                same[row[:-1]].append(row[-1])
+            if 2 * len(same) <= len(rows):  # as when runs are claimed together
+                for values, ids in same.items():
+                    self._set(table, columns, f"{match} IN (?*)", (*values, ids))
+                return
+        for row in rows:
+            self._set(table, columns, f"{match}=?", row)
+
+    def _set(self, table: str, columns: Sequence[str], where: str, row: Row) -> None:
+        given = tuple([value is not None for value in row])
+        self.rows(_change(table, tuple(columns), given, where), tuple(compress(row, given)))
 
     def tables(self) -> set[str]:
         return {

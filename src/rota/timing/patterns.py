@@ -11,6 +11,7 @@ from rota.timing.clock_changes import DAY, EPOCH, LAST_INSTANT, windows
 
 _EPOCH_DAY = EPOCH.toordinal()
 _LAST_DAY = date.max.toordinal() - 2
+_REMEMBERED = 8
 _CYCLE = 146_097  # the calendar repeats after this many days, 400 years
 
 
@@ -60,9 +61,17 @@ class WallRule:
     def __init__(self, pattern: Pattern, zone: ZoneInfo) -> None:
         self.pattern = pattern
         self._zone = zone
+        self._answers: dict[int, float | None] = {}  # schedules that share it ask the same
 
     def next_after(self, instant: float) -> float | None:
-        begin = math.floor(instant) + 1
+        begin, answers = math.floor(instant) + 1, self._answers
+        if begin not in answers:
+            if len(answers) >= _REMEMBERED:
+                answers = self._answers = {}
+            answers[begin] = self._first_from(begin)
+        return answers[begin]
+
+    def _first_from(self, begin: int) -> float | None:
         # No zone is a whole day from UTC, so a wall time is within a day of its instant.
         while begin < LAST_INSTANT and (near := self.pattern.first_from(begin - DAY)) is not None:
             begin = max(begin, near - DAY)

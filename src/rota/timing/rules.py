@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Protocol
 from zoneinfo import ZoneInfo
 
@@ -19,6 +20,7 @@ from rota.timing.recurrence import Recurrence
 
 MAX_LENGTH = 2000
 SHORTEST_PERIOD = 0.1
+_BUSINESS = re.compile(r"(business|working)\s+day", re.IGNORECASE)
 _MICROS = 1_000_000
 _EXAMPLES = 'Write a rule like "30 2 * * mon-fri", "every 15m" or "at 2027-01-04 09:00".'
 
@@ -130,7 +132,7 @@ def any_of(rules: Sequence[Rule]) -> Rule:
 
 
 def follows_calendar(text: str) -> bool:
-    return bool(re.search(r"(business|working)\s+day", text, re.IGNORECASE))
+    return bool(_BUSINESS.search(text))
 
 
 def is_delay(text: str) -> bool:
@@ -204,5 +206,10 @@ def _parse_text(text: str, zone: ZoneInfo, start: float) -> Rule:
     if text.startswith("at "):
         return Once(parse_moment(text[3:], zone))
     if re.match(r"[0-9*?/]", text):
-        return WallRule(Cron(text), zone)
+        return _cron(text, zone)
     raise InvalidError(f"it is no kind of rule that Rota knows. {_EXAMPLES}")
+
+
+@lru_cache(maxsize=2048)  # many schedules have the same line
+def _cron(text: str, zone: ZoneInfo) -> Rule:
+    return WallRule(Cron(text), zone)
