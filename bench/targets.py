@@ -93,12 +93,12 @@ def growth(results):
     for title, column in (("History", "full"), ("History being pruned", "full, pruning")):
         yield from _pace(title, history, column)
         names = [name for name in _find(results, (*history, column)) or () if "Query" in name]
-        pages = [_grown(f"{title}: {n}", history, n, column=column, most=_SLOWER) for n in names]
+        pages = [_limit(name, _SLOWER, *history, column, name) for name in names]
         if pages:
             missed = sum(not page.judge(results)[3] for page in pages)
-            worst = max(pages, key=lambda page: page.judge(results)[2])
+            worst = max(pages, key=lambda page: page.judge(results)[0])
             yield worst._replace(
-                title=f"{title}: worst of {len(pages)} queries ({missed} miss), ms"
+                title=f"{title}: worst of {len(pages)} queries ({missed} miss), times as long"
             )
     yield Target("Pruning lasted: runs left", (*history, "full, pruning", "Left to prune"), None, 1)
     for kind in ("schedules", "locks", "signals"):

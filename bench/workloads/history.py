@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -14,6 +15,7 @@ from rota.operations import events, queries
 from rota.operations.events import EventSearch
 from rota.operations.queries import Search
 from rota.operations.session import Session
+from rota.store.database import Database
 
 _PAGE = 100
 _EXPIRED = "SELECT count(*) FROM runs WHERE expires <= ?"
@@ -21,17 +23,19 @@ _EXPIRED = "SELECT count(*) FROM runs WHERE expires <= ?"
 
 def lengthening(rig):
     full = rig.size(2_000_000, least=20_000)
-    with rig.site() as site:
+    with rig.site() as site, closing(Database(site.folder / "twin.db")) as twin:
         chain = _make_sample(site)
-        site.close()
+        site.database.dialect.copy_to(twin.dialect.path)
+        with twin.write():  # which gives it a write-ahead log too
+            site.close()
         history = History(site.url, full)
-        figures = {"empty": _measure(rig, site, chain)}
+        figures = {"empty": _measure(rig, site, twin, chain)}
         for column, size in (("tenth", full // 10), ("full", full)):
             for suffix, expired in (("", 0), (", pruning", 300_000)):
                 site.close()
                 history.grow_to(size)
                 history.expire(expired)
-                figures[column + suffix] = _measure(rig, site, chain)
+                figures[column + suffix] = _measure(rig, site, twin, chain)
     return figures
 
 
@@ -50,25 +54,28 @@ def _make_sample(site):
     return chain.id
 
 
-def _measure(rig, site, chain):
+def _measure(rig, site, twin, chain):
     runs, expired = site.client.count(), site.value(_EXPIRED, time.time())
     with site.workers():
         site.run("nothing")
-        asked = _questions(Session(site.database), site.client.get(chain))
-        pages = {f"Query: {name}, ms": 1000 * _typical(ask) for name, ask in asked.items()}
+        here, there = (
+            _questions(Session(db), site.client.get(chain)) for db in (site.database, twin)
+        )
+        times = {name: _in_turn(here[name], there[name]) for name in here}
         pace = site.pace(rig.size(6000), rig.size(40))
     left = site.value(_EXPIRED, time.time())
     if expired and left == expired:
         raise BenchError("nothing was pruned")
     pruning = {"Pruned meanwhile": expired - left, "Left to prune": left} if expired else {}
+    pages = {"Slowest query, ms": 1000 * max(ours for ours, _ in times.values())}
+    pages |= {f"Query: {name}": ours / twins for name, (ours, twins) in times.items()}
     return {"Runs": runs, **pruning, **pace, **pages}
 
 
-def _typical(ask):
-    timings = [timed(ask)]
-    while len(timings) < 25 and sum(timings) < 0.05:
-        timings.append(timed(ask))
-    return statistics.median(timings)
+def _in_turn(*asks):
+    """The median of each. They take turns, since a shared core's speed changes by the second."""
+    rounds = [[timed(ask) for ask in asks] for _ in range(25)]
+    return [statistics.median(timings) for timings in zip(*rounds, strict=True)]
 
 
 def _questions(session, chain):

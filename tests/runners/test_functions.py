@@ -1,4 +1,10 @@
+from collections import Counter
+
 import pytest
+
+import rota
+from rota.engine.dispatch import MAX_BATCH
+from rota.runners.pool import MAX_RUNS
 
 from support.real import alive, until
 
@@ -52,6 +58,15 @@ def test_a_worker_is_reused_until_its_code_changes(real):
     assert real.run("a").outputs == real.run("a").outputs
     define(real, "def f(): return {'version': 'the second'}")
     assert real.run("a").outputs == {"version": "the second"}
+
+
+def test_a_worker_is_replaced_once_it_has_done_many_runs(real):
+    define(real, "def f(): return {'pid': os.getpid()}", "on_crash: retry")
+    with rota.Node(real.url, slots=1):
+        runs = real.client.submit_many("a", [{}] * (MAX_RUNS + 200))
+        real.client.wait(runs[-1], timeout=120)
+    served = Counter(run.outputs["pid"] for run in real.client.runs())
+    assert served.total() == len(runs) and max(served.values()) <= MAX_RUNS + MAX_BATCH
 
 
 def test_one_jobs_environment_does_not_reach_the_next(real):

@@ -1,3 +1,4 @@
+import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -85,3 +86,26 @@ def test_awkward_text_is_kept_whole(site):
     found = site.get(run)
     assert (found.params, found.outputs) == ({"text": text}, {"nul": "\0"})
     assert found.message == "bad \\0 \\udcff"
+
+
+@pytest.mark.parametrize("count", [1, 4, 16, 17, 50])
+def test_rows_are_stored_as_given_whatever_they_share(url, count):
+    chance, columns = random.Random(count), ["id", "at", "type", "run", "note"]
+    choices = [[0.0, 1.5], ["a", "'?"], [None, 0, 7], [None, "", "x"]]
+
+    def rows():
+        pools = [chance.sample(each, chance.randint(1, len(each))) for each in choices]
+        return [(n, *map(chance.choice, pools)) for n in range(count)]
+
+    with closing(Database(url)) as database:
+        database.create()
+        for _ in range(10):
+            with database.write() as tx:
+                tx.execute("DELETE FROM events")
+                everything = f"SELECT {', '.join(columns)} FROM events ORDER BY id"
+                tx.insert("events", columns, first := rows())
+                tx.insert("events", columns, rows(), "ON CONFLICT DO NOTHING")
+                assert tx.rows(everything) == first
+                second = rows()[1:] or first
+                tx.update("events", columns[1:], ["id"], [(*row[1:], row[0]) for row in second])
+                assert tx.rows(everything) == [first[0], *second][-count:]

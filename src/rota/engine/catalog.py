@@ -88,7 +88,7 @@ class Catalog:
         return kept[run][1]
 
     def preload(self, ids: Iterable[int]) -> None:
-        if missing := list(set(ids) - self._by_id.keys()):
+        if missing := [each for each in ids if each not in self._by_id]:
             for version in definitions.by_id(self._tx, missing):
                 self._parsed(version)
 

@@ -22,6 +22,8 @@ _MAX_CRASHES = 3
 
 
 def post(change: Change) -> None:
+    if not change.to_tell:
+        return
     events, change.to_tell = change.to_tell, []
     made: list[Errand] = []
     named = _Named(change, [row for row, run in events if run is None])

@@ -33,8 +33,9 @@ class Sqlite:
     def connect(self, *, create: bool) -> Connection:
         if self._scratch:
             # With no name it is private to this connection, and on disk only past its cache.
+            # A large cache would slow it: each commit walks every page that is still unwritten.
             raw = sqlite3.connect("", isolation_level=None, cached_statements=512)
-            raw.executescript("PRAGMA cache_size = -131072; PRAGMA journal_mode = MEMORY")
+            raw.executescript("PRAGMA cache_size = -4096; PRAGMA journal_mode = MEMORY")
             return _ScratchConnection(raw, self._files)
         if not create and not self.path.exists():
             raise NotFoundError(
