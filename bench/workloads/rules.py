@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import rota
 from bench.measuring import timed
+from rota.timing.rules import _cron
 
 CASES = {
     "A per-minute recurrence begun yesterday": ("FREQ=MINUTELY", "2026-12-31"),
@@ -24,5 +25,6 @@ def answering(rig):
 
 
 def _answer(rule, start):
+    _cron.cache_clear()  # or later rounds would only remember
     with suppress(rota.InvalidError):
         rota.next_times(rule, "Europe/London", "2027-01-01", 1, start)

@@ -108,3 +108,10 @@ def skipped_series(tx: Transaction, schedule: str, instant: float) -> Record | N
 
 def oldest_queued(tx: Transaction) -> float | None:
     return tx.value("SELECT min(due) FROM live WHERE status = 'queued'")  # type: ignore[no-any-return]
+
+
+def drop_search_indexes(tx: Transaction) -> None:
+    """For a rehearsal, whose history nobody searches or prunes."""
+    of_runs = ("runs_date", "runs_owner", "runs_due", "runs_job_due", "runs_expiry")
+    for name in (*of_runs, "events_job", "events_schedule"):
+        tx.execute(f"DROP INDEX {name}")

@@ -19,6 +19,8 @@ from rota.store.node_files import NodeFiles
 _APPLICATION_ID = int.from_bytes(b"Rota")
 _BLOCK = 16  # rows in one statement
 _PRAGMAS = ("synchronous = FULL", "fullfsync = ON", "journal_size_limit = 67108864")
+# Small pages and a small cache: a commit copies each page that it changes, and walks all unwritten.
+_SCRATCH_PRAGMAS = "PRAGMA page_size = 1024; PRAGMA cache_size = 1000; PRAGMA journal_mode = MEMORY"
 
 
 class Sqlite:
@@ -33,9 +35,8 @@ class Sqlite:
     def connect(self, *, create: bool) -> Connection:
         if self._scratch:
             # With no name it is private to this connection, and on disk only past its cache.
-            # A large cache would slow it: each commit walks every page that is still unwritten.
             raw = sqlite3.connect("", isolation_level=None, cached_statements=512)
-            raw.executescript("PRAGMA cache_size = -4096; PRAGMA journal_mode = MEMORY")
+            raw.executescript(_SCRATCH_PRAGMAS)
             return _ScratchConnection(raw, self._files)
         if not create and not self.path.exists():
             raise NotFoundError(

@@ -21,7 +21,7 @@ from rota.operations.rehearsal.stage import Pretending, Stage
 from rota.operations.rehearsal.what_if import WhatIf
 from rota.operations.rehearsal.world import World
 from rota.operations.session import Session
-from rota.store import nodes, schedules
+from rota.store import history, nodes, schedules
 from rota.store.database import Database
 from rota.store.schedules import Cursor
 from rota.timing import rules
@@ -52,6 +52,8 @@ def play(
     stage = Stage(begin - TICK)
     with closing(Database("rehearsal", lambda: stage.now, scratch=True)) as database:
         database.create()
+        with database.write() as scratch:
+            history.drop_search_indexes(scratch)
         session = Session(database, "rehearsal")
         ends = _install(session, script, days, cursors)
         late = {name: _delay(text) for name, text in what_if.late.items()}
