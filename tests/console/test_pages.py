@@ -196,3 +196,13 @@ def test_every_page_of_the_example_site_renders(api, tmp_path):
         api.session.close()
     assert {"/users", "/audit", "/jobs/payroll"} < set(pages)
     assert "Restart the entities that failed?" in pages["/"].text
+
+
+def test_two_deadlines_of_one_job_each_name_their_run(api, operator):
+    api.site.define("jobs: {due: {run: x, wait_for: {signal: fx}, deadline: '23:00'}}", "due.yaml")
+    made = [api.site.client.submit("due") for _ in range(2)]
+    api.site.settle()
+    card = (
+        " ".join(operator.page("/").text.split()).partition("Deadlines")[2].partition("Failures")[0]
+    )
+    assert all(f"due #{run.id} " in card for run in made)

@@ -6,7 +6,7 @@ from functools import partial
 import argon2
 import pytest
 
-from rota.errors import SignInError, ThrottledError
+from rota.errors import InvalidError, SignInError, ThrottledError
 from rota.operations import accounts, signing_in
 
 from support.api import refusal
@@ -47,6 +47,11 @@ def test_a_token_acts_under_its_name_until_it_expires(each_api):
     assert each_api.call("POST /runs", {"job": "report"}, "feed").json()["owner"] == "feed"
     each_api.site.now += 1
     assert refusal(each_api.call("GET /me", who="feed")) == (401, "unauthenticated")
+
+
+def test_a_token_that_would_expire_at_once_is_refused(api):
+    with pytest.raises(InvalidError, match="cannot expire at once"):
+        api.token("feed", "viewer", expires_in="0s")
 
 
 def test_one_kind_of_secret_does_not_pass_for_another(api, quick):

@@ -44,6 +44,8 @@ def create_token(
     """The token is shown this once. It expires after a duration, or never."""
     token = f"rota_{credentials.new_secret()}"
     seconds = None if expires_in is None else parse_duration(expires_in)
+    if seconds == 0:
+        raise InvalidError("a token cannot expire at once; give no expiry for one that never does")
     session.database.create()
     with session.change() as change:
         made = _new(change, name, "token", role, jobs, signals)
