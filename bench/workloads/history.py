@@ -26,8 +26,9 @@ def lengthening(rig):
     with rig.site() as site, closing(Database(site.folder / "twin.db")) as twin:
         chain = _make_sample(site)
         site.database.dialect.copy_to(twin.dialect.path)
-        with twin.write():  # which gives it a write-ahead log too
-            site.close()
+        with twin.write():
+            pass  # a first write gives the copy a write-ahead log too
+        site.close()
         history = History(site.url, full)
         figures = {"empty": _measure(rig, site, twin, chain)}
         for column, size in (("tenth", full // 10), ("full", full)):

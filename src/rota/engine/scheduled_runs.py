@@ -44,8 +44,10 @@ def record_firing(
         note = f"the calendar knows no holidays after {timetable.calendar.known_until}"
         change.event("calendar.exhausted", run, note=note, name=schedule.calendar)
     overlaps = busy and schedule.on_overlap != "allow"
-    waits_its_turn = firing.caught_up or firing.deferred
-    if firing.skip or (overlaps and schedule.on_overlap == "skip" and not waits_its_turn):
+    waits_its_turn = overlaps and (
+        schedule.on_overlap == "queue" or firing.caught_up or firing.deferred
+    )
+    if firing.skip or (overlaps and not waits_its_turn):
         run.count = firing.series
         run.state |= {"since": firing.since} if firing.since else {}
         cursor.owed = day if firing.skip == "paused" else cursor.owed

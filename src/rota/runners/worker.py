@@ -146,13 +146,10 @@ class _Worker:
 
     def _run(self, attempt: Attempt, launch: Launch) -> None:
         began = time.monotonic()
-        identity = identity_variables(attempt)
         if launch is not self._launch:
             self._launch = launch
-            _set_environment(launch.env | identity)
-        else:
-            for name, value in identity.items():
-                os.environ[name] = value
+            _set_environment(launch.env)
+        os.environ.update(identity_variables(attempt))
         flag, mark = self._ends.flag, attempt.run.to_bytes(8)
         context = Context(attempt, lambda: flag[:] == mark, partial(self._ask, attempt))
         self._current = attempt

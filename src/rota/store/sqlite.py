@@ -192,10 +192,8 @@ class _SqliteConnection(Connection):
     def rows(self, sql: str, args: Sequence[Any] = ()) -> list[Row]:
         if "IN (?*)" in sql:
             single = tuple(len(arg) == 1 for arg in args if type(arg) is list)
-            sql, args = (
-                _translate(sql, single),
-                [_listed(a) if type(a) is list else a for a in args],
-            )
+            sql = _translate(sql, single)
+            args = [_listed(arg) if type(arg) is list else arg for arg in args]
         return self._raw.execute(sql, args).fetchall()
 
     def insert(
@@ -212,7 +210,8 @@ class _SqliteConnection(Connection):
         self, table: str, columns: Sequence[str], rows: Sequence[Row], conflict: str
     ) -> None:
         """Binding costs more than storing, so what all rows share is bound once for a block."""
-        shared = {n: value for n, value in alike(rows, len(columns)).items() if n > 0}
+        shared = alike(rows, len(columns))
+        shared.pop(0, None)  # VALUES needs a column, even if all rows are the same
         own = [n for n in range(len(columns)) if n not in shared]
         names = ",".join(columns[n] for n in (*shared, *own))
         block = ",".join([f"({','.join('?' * len(own))})"] * _BLOCK)
