@@ -18,8 +18,11 @@ settings.load_profile("seeded")
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = yield
+    for each in item.funcargs.values() if report.failed and report.when == "call" else ():
+        if isinstance(each, RealSite):
+            report.sections.append(("The site's last events", each.last_events()))
     if report.skipped and os.environ.get("ROTA_TESTS_FORBID_SKIPS"):
         report.outcome, report.longrepr = "failed", f"no skips are allowed: {report.longrepr}"
     return report

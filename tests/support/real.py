@@ -83,6 +83,12 @@ class RealSite:
         path = self.folder / name
         return path.read_text(encoding="utf-8").splitlines() if path.exists() else []
 
+    def last_events(self):
+        """For the report of a failed test, which may never fail again."""
+        command = [*ROTA, "events", "--limit", "40"]
+        done = subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=60)
+        return done.stdout + done.stderr
+
     def close(self):
         for process in self.processes:
             process.send_signal(signal.SIGCONT)

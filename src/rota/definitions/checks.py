@@ -16,6 +16,7 @@ from rota.model.bundle import Bundle
 from rota.model.jobs import Job
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
+from rota.timing.ticks import on_tick
 
 Specs = Mapping[tuple[str, str], Spec]
 
@@ -24,7 +25,7 @@ def check(
     bundle: Bundle, standing: Specs, now: float | None = None, *, check_standing: bool = True
 ) -> list[Problem]:
     """Every problem of the bundle, given the definitions that would stand beside it."""
-    now = time.time() if now is None else now
+    now = on_tick(time.time() if now is None else now)
     specs = dict(standing) | {key: entry.spec for key, entry in bundle.entries.items()}
     known = known_in(specs, lambda kind, name: bundle.partial or (kind, name) in bundle.broken)
     problems = list(bundle.problems)

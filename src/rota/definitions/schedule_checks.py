@@ -17,7 +17,7 @@ from rota.model.timetable import Timetable, judge
 from rota.model.triggers import SENT, TIME, parse_condition
 from rota.timing import rules
 from rota.timing.calendars import BusinessDays
-from rota.timing.clock_changes import TICK
+from rota.timing.ticks import TICK
 from rota.timing.zones import zone
 
 _WARN_AHEAD = timedelta(days=60)

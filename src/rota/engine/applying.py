@@ -14,7 +14,7 @@ from rota.model.timetable import Timetable
 from rota.store import definitions, runs, schedules, signals
 from rota.store.definitions import LIVE, Version
 from rota.store.schedules import Cursor
-from rota.timing.clock_changes import TICK
+from rota.timing.ticks import TICK, on_tick
 
 
 class Draft(NamedTuple):
@@ -113,7 +113,7 @@ def _place_schedules(
         schedule, cursor, old = each.spec, known.get(each.name), None
         assert isinstance(schedule, Schedule)
         if cursor is None:
-            now, owner = change.now, change.actor or ""
+            now, owner = on_tick(change.now), change.actor or ""
             added.append(
                 cursor := Cursor(each.name, definition, "", owner, "active", now, now - TICK)
             )

@@ -9,7 +9,7 @@ from rota.model.timetable import Timetable, judge
 from rota.model.triggers import TIME
 from rota.store import runs, schedules, signals
 from rota.store.schedules import Cursor
-from rota.timing.clock_changes import TICK
+from rota.timing.ticks import TICK, on_tick
 
 _BATCH = 500
 _MAX_RUNS = 5000  # a catch-up can make many runs for one schedule
@@ -44,7 +44,7 @@ def aim(change: Change, cursor: Cursor, timetable: Timetable) -> None:
     spent = schedule.count is not None and cursor.fired >= schedule.count
     coming = None if spent else timetable.next_after(cursor.fired_until)
     goes_on = coming is not None
-    if timetable.delay and cursor.fired_until >= max(cursor.anchor, timetable.first):
+    if timetable.delay and cursor.fired_until >= on_tick(max(cursor.anchor, timetable.first)):
         coming, goes_on = None, not spent  # until its run has ended
     elif not goes_on and not spent and schedule.condition and change.now <= timetable.last:
         goes_on = _can_still_trigger(change, cursor, schedule)

@@ -3,8 +3,8 @@
 from itertools import groupby
 
 from rota.model.timetable import Firing, Timetable
-from rota.timing.clock_changes import TICK
 from rota.timing.rules import Rule, last_until, nth_after
+from rota.timing.ticks import TICK
 
 GRACE = 60.0  # a firing that no node took within this long was missed
 MAX_CATCH_UP = 1000

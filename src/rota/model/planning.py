@@ -10,8 +10,9 @@ from rota.model.blackouts import InForce, covering
 from rota.model.schedules import Schedule
 from rota.model.timetable import Firing, Timetable, judge
 from rota.model.views import Plan, Planned
-from rota.timing.clock_changes import TICK, place
+from rota.timing.clock_changes import place
 from rota.timing.moments import parse_date
+from rota.timing.ticks import TICK
 
 MAX_FIRINGS = 100_000
 MAX_YEARS = 100

@@ -13,7 +13,7 @@ from rota.model.schedules import Schedule
 from rota.timing import rules
 from rota.timing.business import Moved
 from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
-from rota.timing.clock_changes import TICK
+from rota.timing.ticks import TICK
 from rota.timing.zones import zone
 
 

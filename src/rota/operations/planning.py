@@ -17,7 +17,8 @@ from rota.operations.access import ADMINS, VIEWERS, allows
 from rota.operations.applying import Paths, sound_definitions
 from rota.operations.session import Session
 from rota.store import schedules
-from rota.timing.clock_changes import TICK, place
+from rota.timing.clock_changes import place
+from rota.timing.ticks import TICK
 from rota.timing.zones import zone
 
 Site = tuple[list[Standing], list[InForce]]

@@ -2,7 +2,6 @@
 
 import os
 import pwd
-import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from fnmatch import fnmatchcase
@@ -79,7 +78,7 @@ class Session:
 
     @property
     def now(self) -> float:
-        return (self.database.clock or time.time)()
+        return self.database.now()
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self.database.read()

@@ -14,6 +14,7 @@ from typing import Any
 from rota.errors import DatabaseError, NotFoundError, StateError
 from rota.store.connection import Connection, Dialect, Row
 from rota.store.schema import MIGRATIONS
+from rota.timing.ticks import on_tick
 
 Clock = Callable[[], float]
 PATIENCE = 30.0  # how long a client waits for its turn to write
@@ -96,6 +97,9 @@ class Database:
         self._pid = os.getpid()
         self._checked = False
 
+    def now(self) -> float:
+        return self.clock() if self.clock else on_tick(time.time())
+
     def create(self) -> None:
         """Make the site, unless it is there."""
         if self._checked:
@@ -134,7 +138,7 @@ class Database:
                     f"{self.dialect.name} holds no Rota site yet. Make one with `rota apply`."
                 )
             self._checked = True
-            yield Transaction(connection, (self.clock or time.time)())
+            yield Transaction(connection, self.now())
             connection.commit()
 
     @contextmanager
@@ -143,7 +147,7 @@ class Database:
             with self.read():
                 pass
         with self._connection(lambda each: each.begin_write(patience)) as (connection, now):
-            tx = Writing(connection, self.clock() if self.clock else now or time.time())
+            tx = Writing(connection, self.clock() if self.clock else now or self.now())
             self._require(tx.format)
             yield tx
             tx.save_counters()
@@ -165,7 +169,9 @@ class Database:
         with self._connection(lambda each: each.begin_write(PATIENCE)) as (connection, now):
             found = self._any_format(connection)
             if 0 < found < len(MIGRATIONS):
-                self.require_unused(Transaction(connection, now or time.time()), "upgraded")
+                self.require_unused(
+                    Transaction(connection, now or on_tick(time.time())), "upgraded"
+                )
                 self.dialect.back_up(f"format-{found}")
                 for script in MIGRATIONS[found:]:
                     connection.create(script)

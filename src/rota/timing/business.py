@@ -10,9 +10,10 @@ from zoneinfo import ZoneInfo
 from rota.errors import InvalidError
 from rota.timing import words
 from rota.timing.calendars import BusinessDays
-from rota.timing.clock_changes import DAY, TICK, place
+from rota.timing.clock_changes import DAY, place
 from rota.timing.moments import parse_time
 from rota.timing.patterns import Pattern
+from rota.timing.ticks import TICK
 
 if TYPE_CHECKING:
     from rota.timing.rules import Rule

@@ -17,7 +17,6 @@ from zoneinfo import ZoneInfo
 DAY = 86_400
 EPOCH = datetime(1970, 1, 1)
 SECOND = timedelta(seconds=1)
-TICK = 1e-6  # instants are exact to this; "after t - TICK" means "at or after t"
 
 # The instants that every zone can write as a datetime.
 FIRST_INSTANT = (datetime.min - EPOCH) // SECOND + DAY

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from rota.errors import InvalidError
 from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
-from rota.timing.clock_changes import TICK
 from rota.timing.moments import parse_moment
 from rota.timing.rules import check_rule, parse_rules
+from rota.timing.ticks import TICK
 from rota.timing.zones import zone
 
 MAX_COUNT = 100_000

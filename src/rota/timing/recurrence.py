@@ -1,5 +1,6 @@
 """RFC 5545 recurrences. Each day is judged on its own, so an old start costs nothing."""
 
+import math
 import re
 from bisect import bisect_left
 from calendar import isleap, monthrange
@@ -13,6 +14,7 @@ from rota.timing import words
 from rota.timing.clock_changes import DAY, EPOCH, SECOND
 from rota.timing.moments import parse_moment
 from rota.timing.patterns import Pattern, times_of_day
+from rota.timing.ticks import on_tick
 
 _UNITS = {"secondly": 1, "minutely": 60, "hourly": 3600}
 _NOUNS = {"daily": "day", "weekly": "week", "monthly": "month", "yearly": "year"}
@@ -36,7 +38,8 @@ _KEYS = ["freq", "until", "byday", "wkst", *_RANGES]
 class Recurrence(Pattern):
     def __init__(self, text: str, zone: ZoneInfo, start: float) -> None:
         parts = _parts(text)
-        self._start = datetime.fromtimestamp(int(start), zone).replace(tzinfo=None)
+        # Upwards, or the first firing would lie before the start.
+        self._start = datetime.fromtimestamp(math.ceil(on_tick(start)), zone).replace(tzinfo=None)
         self._freq = _choice("FREQ", parts.get("freq", ""), list(_NOUNS))
         self._week_start = _DAYS[_choice("WKST", parts.get("wkst", "mo"), list(_DAYS))]
         self._by = {key: _numbers(key, parts[key]) for key in _RANGES if key in parts}

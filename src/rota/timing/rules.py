@@ -11,17 +11,17 @@ from zoneinfo import ZoneInfo
 from rota.errors import InvalidError, did_you_mean
 from rota.timing.business import BusinessDay
 from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
-from rota.timing.clock_changes import LAST_INSTANT, TICK
+from rota.timing.clock_changes import LAST_INSTANT
 from rota.timing.cron import SHORTCUTS, Cron
 from rota.timing.durations import format_duration, parse_duration
 from rota.timing.moments import parse_moment
 from rota.timing.patterns import WallRule
 from rota.timing.recurrence import Recurrence
+from rota.timing.ticks import PER_SECOND, TICK, ticks
 
 MAX_LENGTH = 2000
 SHORTEST_PERIOD = 0.1
 _BUSINESS = re.compile(r"(business|working)\s+day", re.IGNORECASE)
-_MICROS = 1_000_000
 _EXAMPLES = 'Write a rule like "30 2 * * mon-fri", "every 15m" or "at 2027-01-04 09:00".'
 
 
@@ -42,13 +42,13 @@ class Every:
         if period < SHORTEST_PERIOD:
             raise InvalidError(f"the period must be {format_duration(SHORTEST_PERIOD)} or more")
         self.period = period
-        self._period, self._start = round(period * _MICROS), round(start * _MICROS)
+        self._period, self._start = ticks(period), ticks(start)
 
     def _passed(self, instant: float) -> int:
-        return max(0, (round(instant * _MICROS) - self._start) // self._period + 1)
+        return max(0, (ticks(instant) - self._start) // self._period + 1)
 
     def next_after(self, instant: float) -> float | None:
-        found = (self._start + self._passed(instant) * self._period) / _MICROS
+        found = (self._start + self._passed(instant) * self._period) / PER_SECOND
         return found if found < LAST_INSTANT else None
 
     def count_between(self, after: float, until: float) -> int:

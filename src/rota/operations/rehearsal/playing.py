@@ -25,8 +25,8 @@ from rota.store import history, nodes, schedules
 from rota.store.database import Database
 from rota.store.schedules import Cursor
 from rota.timing import rules
-from rota.timing.clock_changes import TICK
 from rota.timing.durations import parse_duration
+from rota.timing.ticks import TICK
 from rota.timing.zones import zone
 
 MAX_RUNS = 1_000_000
