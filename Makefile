@@ -12,7 +12,7 @@ console: .venv/.product
 	@$(BIN)/rota serve --db examples/bank/rota.db
 
 test: .venv/.tools
-	$(BIN)/python -m pytest -n auto --dist loadgroup --maxprocesses 4
+	$(BIN)/python -m pytest -n 3 --dist loadgroup
 
 lint: .venv/.tools
 	$(BIN)/ruff check .
