@@ -25,7 +25,7 @@ def fire_due(change: Change) -> None:
     for cursor in cursors:
         if made < _MAX_RUNS:
             made += _advance(change, cursor, cursor.name in busy)
-    schedules.update(change.tx, cursors)
+    schedules.update_progress(change.tx, cursors)
 
 
 def catch_up(change: Change, cursor: Cursor) -> None:

@@ -25,7 +25,8 @@ class Cursor:
 
 
 _NAMES = [field.name for field in fields(Cursor)]
-_values = attrgetter(*_NAMES)
+_PROGRESS = ["state", "fired_until", "next_at", "error", "fired", "owed"]
+_values, _progress = attrgetter(*_NAMES), attrgetter(*_PROGRESS, "name")
 
 
 def _select(tx: Transaction, where: str, *args: Any) -> list[Cursor]:
@@ -62,6 +63,12 @@ def update(tx: Transaction, cursors: Sequence[Cursor]) -> None:
     if cursors:
         rows = [(*_values(each)[1:], each.name) for each in cursors]
         tx.update("schedules", _NAMES[1:], ["name"], rows)
+
+
+def update_progress(tx: Transaction, cursors: Sequence[Cursor]) -> None:
+    """Only what a firing changes. Schedules that fire together mostly agree on it."""
+    if cursors:
+        tx.update("schedules", _PROGRESS, ["name"], [_progress(each) for each in cursors])
 
 
 def delete(tx: Transaction, names: list[str]) -> None:

@@ -22,6 +22,9 @@ from rota.timing.ticks import PER_SECOND, TICK, ticks
 MAX_LENGTH = 2000
 SHORTEST_PERIOD = 0.1
 _BUSINESS = re.compile(r"(business|working)\s+day", re.IGNORECASE)
+_DELAY = re.compile(r"(.+) after (?:the )?last run")
+_RATE = re.compile(r"every (second|minute|hour|day|week|[-0-9.].*)")
+_CRON = re.compile(r"[0-9*?/]")
 _EXAMPLES = 'Write a rule like "30 2 * * mon-fri", "every 15m" or "at 2027-01-04 09:00".'
 
 
@@ -131,6 +134,7 @@ def any_of(rules: Sequence[Rule]) -> Rule:
     return rules[0] if len(rules) == 1 else AnyOf(rules)
 
 
+@lru_cache(maxsize=2048)
 def follows_calendar(text: str) -> bool:
     return bool(_BUSINESS.search(text))
 
@@ -199,13 +203,13 @@ def _parse_text(text: str, zone: ZoneInfo, start: float) -> Rule:
         text = SHORTCUTS[text]
     if "freq=" in text.replace(" ", ""):
         return WallRule(Recurrence(text, zone, start), zone)
-    if match := re.fullmatch(r"(.+) after (?:the )?last run", text):
+    if match := _DELAY.fullmatch(text):
         return Delay(parse_duration(match[1]), start)
-    if match := re.fullmatch(r"every (second|minute|hour|day|week|[-0-9.].*)", text):
+    if match := _RATE.fullmatch(text):
         return Every(parse_duration(f"1 {match[1]}" if match[1].isalpha() else match[1]), start)
     if text.startswith("at "):
         return Once(parse_moment(text[3:], zone))
-    if re.match(r"[0-9*?/]", text):
+    if _CRON.match(text):
         return _cron(text, zone)
     raise InvalidError(f"it is no kind of rule that Rota knows. {_EXAMPLES}")
 
