@@ -6,13 +6,16 @@ import signal
 import sys
 import time
 import traceback
+from collections import defaultdict
+from itertools import groupby
 from pathlib import Path
 
 import click
 
 from bench import HOME, ROOT, BenchError, environments, results, spying, tables, targets
+from bench.measuring import medians
 from bench.rig import Rig
-from bench.workloads import GROUPS, WORKLOADS
+from bench.workloads import GROUPS, IN_ROUNDS, WORKLOADS
 
 _NAMES = {"all": list(WORKLOADS), **GROUPS, **{name: [name] for name in WORKLOADS}}
 _LISTING = "\n".join(
@@ -46,15 +49,16 @@ def bench(names, only, scale, rounds, spy, spy_options, disk, path, page):
     writes the results into docs/speed.md.
     """
     path = path or HOME / f"results-{scale:g}.json"
-    cases, taken = _cases(names, only), {}
+    turns, taken, so_far = _turns(_cases(names, only), rounds), {}, defaultdict(list)
     results.read(path)  # a damaged file is refused before the work, not after
     for name in environments.REQUIREMENTS if "install" in names else ():
         environments.programs(name)
     with Rig(scale, disk, rounds) as rig:
-        for workload, case in cases:
+        for workload, case in turns:
             if spy:
                 rig.watching = spying.spy(f"{workload}-{case}", shlex.split(spy_options))
-            entry = taken.setdefault(workload, {})[case] = _take(rig, workload, case)
+            so_far[workload, case].append(_take(rig, workload, case))
+            entry = taken.setdefault(workload, {})[case] = _combined(so_far[workload, case])
             if not spy:
                 results.merge(path, workload, case, entry)
     _show(taken, taken if spy else results.read(path))
@@ -74,6 +78,21 @@ def _cases(names, only):
             f'no case named "{min(unknown)}" here; there are {", ".join(sorted(known))}'
         )
     return [(workload, case) for workload, case in cases if wanted & _words(case)]
+
+
+def _turns(cases, rounds):
+    grouped = groupby(cases, lambda each: each[0])
+    return [
+        turn for name, its in grouped for turn in list(its) * (rounds if name in IN_ROUNDS else 1)
+    ]
+
+
+def _combined(entries):
+    """The median of each figure, with every round beside it. One failure fails the case."""
+    if len(entries) == 1 or any("error" in each for each in entries):
+        return max(entries, key=lambda each: "error" in each)
+    rounds = [each["figures"] for each in entries]
+    return entries[-1] | {"figures": medians(rounds), "rounds": rounds}
 
 
 def _words(case):

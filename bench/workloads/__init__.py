@@ -43,3 +43,5 @@ GROUPS = {
     },
 }
 WORKLOADS = {name: cases for group in GROUPS.values() for name, cases in group.items()}
+# A machine's speed drifts, so these take several rounds, in each of which every case has a turn.
+IN_ROUNDS = {*GROUPS["peers"], "commands", "invoices"}

@@ -5,27 +5,19 @@ import time
 from functools import partial
 
 from bench import measuring
-from bench.measuring import medians, percentiles, schedule_at_once, timed, until
+from bench.measuring import percentiles, schedule_at_once, timed, until
 
 STEPS = 50
+_CHAINS = 3  # in one round
 
 
 def rota_drain(rig, count, database="sqlite", job="nothing", nodes=1):
-    def once():
-        with rig.site(database, job) as site:
-            return measuring.drain(site, rig.size(count), nodes)
-
-    return medians([once() for _ in range(rig.rounds)])
+    with rig.site(database, job) as site:
+        return measuring.drain(site, rig.size(count), nodes)
 
 
-def peer_drain(name, database, count, workers, repeated=False):
-    """The slow peers run once: they would take most of the time, and no target is close."""
-
-    def case(rig):
-        once = partial(rig.peer, name, database, "drain", rig.size(count), workers)
-        return medians([once() for _ in range(rig.rounds if repeated else 1)])
-
-    return case
+def peer_drain(name, database, count, workers):
+    return lambda rig: rig.peer(name, database, "drain", rig.size(count), workers)
 
 
 def rota_latency(rig, database):
@@ -41,7 +33,7 @@ def rota_chain(rig, database):
     with rig.site(database) as site, site.workers():
         site.apply("chain", jobs={"chain": chain_of(STEPS)})
         site.run("nothing")
-        seconds = statistics.median(timed(site.run, "chain") for _ in range(rig.rounds))
+        seconds = statistics.median(timed(site.run, "chain") for _ in range(_CHAINS))
     return {"Steps": STEPS, "A step, ms": 1000 * seconds / STEPS}
 
 
@@ -63,9 +55,9 @@ def rota_herd(rig):
 
 DRAIN = {
     "rota-sqlite": partial(rota_drain, count=30_000),
-    "pgqueuer": peer_drain("pgqueuer", "postgres", 30_000, 2, repeated=True),
+    "pgqueuer": peer_drain("pgqueuer", "postgres", 30_000, 2),
     "rota-postgres": partial(rota_drain, count=20_000, database="postgres", nodes=2),
-    "oban": peer_drain("oban", "postgres", 10_000, 2, repeated=True),
+    "oban": peer_drain("oban", "postgres", 10_000, 2),
     "procrastinate": peer_drain("procrastinate", "postgres", 2000, 2),
     "dbos-postgres": peer_drain("dbos", "postgres", 2000, 1),
     "rota-unknown": partial(rota_drain, count=5000, job="nothing-unknown"),
@@ -80,9 +72,9 @@ LATENCY = {
 }
 CHAIN = {
     "rota-sqlite": partial(rota_chain, database="sqlite"),
-    "dbos-sqlite": lambda rig: rig.peer("dbos", "sqlite", "chain", STEPS, rig.rounds),
+    "dbos-sqlite": lambda rig: rig.peer("dbos", "sqlite", "chain", STEPS, _CHAINS),
     "rota-postgres": partial(rota_chain, database="postgres"),
-    "dbos-postgres": lambda rig: rig.peer("dbos", "postgres", "chain", STEPS, rig.rounds),
+    "dbos-postgres": lambda rig: rig.peer("dbos", "postgres", "chain", STEPS, _CHAINS),
 }
 HERD = {
     "rota-sqlite": rota_herd,

@@ -7,7 +7,7 @@ from collections import deque
 from functools import partial
 
 from bench import BenchError, measuring
-from bench.measuring import medians, timed, until
+from bench.measuring import timed, until
 from bench.sites import SLOTS, calling
 from bench.workloads.comparing import rota_drain
 
@@ -27,21 +27,17 @@ def bare_spawning(rig):
         for pid in running:
             os.waitpid(pid, 0)
 
-    rounds = [{"Jobs": count, "Drained a second": count / timed(spawn)} for _ in range(rig.rounds)]
-    return medians(rounds)
+    return {"Jobs": count, "Drained a second": count / timed(spawn)}
 
 
 def invoices(rig):
-    def once():
-        with rig.site(job="invoice") as site:
-            figures = measuring.drain(site, rig.size(10_000))
-            last = next(site.client.runs(limit=1))
-            log = b"".join(piece.data for piece in site.client.logs(last))
-        if log.count(b"of the invoice") != 10 or "total" not in last.outputs:
-            raise BenchError(f"an invoice lost something: {last.outputs}, {log}")
-        return figures
-
-    return medians([once() for _ in range(rig.rounds)])
+    with rig.site(job="invoice") as site:
+        figures = measuring.drain(site, rig.size(10_000))
+        last = next(site.client.runs(limit=1))
+        log = b"".join(piece.data for piece in site.client.logs(last))
+    if log.count(b"of the invoice") != 10 or "total" not in last.outputs:
+        raise BenchError(f"an invoice lost something: {last.outputs}, {log}")
+    return figures
 
 
 def mix(rig, long_job):

@@ -9,7 +9,7 @@ from support.real import ROOT
 def test_separate_runs_merge_and_fill_the_page(tmp_path):
     results, page = tmp_path / "results.json", tmp_path / "speed.md"
     shutil.copy(ROOT / "docs/speed.md", page)
-    tiny = ["--scale", "0.002", "--rounds", "1", "--disk", tmp_path, "--results", results]
+    tiny = ["--scale", "0.002", "--rounds", "3", "--disk", tmp_path, "--results", results]
     for names in (["drain", "--only", "rota-sqlite"], ["apply", "page", "--page", page]):
         subprocess.run([sys.executable, "-m", "bench", *names, *tiny], cwd=ROOT, check=True)
 
@@ -18,6 +18,9 @@ def test_separate_runs_merge_and_fill_the_page(tmp_path):
         "drain": ["rota-sqlite"],
         "apply": ["rota"],
     }
+    drain = stored["drain"]["rota-sqlite"]
+    _, middle, _ = sorted(each["Drained a second"] for each in drain["rounds"])
+    assert drain["figures"]["Drained a second"] == middle
     text = page.read_text(encoding="utf-8")
     assert "| Jobs | 60 |" in text
     assert "| Apply again: writes | 0 |  |  | ≤ 0 | met |" in text
