@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rota.adapters.finding import BUILT_IN, find_adapter
+from rota.definitions.job_checks import works_in
 from rota.definitions.python_files import IMPORT_SECONDS
 from rota.definitions.validation import Fault, suggestion, validate
 from rota.errors import Problem, RotaError
@@ -17,7 +18,7 @@ from rota.interpreter import python_command
 from rota.model.bundle import Bundle, Entry, KeyPath
 from rota.model.expressions import is_template
 from rota.model.external import External
-from rota.model.jobs import Job, Step, Work
+from rota.model.jobs import Job
 
 _Use = tuple[Entry, KeyPath, External]
 
@@ -26,7 +27,7 @@ def adapter_problems(bundle: Bundle) -> list[Problem]:
     by_folder: dict[str | None, list[_Use]] = defaultdict(list)
     for entry in bundle.entries.values():
         if isinstance(job := entry.spec, Job):
-            for path, external in _externals(job, ()):
+            for path, external in _externals(job):
                 folder = None if external.adapter in BUILT_IN else job.folder
                 by_folder[folder].append((entry, path, external))
     problems = []
@@ -38,12 +39,8 @@ def adapter_problems(bundle: Bundle) -> list[Problem]:
     return problems
 
 
-def _externals(work: Work, path: KeyPath) -> Iterator[tuple[KeyPath, External]]:
-    if work.external:
-        yield (*path, "external"), work.external
-    for key in ("steps", "calls")[: 1 + isinstance(work, Step)]:
-        for number, each in enumerate(getattr(work, key)):
-            yield from _externals(each, (*path, key, number))
+def _externals(job: Job) -> Iterator[tuple[KeyPath, External]]:
+    return (((*path, "external"), work.external) for path, work in works_in(job) if work.external)
 
 
 def faults(name: str, options: dict[str, Any]) -> list[Fault]:

@@ -25,6 +25,14 @@ def job_faults(job: Job, known: Known) -> Iterator[Fault]:
     yield from _work_faults(job, job, Names(list(job.params)), known, ())
 
 
+def works_in(work: Work, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Work]]:
+    """The work itself, and each step and call that is written in it."""
+    yield path, work
+    for key in ("steps", "calls")[: 1 + isinstance(work, Step)]:
+        for number, each in enumerate(getattr(work, key)):
+            yield from works_in(each, (*path, key, number))
+
+
 def argument_faults(
     name: str, job: Job, given: Mapping[str, Any], path: KeyPath, inherited: Collection[str] = ()
 ) -> Iterator[Fault]:

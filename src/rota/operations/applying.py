@@ -7,6 +7,7 @@ from datetime import date as Date
 from typing import NamedTuple
 
 from rota.definitions import checks
+from rota.definitions.call_checks import call_warnings
 from rota.definitions.loading import load
 from rota.definitions.schedule_checks import calendar_warnings
 from rota.engine import applying
@@ -148,7 +149,7 @@ def _check_as_new(
             warnings += [
                 str(entry.problem(text)) for text in calendar_warnings(entry.spec.days, now)
             ]
-    return warnings
+    return [*warnings, *call_warnings(bundle)]
 
 
 def _compare(
