@@ -13,7 +13,8 @@ from typing import Any
 from rota.adapters.conformance import check_adapter
 from rota.client import connect
 from rota.errors import Canceled, InvalidError, NotFoundError, StateError
-from rota.model.attempts import Attempt, Body, to_stored
+from rota.model.attempts import Attempt, Body
+from rota.model.encoding import to_stored
 from rota.model.jobs import ExitCodes
 from rota.model.views import Rehearsal, Run
 from rota.runners.context import Context

@@ -2,7 +2,7 @@ import pytest
 
 from rota.adapters.command import Command
 from rota.adapters.results import exited, relay_log
-from rota.model.attempts import MAX_VALUES_BYTES
+from rota.model.limits import MAX_VALUES_BYTES
 
 from support.adapter_calls import Work
 

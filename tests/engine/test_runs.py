@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 import rota
-from rota.model.attempts import LOG_HEAD, LOG_TAIL, LogChunk
+from rota.model.attempts import LogChunk
+from rota.model.limits import LOG_HEAD, LOG_TAIL
 
 
 def test_a_run_is_marked_started_before_its_body_begins(site):

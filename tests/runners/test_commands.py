@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from rota.model.attempts import LOG_HEAD, LOG_TAIL
+from rota.model.limits import LOG_HEAD, LOG_TAIL
 
 from support.real import alive, until
 

@@ -13,7 +13,8 @@ from rota.adapters.programs import argv
 from rota.adapters.results import MAX_HANDLE, exited
 from rota.errors import InvalidError, RotaError
 from rota.model import jobs
-from rota.model.attempts import MAX_VALUES_BYTES, parse_outputs
+from rota.model.encoding import parse_outputs
+from rota.model.limits import MAX_VALUES_BYTES
 from rota.model.spec import Spec
 
 PENDING = 75  # EX_TEMPFAIL

@@ -2,7 +2,7 @@
 
 from rota.adapters.base import ExternalRun, Result
 from rota.errors import InvalidError
-from rota.model.attempts import parse_outputs
+from rota.model.encoding import parse_outputs
 
 MAX_HANDLE = 1000  # characters
 MAX_LOG_BYTES = 4 * 2**20  # fetched in one call

@@ -14,8 +14,8 @@ from rota.adapters.base import Adapter, ExternalRun, NotStartedError, Result
 from rota.adapters.programs import already_there, argv, ask, await_end, work_name
 from rota.adapters.results import MAX_LOG_BYTES, exited, log_offset, relay_log
 from rota.errors import InvalidError, RotaError
-from rota.model.attempts import MAX_VALUES_BYTES
 from rota.model.jobs import Command
+from rota.model.limits import MAX_VALUES_BYTES
 from rota.model.spec import Duration, OneOrMore, Spec, Text
 
 # Every other state, known today or not, is on the way to one of these.

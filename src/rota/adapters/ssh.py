@@ -12,8 +12,8 @@ from rota.adapters.base import Adapter, ExternalRun, Result
 from rota.adapters.programs import already_there, argv, ask, work_name
 from rota.adapters.results import MAX_LOG_BYTES, exited, log_offset, relay_log
 from rota.errors import InvalidError, RotaError
-from rota.model.attempts import MAX_VALUES_BYTES
 from rota.model.jobs import Command
+from rota.model.limits import MAX_VALUES_BYTES
 from rota.model.spec import Duration, Spec, Text
 
 _SETTINGS = (

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from rota.definitions.validation import Fault
-from rota.model.attempts import MAX_BELOW, MAX_NESTING
 from rota.model.bundle import KeyPath
 from rota.model.jobs import Job, Work
+from rota.model.limits import MAX_BELOW, MAX_NESTING
 
 MAX_OF = {
     "steps": 10_000,

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec
 
 from rota.engine.catalog import Cache, Catalog
 from rota.engine.lock_book import LockBook
-from rota.model.attempts import to_json
+from rota.model.encoding import to_json
 from rota.model.runs import Final, Record, Unfinished
 from rota.store import events, runs
 from rota.store.database import Transaction, Writing

@@ -9,11 +9,12 @@ from typing import Any
 from rota.engine.catalog import JobRef
 from rota.engine.change import Change
 from rota.errors import InvalidError
-from rota.model.attempts import MAX_NESTING, MAX_VALUES_BYTES, to_json
+from rota.model.encoding import to_json
 from rota.model.expressions import Scope, is_template, render, render_url
 from rota.model.functions import CALENDARS
 from rota.model.jobs import Job
 from rota.model.lanes import Lane
+from rota.model.limits import MAX_NESTING, MAX_VALUES_BYTES
 from rota.model.runs import Cause, Record
 from rota.model.triggers import SENT
 from rota.model.values import as_text, revive

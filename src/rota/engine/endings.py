@@ -8,7 +8,8 @@ from typing import Any
 from rota.engine.admission import admit
 from rota.engine.change import Change, fit
 from rota.errors import InvalidError
-from rota.model.attempts import Outcome, to_json
+from rota.model.attempts import Outcome
+from rota.model.encoding import to_json
 from rota.model.runs import Final, Record
 from rota.model.values import typed_outputs
 from rota.store import runs

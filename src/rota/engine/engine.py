@@ -22,7 +22,8 @@ from rota.engine.firing import fire_due
 from rota.engine.settling import settle
 from rota.engine.waiters import Replies, Waiters
 from rota.engine.waking import wake_due
-from rota.model.attempts import Attempt, Outcome, Report, Runner, to_json
+from rota.model.attempts import Attempt, Outcome, Report, Runner
+from rota.model.encoding import to_json
 from rota.model.lanes import Lane
 from rota.store import errands, nodes, runs
 from rota.store.connection import Row

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from rota.engine.catalog import JobRef
 from rota.engine.change import Change
-from rota.model.attempts import to_json
+from rota.model.encoding import to_json
 from rota.model.lanes import Lane
 from rota.model.runs import Record
 from rota.store.errands import Errand

@@ -9,7 +9,8 @@ from rota.engine.catalog import JobRef
 from rota.engine.change import Change
 from rota.engine.new_errands import new_errand
 from rota.model.alerts import occasions
-from rota.model.attempts import Attempt, Body, LogChunk, Outcome, to_json
+from rota.model.attempts import Attempt, Body, LogChunk, Outcome
+from rota.model.encoding import to_json
 from rota.model.lanes import ANY_QUEUE, Lane
 from rota.model.runs import Record
 from rota.store import errands

@@ -11,7 +11,7 @@ from rota.engine.chains.chain import Chain
 from rota.engine.chains.keeping import keep_results
 from rota.engine.change import Change
 from rota.errors import InvalidError, StateError
-from rota.model.attempts import to_json
+from rota.model.encoding import to_json
 from rota.model.expressions import render
 from rota.model.handlers import UNSUCCESSFUL
 from rota.model.runs import Record

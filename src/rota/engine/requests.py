@@ -8,7 +8,8 @@ from rota.engine.admission import admit
 from rota.engine.chains.chain import Chain
 from rota.engine.change import Change
 from rota.errors import InvalidError, RotaError, StateError
-from rota.model.attempts import Request, to_json
+from rota.model.attempts import Request
+from rota.model.encoding import to_json
 from rota.model.loops import ForEach, freeze, numbered
 from rota.model.runs import Record
 from rota.model.spec import check_name

@@ -8,7 +8,8 @@ from rota.engine.bodies import side_body
 from rota.engine.catalog import JobRef
 from rota.engine.change import Change
 from rota.engine.new_errands import new_errand
-from rota.model.attempts import Attempt, LogChunk, Outcome, to_json
+from rota.model.attempts import Attempt, LogChunk, Outcome
+from rota.model.encoding import to_json
 from rota.model.jobs import Job
 from rota.model.listeners import Listener
 from rota.model.runs import Record

@@ -1,24 +1,7 @@
 """What passes between the engine and a runner. Workers import this, so it stays light."""
 
-import json
-from collections.abc import Mapping, Sequence
-from datetime import date, datetime
-from decimal import Decimal
-from pathlib import PurePath
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Protocol
-from uuid import UUID
-
-from rota.errors import InvalidError
-
-# Of an attempt's output, both streams together, this much of the start and of the end is kept.
-LOG_HEAD = 8 * 2**20
-LOG_TAIL = 2 * 2**20
-MAX_VALUES_BYTES = 16 * 2**20  # a run's parameters, or its outputs, as JSON
-MAX_VALUES_DEPTH = 64
-MAX_ROWS = 100_000  # of a loop
-MAX_SUBMITTED = 100_000  # in one request, or one unit of work
-MAX_NESTING = 50  # of runs
-MAX_BELOW = 1_000_000  # the calls of a chain, with those of the chains that it calls
 
 Stream = Literal["out", "err"]
 Ending = Literal[
@@ -117,57 +100,3 @@ class Runner(Protocol):
 
     def collect(self) -> list[Report]:
         """Whatever has been reported since the last call."""
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, Decimal | PurePath | UUID):
-        return str(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    raise TypeError(f"a value of type {type(value).__name__} cannot be written as JSON")
-
-
-to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plain).encode
-_NESTS = (Mapping, list, tuple)
-_REVIVERS = {"date": date.fromisoformat, "datetime": datetime.fromisoformat}
-
-
-def to_stored(value: Any) -> str:
-    """As JSON, within the limits that let every later reader recurse over it safely."""
-    text = to_json(value)
-    if len(text) > MAX_VALUES_BYTES:
-        raise ValueError(f"it is larger than {MAX_VALUES_BYTES // 2**20} MB")
-    level = [value] if text.count("[") + text.count("{") > MAX_VALUES_DEPTH else []
-    for _ in range(MAX_VALUES_DEPTH + 1 if level else 0):
-        nested = (
-            v.values() if isinstance(v, Mapping) else v for v in level if isinstance(v, _NESTS)
-        )
-        level = [each for values in nested for each in values]
-    if level:
-        raise ValueError(f"it is nested more than {MAX_VALUES_DEPTH} deep")
-    return text
-
-
-def revived(types: Mapping[str, str], stored: Mapping[str, Any]) -> dict[str, Any]:
-    """The values with their dates and datetimes as objects again."""
-    values = dict(stored)
-    for name, kind in types.items():
-        if kind in _REVIVERS and isinstance(values.get(name), str):
-            values[name] = _REVIVERS[kind](values[name])
-    return values
-
-
-def parse_outputs(data: bytes) -> dict[str, str]:
-    """The `name=value` lines. The last line for a name counts."""
-    if len(data) > MAX_VALUES_BYTES:
-        raise InvalidError(f"outputs cannot exceed {MAX_VALUES_BYTES // 2**20} MB")
-    outputs = {}
-    for number, line in enumerate(data.decode("utf-8-sig", errors="replace").split("\n"), 1):
-        name, equals, value = line.removesuffix("\r").partition("=")
-        if equals and name.strip():
-            outputs[name.strip()] = value
-        elif line.strip():
-            raise InvalidError(f"line {number} of $ROTA_OUTPUT is not name=value")
-    return outputs

@@ -11,8 +11,8 @@ from urllib.parse import quote
 import simpleeval
 
 from rota.errors import InvalidError, RotaError, did_you_mean
-from rota.model.attempts import MAX_VALUES_BYTES
 from rota.model.functions import CALENDAR_FUNCTIONS, CALENDARS, FUNCTIONS
+from rota.model.limits import MAX_VALUES_BYTES
 from rota.model.values import as_text
 
 MAX_LENGTH = 2000

@@ -7,8 +7,9 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, model_validator
 
 from rota.errors import InvalidError
-from rota.model.attempts import MAX_ROWS, to_stored
+from rota.model.encoding import to_stored
 from rota.model.expressions import Scope, holds, render_text
+from rota.model.limits import MAX_ROWS
 from rota.model.spec import Spec, Text, Value
 from rota.model.values import as_text
 

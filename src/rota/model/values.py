@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, model_validator
 
 from rota.errors import InvalidError, did_you_mean
-from rota.model.attempts import revived, to_json, to_stored
+from rota.model.encoding import revived, to_json, to_stored
 from rota.model.spec import AnyCase, Spec, Text, Value
 from rota.timing.moments import parse_date, parse_moment
 from rota.timing.zones import zone

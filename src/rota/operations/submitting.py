@@ -11,7 +11,7 @@ from rota.engine.admission import admit
 from rota.engine.catalog import JobRef
 from rota.engine.change import Change
 from rota.errors import InvalidError, NotFoundError
-from rota.model.attempts import MAX_SUBMITTED
+from rota.model.limits import MAX_SUBMITTED
 from rota.model.runs import Record
 from rota.model.values import bind
 from rota.model.views import Run

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from rota.errors import InvalidError, NotFoundError, did_you_mean
-from rota.model.attempts import to_stored
+from rota.model.encoding import to_stored
 from rota.operations.access import OPERATORS, VIEWERS, allows
 from rota.operations.finding import printable
 from rota.operations.session import Session

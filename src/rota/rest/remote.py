@@ -12,7 +12,7 @@ import httpx
 from pydantic import TypeAdapter
 
 from rota.errors import DatabaseError, DefinitionError, InvalidError, Problem, SignInError
-from rota.model.attempts import to_json
+from rota.model.encoding import to_json
 from rota.rest.routes import ERRORS, PREFIX, ROUTES, Route
 
 _BY_TARGET = {f"rota.operations.{route.target}": route for route in ROUTES}

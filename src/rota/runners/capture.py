@@ -2,7 +2,8 @@
 
 from collections import deque
 
-from rota.model.attempts import LOG_HEAD, LOG_TAIL, LogChunk, Stream
+from rota.model.attempts import LogChunk, Stream
+from rota.model.limits import LOG_HEAD, LOG_TAIL
 from rota.runners.masking import Mask
 
 CHUNK = 64 * 1024

@@ -10,7 +10,9 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from rota.errors import InvalidError
-from rota.model.attempts import MAX_VALUES_BYTES, Attempt, Ending, parse_outputs, to_json
+from rota.model.attempts import Attempt, Ending
+from rota.model.encoding import parse_outputs, to_json
+from rota.model.limits import MAX_VALUES_BYTES
 from rota.runners.environment import Launch, identity_variables
 from rota.runners.groups import LOST, Group, death
 from rota.runners.loop import Loop

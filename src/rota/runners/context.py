@@ -12,7 +12,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from rota.errors import ConflictError, InvalidError
-from rota.model.attempts import MAX_ROWS, Attempt, revived
+from rota.model.attempts import Attempt
+from rota.model.encoding import revived
+from rota.model.limits import MAX_ROWS
 from rota.runners.unit_of_work import Ask, Work
 
 if TYPE_CHECKING:

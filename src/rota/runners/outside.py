@@ -10,7 +10,7 @@ from typing import Any
 from rota.adapters.base import Adapter, ExternalRun, NotStartedError, Result
 from rota.adapters.finding import find_adapter
 from rota.errors import InvalidError, RotaError
-from rota.model.attempts import revived, to_json, to_stored
+from rota.model.encoding import revived, to_json, to_stored
 
 _MAX_TEXT = 4000
 

@@ -14,7 +14,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from rota.model.attempts import MAX_VALUES_BYTES, Attempt, Ending, Outcome, Request
+from rota.model.attempts import Attempt, Ending, Outcome, Request
+from rota.model.limits import MAX_VALUES_BYTES
 from rota.runners import worker
 from rota.runners.channel import Channel
 from rota.runners.environment import Launch

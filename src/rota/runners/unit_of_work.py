@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from rota.errors import InvalidError
-from rota.model.attempts import MAX_SUBMITTED, to_stored
+from rota.model.encoding import to_stored
+from rota.model.limits import MAX_SUBMITTED
 
 if TYPE_CHECKING:
     from rota.model.views import Run

@@ -16,7 +16,8 @@ from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 from rota.errors import InvalidError, StateError
-from rota.model.attempts import Attempt, to_stored
+from rota.model.attempts import Attempt
+from rota.model.encoding import to_stored
 from rota.runners import functions
 from rota.runners.channel import Channel
 from rota.runners.context import Context

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from rota.model.attempts import LOG_HEAD, LOG_TAIL, LogChunk
+from rota.model.attempts import LogChunk
+from rota.model.limits import LOG_HEAD, LOG_TAIL
 from rota.store.database import Transaction
 
 _COLUMNS = ("run", "attempt", "position", "stream", "data")

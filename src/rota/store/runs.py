@@ -6,7 +6,7 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from rota.model.attempts import to_json
+from rota.model.encoding import to_json
 from rota.model.runs import Record
 from rota.store.connection import Row
 from rota.store.database import Transaction

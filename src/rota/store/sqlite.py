@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from rota.errors import DatabaseError, NotFoundError
-from rota.model.attempts import to_json
+from rota.model.encoding import to_json
 from rota.store.connection import Connection, Presence, Row, alike, without
 from rota.store.node_files import NodeFiles
 

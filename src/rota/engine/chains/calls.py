@@ -10,9 +10,10 @@ from rota.engine.admission import admit
 from rota.engine.chains.chain import Chain
 from rota.engine.chains.keeping import keep_results
 from rota.errors import RotaError
-from rota.model.attempts import MAX_ROWS, to_json
+from rota.model.encoding import to_json
 from rota.model.expressions import holds, render
 from rota.model.jobs import Call
+from rota.model.limits import MAX_ROWS
 from rota.model.loops import as_row
 from rota.model.needs import MET_BY
 from rota.model.runs import FINAL, Record

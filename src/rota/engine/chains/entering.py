@@ -9,7 +9,7 @@ from rota.engine.chains import calls
 from rota.engine.chains.chain import Chain
 from rota.engine.chains.row_files import RowFiles
 from rota.errors import InvalidError, RotaError
-from rota.model.attempts import MAX_BELOW, to_json
+from rota.model.encoding import to_json
 from rota.model.expressions import (
     condition_source,
     expressions_in,
@@ -19,6 +19,7 @@ from rota.model.expressions import (
     render_text,
 )
 from rota.model.jobs import Call, Step
+from rota.model.limits import MAX_BELOW
 from rota.model.loops import ForEach, Row, freeze, numbered
 from rota.store import chains
 from rota.store.chains import CallRow, Pass

@@ -9,7 +9,7 @@ from rota.engine.chains import calls
 from rota.engine.chains.chain import Chain
 from rota.engine.change import fit
 from rota.errors import RotaError
-from rota.model.attempts import to_json, to_stored
+from rota.model.encoding import to_json, to_stored
 from rota.model.expressions import render, render_text
 from rota.model.handlers import UNSUCCESSFUL, Move, next_move, step_status
 from rota.store import chains

@@ -6,7 +6,7 @@ from dataclasses import replace
 from rota.engine.catalog import JobRef
 from rota.engine.change import Change
 from rota.errors import InvalidError, StateError, did_you_mean
-from rota.model.attempts import to_json
+from rota.model.encoding import to_json
 from rota.model.jobs import Step
 from rota.model.runs import Record
 from rota.store import chains

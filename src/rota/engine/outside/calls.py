@@ -9,7 +9,8 @@ from rota.engine.change import Change
 from rota.engine.outside import progress
 from rota.engine.outside.watch import Watch
 from rota.errors import InvalidError
-from rota.model.attempts import Attempt, LogChunk, Outcome, to_json
+from rota.model.attempts import Attempt, LogChunk, Outcome
+from rota.model.encoding import to_json
 from rota.model.lanes import read_lane
 from rota.model.spec import check_name
 from rota.store import errands, logs

@@ -8,7 +8,7 @@ from rota.engine.change import Change
 from rota.engine.new_errands import new_errand
 from rota.engine.outside.watch import Watch
 from rota.errors import RotaError, StateError
-from rota.model.attempts import to_json
+from rota.model.encoding import to_json
 from rota.model.external import Phase
 from rota.model.runs import Record
 from rota.model.values import bind

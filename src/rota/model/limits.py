@@ -1,0 +1,11 @@
+"""Limits that both the engine and the workers keep to."""
+
+# Of an attempt's output, both streams together, this much of the start and of the end is kept.
+LOG_HEAD = 8 * 2**20
+LOG_TAIL = 2 * 2**20
+MAX_VALUES_BYTES = 16 * 2**20  # a run's parameters, or its outputs, as JSON
+MAX_VALUES_DEPTH = 64
+MAX_ROWS = 100_000  # of a loop
+MAX_SUBMITTED = 100_000  # in one request, or one unit of work
+MAX_NESTING = 50  # of runs
+MAX_BELOW = 1_000_000  # the calls of a chain, with those of the chains that it calls
