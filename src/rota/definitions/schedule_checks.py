@@ -1,5 +1,6 @@
 """What can be wrong with a schedule or a blackout beyond the types of its keys."""
 
+import math
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from fnmatch import fnmatchcase
@@ -11,6 +12,7 @@ from rota.definitions.names import Names, template_faults
 from rota.definitions.validation import Fault
 from rota.errors import InvalidError, did_you_mean
 from rota.model.blackouts import Blackout, InForce
+from rota.model.placing import first_place
 from rota.model.planning import period
 from rota.model.schedules import Schedule
 from rota.model.timetable import Timetable, judge
@@ -123,9 +125,10 @@ def new_schedule_faults(
     schedule: Schedule, known: Known, blackouts: Sequence[InForce], now: float
 ) -> tuple[list[Fault], list[str]]:
     """Faults and warnings for a schedule whose timing is new."""
-    timetable = Timetable(schedule, now, known.days(schedule.calendar))
-    coming = list(islice(timetable.between(now - TICK, float("inf")), 2))
-    over = timetable.last < max(now, timetable.first) or _spent(timetable, now)
+    timetable, after, fired = first_place(schedule, known.days(schedule.calendar), now)
+    coming = list(islice(timetable.between(after, math.inf), 2))
+    over = timetable.last <= after or timetable.last < timetable.first
+    over |= fired >= (schedule.count or math.inf)
     if over or (schedule.when and not coming):
         return [Fault(("when",), "it can never fire: none of its times is still to come")], []
     warnings = list(_futility(timetable, now))
@@ -136,14 +139,6 @@ def new_schedule_faults(
             return [Fault(("when",), text.format("only"))], []
         warnings.append(text.format("first"))
     return [], warnings
-
-
-def _spent(timetable: Timetable, now: float) -> bool:
-    """Whether its `count`, which runs from `start`, is all in the past."""
-    schedule = timetable.schedule
-    if not schedule.count or not schedule.start or schedule.trigger or timetable.delay:
-        return False
-    return timetable.rule.count_between(timetable.first - TICK, now - TICK) >= schedule.count
 
 
 def _futility(timetable: Timetable, now: float) -> Iterator[str]:

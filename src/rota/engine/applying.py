@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 from rota.engine import firing
 from rota.engine.admission import admit
+from rota.engine.catalog import Catalog
 from rota.engine.change import Change
 from rota.model.bundle import KINDS
+from rota.model.placing import Place, first_place, next_place
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
 from rota.model.timetable import Timetable
-from rota.store import definitions, runs, schedules, signals
+from rota.store import definitions, history, runs, schedules, signals
+from rota.store.database import Transaction
 from rota.store.definitions import LIVE, Version
 from rota.store.schedules import Cursor
-from rota.timing.ticks import TICK, on_tick
+from rota.timing.calendars import BusinessDays
+from rota.timing.rules import is_delay
 
 
 class Draft(NamedTuple):
@@ -108,43 +112,42 @@ def _place_schedules(
     change: Change, drafts: list[tuple[Draft, int]], known: dict[str, Cursor]
 ) -> None:
     change.catalog.preload(cursor.definition for cursor in known.values())
+    change.write_runs()
     added, changed = [], []
     for each, definition in drafts:
         schedule, cursor, old = each.spec, known.get(each.name), None
         assert isinstance(schedule, Schedule)
+        days = change.catalog.days(schedule.calendar)
         if cursor is None:
-            now, owner = on_tick(change.now), change.actor or ""
-            added.append(
-                cursor := Cursor(each.name, definition, "", owner, "active", now, now - TICK)
-            )
+            place = first_place(schedule, days, change.now)
+            added.append(cursor := Cursor(each.name, 0, "", change.actor or "", "active", 0, 0))
         else:
             old = change.catalog.version(Schedule, cursor.definition)
+            place = place_after_change(change.tx, change.catalog, cursor, schedule, days)
             changed.append(cursor)
         cursor.definition, cursor.job = definition, schedule.job
-        _adjust(change, cursor, schedule, old)
+        _adjust(change, cursor, place, old)
     schedules.insert(change.tx, added)
     schedules.update(change.tx, changed)
 
 
-def _adjust(change: Change, cursor: Cursor, schedule: Schedule, old: Schedule | None) -> None:
+def place_after_change(
+    tx: Transaction, catalog: Catalog, cursor: Cursor, schedule: Schedule, days: BusinessDays
+) -> Place:
+    old = Timetable(catalog.version(Schedule, cursor.definition), cursor.anchor)
+    delayed = any(map(is_delay, schedule.when))
+    last_run = history.last_of_schedule(tx, cursor.name) if delayed else None
+    return next_place(
+        Place(old, cursor.fired_until, cursor.fired), schedule, days, tx.now, last_run
+    )
+
+
+def _adjust(change: Change, cursor: Cursor, place: Place, old: Schedule | None) -> None:
+    timetable, cursor.fired_until, cursor.fired = place
+    schedule, cursor.anchor = timetable.schedule, timetable.anchor
     if schedule.paused != bool(old and old.paused):
         cursor.state = "paused" if schedule.paused else "active"
     if schedule.trigger != (old and old.trigger):
         names = schedule.condition.names if schedule.condition else ()
         signals.listen(change.tx, cursor.name, sorted(names))
-    timetable = Timetable(schedule, cursor.anchor, change.catalog.days(schedule.calendar))
-    if old is not None and (old.timing != schedule.timing or schedule.calendar):
-        cursor.fired_until = max(cursor.fired_until, change.now)  # a new rule has no past
-        if timetable.delay and old.when != schedule.when:
-            cursor.anchor = cursor.fired_until + 0.001
-            timetable = Timetable(schedule, cursor.anchor, timetable.calendar)
-    counts_anew = old is None or old.timing != schedule.timing
-    if (
-        counts_anew
-        and schedule.count
-        and schedule.start
-        and not schedule.trigger
-        and not timetable.delay
-    ):
-        cursor.fired = timetable.rule.count_between(timetable.first - TICK, cursor.fired_until)
     firing.aim(change, cursor, timetable)

@@ -61,6 +61,8 @@ def record_firing(
         return run
     if overlaps:
         run.state["in_turn"] = True
+    if firing.deferred:
+        run.state["deferred"] = True
     if schedule.too_late:
         run.state["start_by"] = firing.time + schedule.too_late
     admit(change, run)

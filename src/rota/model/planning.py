@@ -82,20 +82,26 @@ def firings_of(
 ) -> Iterator[Firing]:
     timetable, schedule = each.timetable, each.timetable.schedule
     after, until = period(timetable, first, last)
-    before, left = 0, None
-    if schedule.count is not None and schedule.trigger is not None:
-        until = min(until, each.fired_until or until) if each.fired >= schedule.count else until
-    elif schedule.count is not None:
-        since = each.fired_until or (timetable.first - TICK if schedule.start else after)
-        count = timetable.rule.count_between
-        left = max(0, schedule.count - each.fired - count(since, after) + count(after, since))
-        before = max(0, count(after, since) - each.fired)  # times from before it was stored
+    if schedule.count is not None and schedule.trigger is not None and each.fired >= schedule.count:
+        until = min(until, each.fired_until or until)
+    before, left = counted(each, after)
     for firing in islice(timetable.between(after, until), before, left):
         paused = each.paused and firing.time > (each.fired_until or 0)
         judged = judge(firing, schedule.job, paused, blackouts)
         if judged.deferred and _held_too_long(schedule, firing.time, blackouts):
             judged = judged._replace(skip="too_late", detail=f"held by {judged.detail}")
         yield judged
+
+
+def counted(each: Standing, after: float) -> tuple[int, int | None]:
+    """Of its times after this instant, the slice that its `count` lets fire."""
+    timetable, schedule = each.timetable, each.timetable.schedule
+    if schedule.count is None or schedule.trigger is not None:
+        return 0, None
+    since = each.fired_until or (timetable.first - TICK if schedule.start else after)
+    count = timetable.rule.count_between
+    left = max(0, schedule.count - each.fired - count(since, after) + count(after, since))
+    return max(0, count(after, since) - each.fired), left  # times from before it was stored
 
 
 def _held_too_long(schedule: Schedule, due: float, blackouts: Sequence[InForce]) -> bool:

@@ -33,7 +33,7 @@ class Timetable:
         self, schedule: Schedule, anchor: float, calendar: BusinessDays = MONDAY_TO_FRIDAY
     ) -> None:
         """`anchor` stands in for a `start`. For a fixed delay it is the next firing."""
-        self.schedule, self.calendar = schedule, calendar
+        self.schedule, self.anchor, self.calendar = schedule, anchor, calendar
         self.zone = zone(schedule.timezone)
         self.first = schedule.instant(schedule.start) if schedule.start else -math.inf
         self.last = _last(schedule)

@@ -5,23 +5,17 @@ from collections.abc import Iterator
 from datetime import date as Date
 from itertools import pairwise
 
-from rota.definitions import checks
-from rota.engine.catalog import Catalog
 from rota.errors import InvalidError
 from rota.model import planning
-from rota.model.blackouts import Blackout, InForce
 from rota.model.jobs import Job
-from rota.model.planning import Standing
-from rota.model.schedules import Schedule
-from rota.model.timetable import Timetable
 from rota.model.views import Alert, Comparison, Difference, Planned, Rehearsal
 from rota.operations import planning as plans
 from rota.operations.access import ADMINS, OPERATORS, allows
 from rota.operations.applying import Paths, after_applying, sound_definitions
+from rota.operations.carrying import as_applied, carried_over
 from rota.operations.rehearsal.playing import Progress, play
 from rota.operations.rehearsal.what_if import WhatIf
 from rota.operations.session import Session
-from rota.store import definitions, schedules
 
 _FARTHEST_MOVE = 5 * 86400.0  # over a weekend with a holiday on each side
 
@@ -46,47 +40,25 @@ def rehearse(
         session.require(ADMINS, "reading definitions, which runs code,")
         bundle, specs = sound_definitions(session, paths)
         specs = {k: spec for k, spec in specs.items() if k[0] != "schedule" or k in bundle.entries}
-    return play(session, specs, days, what_if, progress)
+    return play(session, specs, carried_over(session, specs), days, what_if, progress)
 
 
 @allows(ADMINS)
 def compare(session: Session, first: Date | str, last: Date | str, paths: Paths) -> Comparison:
     """The live site against the same with these files applied."""
     days = planning.read_period(first, last)
-    standing, blackouts = plans.live(session)
+    before = planning.plan(*plans.live(session), *days)
     old, new = after_applying(session, ()), after_applying(session, paths)
-    before = planning.plan(standing, blackouts, *days)
-    after = planning.plan(*_changed(session, standing, new), *days)
+    applied = as_applied(session, new)
+    after = planning.plan(list(applied.schedules.values()), applied.blackouts(new), *days)
     alerts: list[Alert] = []
     differs = {k: s.stored() for k, s in new.items()} != {k: s.stored() for k, s in old.items()}
     if differs and any(isinstance(spec, Job) and spec.deadline for spec in new.values()):
-        was, now = (play(session, each, days, WhatIf(), None).deadlines for each in (old, new))
+        sites = (old, carried_over(session, old)), (new, applied)
+        was, now = (play(session, *each, days, WhatIf(), None).deadlines for each in sites)
         known = {(each.job, each.date): each.missed for each in was}
         alerts = [each for each in now if each.missed > known.get((each.job, each.date), -1)]
     return Comparison(_differences(before.firings, after.firings), alerts, after.warnings)
-
-
-def _changed(session: Session, live: list[Standing], specs: checks.Specs) -> plans.Site:
-    """What keeps its place through an `apply` keeps it here, so that it shows no difference."""
-    known, old = checks.known_in(specs), {each.name: each for each in live}
-    with session.read() as tx:
-        anchors = {each.name: each.anchor for each in schedules.every(tx)}
-        catalog = Catalog(tx, session.cache)
-        kept = {
-            (each.name, catalog.version(Blackout, each.id).starts): catalog.anchor_of(each)
-            for each in definitions.current(tx, "blackout")
-        }
-    standing, windows = [], []
-    for (_, name), spec in specs.items():
-        if isinstance(spec, Schedule):
-            timetable = Timetable(spec, anchors.get(name, session.now), known.days(spec.calendar))
-            was = old.get(name, Standing(name, timetable, spec.paused, 0, session.now))
-            paused = was.paused if was.timetable.schedule.paused == spec.paused else spec.paused
-            standing.append(was._replace(timetable=timetable, paused=paused))
-        elif isinstance(spec, Blackout):
-            anchor = kept.get((name, spec.starts), session.now)
-            windows.append(InForce(name, spec, spec.windows(anchor, known.days(spec.calendar))))
-    return standing, windows
 
 
 def _differences(before: list[Planned], after: list[Planned]) -> list[Difference]:

@@ -1,7 +1,7 @@
 """Versions of definitions. A row's spec never changes, so it can be cached by id for ever."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rota.store.database import Transaction
@@ -118,3 +118,10 @@ def unchanged_since(tx: Transaction, version: Version, key: str) -> float:
             break
         since = earlier.created
     return since
+
+
+def backdate(tx: Transaction, kind: str, created: Mapping[str, float]) -> None:
+    """For a rehearsal, whose definitions stand for ones that were stored at other times."""
+    for name, instant in created.items():
+        sql = "UPDATE definitions SET created = ? WHERE kind = ? AND name = ?"
+        tx.execute(sql, instant, kind, name)

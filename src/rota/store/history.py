@@ -99,6 +99,13 @@ def latest_of_jobs(tx: Transaction) -> dict[str, Record]:
     return {run.job: run for run in sorted(found, key=lambda run: run.id)}
 
 
+def last_of_schedule(tx: Transaction, name: str) -> Record | None:
+    """One that is unfinished, or else the newest. A fixed delay also counts from a skipped one."""
+    found = runs.select(tx, "live", "schedule = ? LIMIT 1", name)
+    found = found or runs.select(tx, "runs", "schedule = ? ORDER BY id DESC LIMIT 1", name)
+    return found[0] if found else None
+
+
 def skipped_series(tx: Transaction, schedule: str, instant: float) -> Record | None:
     """The record that stands for a row of skipped firings, of which one was at this instant."""
     where = "schedule = ? AND due >= ? AND count > 1 AND status = 'skipped' ORDER BY id LIMIT 5"

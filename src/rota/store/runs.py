@@ -124,8 +124,10 @@ def of_schedule(tx: Transaction, name: str) -> list[Record]:
 
 
 def deferred(tx: Transaction, schedule: str, date: str) -> list[Record]:
-    where = "schedule = ? AND date = ? AND reason = 'blackout' AND started IS NULL LIMIT 1"
-    return select(tx, "live", where, schedule, date)
+    """Also one that was let go just now: a late node may take the window's last firing after it."""
+    held = "(reason = 'blackout' OR state LIKE ?) AND started IS NULL"
+    where = f"schedule = ? AND date = ? AND {held} LIMIT 1"
+    return select(tx, "live", where, schedule, date, '%"deferred":true%')
 
 
 def in_blackout(tx: Transaction) -> list[Record]:

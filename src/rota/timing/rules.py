@@ -165,7 +165,9 @@ def nth_after(rule: Rule, after: float, until: float, nth: int) -> float:
     while until - low > SHORTEST_PERIOD / 2:
         middle = (low + until) / 2
         low, until = (low, middle) if rule.count_between(after, middle) >= nth else (middle, until)
-    return rule.next_after(low) or until
+    for _ in range(max(1, nth - rule.count_between(after, low))):  # two rules may fire closer
+        low = rule.next_after(low) or until
+    return min(low, until)
 
 
 def last_until(rule: Rule, after: float, until: float) -> float | None:

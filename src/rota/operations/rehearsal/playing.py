@@ -12,8 +12,10 @@ from rota.engine import applying, firing
 from rota.engine.engine import Engine, Settings
 from rota.errors import InvalidError, NotFoundError, did_you_mean
 from rota.model import planning
+from rota.model.planning import Standing
 from rota.model.schedules import Schedule
 from rota.model.views import Rehearsal
+from rota.operations.carrying import Carried
 from rota.operations.planning import midnight
 from rota.operations.rehearsal import findings
 from rota.operations.rehearsal.script import Script
@@ -21,7 +23,7 @@ from rota.operations.rehearsal.stage import Pretending, Stage
 from rota.operations.rehearsal.what_if import WhatIf
 from rota.operations.rehearsal.world import World
 from rota.operations.session import Session
-from rota.store import history, nodes, schedules
+from rota.store import definitions, history, nodes, schedules
 from rota.store.database import Database
 from rota.store.schedules import Cursor
 from rota.timing import rules
@@ -38,13 +40,13 @@ Progress = Callable[[float], object]
 def play(
     live: Session,
     specs: Specs,
+    carried: Carried,
     days: tuple[date, date],
     what_if: WhatIf,
     progress: Progress | None,
 ) -> Rehearsal:
     with live.read() if live.database.exists() else nullcontext() as tx:
         script = Script(specs, tx)
-        cursors = {each.name: each for each in schedules.every(tx)} if tx else {}
         serving = [each.slots for each in nodes.live(tx) if not each.private] if tx else []
     slots = what_if.slots or sum(serving) or findings.ANY_NUMBER
     zones = {spec.timezone for spec in specs.values() if isinstance(spec, Schedule)} or {"UTC"}
@@ -55,7 +57,7 @@ def play(
         with database.write() as scratch:
             history.drop_search_indexes(scratch)
         session = Session(database, "rehearsal")
-        ends = _install(session, script, days, cursors)
+        ends = _install(session, script, days, carried)
         late = {name: _delay(text) for name, text in what_if.late.items()}
         world = World(session, stage, script, late, set(what_if.refuse))
         runner = _cast(stage, script, world, what_if, slots)
@@ -84,22 +86,25 @@ def _delay(text: str) -> float:
 
 
 def _install(
-    session: Session, script: Script, days: tuple[date, date], live: Mapping[str, Cursor]
+    session: Session, script: Script, days: tuple[date, date], carried: Carried
 ) -> list[tuple[float, list[str]]]:
     """Gives the end of the period in each zone, and the schedules that stop firing then."""
     with session.change() as change:
         applying.store(
             change, [applying.draft(*key, spec) for key, spec in script.specs.items()], []
         )
+        definitions.backdate(change.tx, "blackout", carried.anchors)
         cursors, ends, total = schedules.every(change.tx), [], 0
         for cursor in cursors:
             timetable = firing.timetable_of(change, cursor)
             after, until = planning.period(timetable, *days)
-            known = None if timetable.delay else live.get(cursor.name)
-            cursor.anchor = min(known.anchor, after + TICK) if known else after + TICK
-            cursor.fired_until = after
-            cursor.state = "paused" if known and known.state == "paused" else cursor.state
-            cursor.fired = max(cursor.fired, known.fired if known else 0)
+            cursor.anchor, cursor.fired_until = after + TICK, after
+            if known := carried.schedules.get(cursor.name):
+                _carry_on(cursor, known, after)
+            elif timetable.schedule.start:
+                _carry_on(
+                    cursor, Standing(cursor.name, timetable, timetable.schedule.paused), after
+                )
             firing.aim(change, cursor, timetable := firing.timetable_of(change, cursor))
             ends.append((until + TICK, cursor.name))
             total += timetable.rule.count_between(after, until)
@@ -107,6 +112,20 @@ def _install(
                 raise InvalidError(f"the period has more than {MAX_RUNS:,} firings; shorten it")
         schedules.update(change.tx, cursors)
     return [(end, [name for _, name in its]) for end, its in groupby(sorted(ends), lambda e: e[0])]
+
+
+def _carry_on(cursor: Cursor, known: Standing, after: float) -> None:
+    """Put the schedule where the plan has it as the period begins."""
+    timetable, count = known.timetable, known.timetable.schedule.count
+    cursor.state, cursor.fired = "paused" if known.paused else "active", known.fired
+    cursor.anchor = timetable.anchor
+    if timetable.delay:
+        cursor.anchor = timetable.next_after(after) or timetable.anchor
+    before, left = planning.counted(known, after)
+    if count is not None and left is not None:
+        cursor.fired = count - max(0, left - before)
+    if before and known.fired_until:
+        cursor.fired_until = rules.nth_after(timetable.rule, after, known.fired_until, before)
 
 
 def _cast(stage: Stage, script: Script, world: World, what_if: WhatIf, slots: int) -> Pretending:

@@ -16,8 +16,10 @@ from rota.operations.why.asking import Asking, at, signal_remedy
 from rota.operations.why.ended import causes, downtime
 from rota.store import definitions, history, schedules, signals
 from rota.store.definitions import Version
+from rota.store.schedules import Cursor
 from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
 from rota.timing.rules import last_until
+from rota.timing.ticks import TICK
 
 _SHOWN = 3  # firings of one schedule
 _SKIPS = {
@@ -105,7 +107,9 @@ def _of_firing(
     paused = cursor.state == "paused" if cursor and coming else bool(who or schedule.paused)
     firing = judge(firing, schedule.job, paused, [asking.catalog.in_force(each) for each in then])
     text = f"the firing of {name} at {at(firing.time, schedule.timezone)}"
-    if firing.skip == "paused":
+    if cursor and coming and _is_past_count(cursor, timetable, firing):
+        yield Fact("rule", False, f"{text} will not come: its count is spent by then")
+    elif firing.skip == "paused":
         remedy = f"rota resume {name}" if coming else None
         yield Fact("paused", False, f"{text} meets a pause{who or ' in its definition'}", remedy)
     elif firing.skip:
@@ -130,6 +134,11 @@ def _of_firing(
         yield Fact("time", True, f"{text} has come, and needs: {schedule.trigger}")
     else:
         yield Fact("history", False, f"{text} was taken, and its run has since been removed")
+
+
+def _is_past_count(cursor: Cursor, timetable: Timetable, firing: Firing) -> bool:
+    standing = planning.Standing("", timetable, False, cursor.fired, cursor.fired_until)
+    return planning.counted(standing, firing.time - TICK)[1] == 0
 
 
 def _of_signal(schedule: str, signal: str, heard: bool, negated: bool, day: date) -> Fact:

@@ -1,0 +1,64 @@
+"""What the live site's schedules and blackouts would keep through an `apply`."""
+
+from typing import NamedTuple
+
+from rota.definitions.checks import Specs, known_in
+from rota.engine.applying import place_after_change
+from rota.engine.catalog import Catalog
+from rota.model.blackouts import Blackout, InForce
+from rota.model.placing import first_place
+from rota.model.planning import Standing
+from rota.model.schedules import Schedule
+from rota.operations.session import Session
+from rota.store import definitions, schedules
+
+
+class Carried(NamedTuple):
+    schedules: dict[str, Standing]
+    anchors: dict[str, float]  # of blackouts
+
+    def blackouts(self, specs: Specs) -> list[InForce]:
+        days = known_in(specs).days
+        return [
+            InForce(name, spec, spec.windows(self.anchors[name], days(spec.calendar)))
+            for (_, name), spec in specs.items()
+            if isinstance(spec, Blackout)
+        ]
+
+
+def carried_over(session: Session, specs: Specs) -> Carried:
+    """Only those that the site has already."""
+    found, days = Carried({}, {}), known_in(specs).days
+    if not session.database.exists():
+        return found
+    with session.read() as tx:
+        catalog, cursors = Catalog(tx, session.cache), schedules.every(tx)
+        catalog.preload(cursor.definition for cursor in cursors)
+        for cursor in cursors:
+            if isinstance(spec := specs.get(("schedule", cursor.name)), Schedule):
+                place = place_after_change(tx, catalog, cursor, spec, days(spec.calendar))
+                same = catalog.version(Schedule, cursor.definition).paused == spec.paused
+                paused = cursor.state == "paused" if same else spec.paused
+                found.schedules[cursor.name] = Standing(
+                    cursor.name, place.timetable, paused, place.fired, place.fired_until
+                )
+        for each in definitions.current(tx, "blackout"):
+            new = specs.get(("blackout", each.name))
+            if (
+                isinstance(new, Blackout)
+                and new.starts == catalog.version(Blackout, each.id).starts
+            ):
+                found.anchors[each.name] = catalog.anchor_of(each)
+    return found
+
+
+def as_applied(session: Session, specs: Specs) -> Carried:
+    """With the new ones too, as if they were stored now."""
+    found, days, now = carried_over(session, specs), known_in(specs).days, session.now
+    for (_, name), spec in specs.items():
+        if isinstance(spec, Blackout):
+            found.anchors.setdefault(name, now)
+        elif isinstance(spec, Schedule) and name not in found.schedules:
+            timetable, fired_until, fired = first_place(spec, days(spec.calendar), now)
+            found.schedules[name] = Standing(name, timetable, spec.paused, fired, fired_until)
+    return found
