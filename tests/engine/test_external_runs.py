@@ -290,3 +290,39 @@ def test_why_tells_of_the_call_that_is_under_way_or_to_come(out):
     assert "busy; the next call is at Mon 2027-01-04" in out.site.client.why(out.run).facts[1].text
     fact = out.site.client.why(out.site.start("x")).facts[0]
     assert (fact.text.endswith("is calling after_create"), fact.remedy) == (True, None)
+
+
+@pytest.mark.parametrize("adapter", ["Plain", "Full"])
+def test_work_that_ended_while_no_node_was_there_is_not_timed_out(out, adapter):
+    out.start(adapter, job="timeout: 1h, retries: 1", poll=[rota.Result(True)])
+    assert out.pass_time(7200).status == "succeeded"
+    assert out.calls.count("start") == 1 and "abort" not in out.calls
+
+
+def test_a_last_poll_that_fails_does_not_put_off_the_abort(out):
+    out.start("Full", "max_poll_errors: 1", "timeout: 1h", poll=[OSError("down")])
+    run = out.pass_time(7200)
+    assert (run.reason, out.calls[-2:]) == ("timeout", ["poll", "abort"])
+
+
+def test_a_held_run_times_out_and_is_not_retried(out):
+    out.start("Full", job="timeout: 1h, retries: 1")
+    out.site.client.hold(out.run)
+    out.pass_time(0)
+    run = out.pass_time(3600)
+    assert (run.reason, run.attempt, out.calls[-2:]) == ("timeout", 1, ["suspend", "abort"])
+
+
+def test_a_chain_that_times_out_does_not_repeat_work_that_goes_on(out):
+    out.script["start"] = ["H-1"]
+    out.site.define("""
+        locks: {l: 1}
+        jobs:
+          x: {external: {adapter: "scripted:Plain"}, locks: [l]}
+          c: {timeout: 1h, retries: 1, steps: [{name: work, job: x}]}
+    """)
+    out.run = out.site.start("c")
+    out.pass_time(0)
+    run = out.pass_time(3600)
+    assert (run.reason, run.attempt, out.calls.count("start")) == ("timeout", 1, 1)
+    assert [len(each.holders) for each in out.site.client.locks()] == [1]

@@ -94,3 +94,88 @@ def test_the_latest_missed_firing_is_told_from_one_a_moment_before_it(site):
     live_through(site, 100)
     assert outcomes(site) == [("missed", 12), ("succeeded", 1)]
     assert site.get(2).due.timestamp() == began + 6
+
+
+@pytest.mark.parametrize("when", ["every 1h", "FREQ=HOURLY"])
+def test_a_rate_that_replaces_a_delay_does_not_wait_for_it(site, when):
+    site.client.add_schedule("a", name="s", when="7d after last run")
+    live_through(site, 0, 600)
+    site.client.change_schedule("s", when=when)
+    live_through(site, HOUR, HOUR)
+    assert outcomes(site) == [("succeeded", 1)] * 3
+
+
+@pytest.mark.parametrize("meanwhile", ["remove", "rerun"])
+def test_an_edit_does_not_move_a_delay_whatever_became_of_its_last_run(site, meanwhile):
+    site.client.add_schedule("a", name="s", when="7d after last run")
+    live_through(site, 0, HOUR)
+    coming = site.client.get_schedule("s").next
+    getattr(site.client, meanwhile)(1)
+    assert site.client.change_schedule("s", end="2030-01-01").next == coming
+
+
+def test_lowering_a_count_ends_a_recurrence(site):
+    site.client.add_schedule("a", name="s", when="FREQ=HOURLY;COUNT=5")
+    live_through(site, 1, HOUR, HOUR)
+    assert site.client.change_schedule("s", when="FREQ=HOURLY;COUNT=3").state == "finished"
+
+
+def test_adding_a_schedule_again_does_not_repeat_its_start(site):
+    keys = {"name": "s", "when": "every 1d", "start": ago(site, 1)}
+    site.client.add_schedule("a", **keys)
+    live_through(site, 0, 30)
+    site.client.remove_schedule("s")
+    site.client.add_schedule("a", **keys)
+    live_through(site, 1)
+    assert outcomes(site) == [("succeeded", 1)]
+
+
+def test_deferred_firings_of_another_window_or_job_have_their_own_run(site):
+    site.define("jobs: {a: {run: x, wait_for: {signal: go}}, b: {run: x}}")
+    site.client.add_blackout("b", starts="0 9,15 * * *", lasts="30m", then="defer")
+    site.client.add_schedule("a", name="s", when="10,20 9,15 * * *", overlap="allow")
+    for time in ("09:10", "09:20", "09:30", "15:10"):
+        site.jump_to(f"2027-01-04 {time}")
+    site.client.change_schedule("s", job="b")
+    site.jump_to("2027-01-04 15:20")
+    assert [(run.job, run.count) for run in site.runs()] == [("a", 2), ("a", 1), ("b", 1)]
+
+
+def test_firings_that_no_node_has_taken_meet_the_blackouts_of_their_time(site):
+    site.client.add_schedule("a", when="0 9 * * *", missed="all")
+    site.now += 24 * HOUR
+    site.client.add_blackout("b", starts="30 8 * * *", lasts="1h")
+    site.now += 24 * HOUR
+    site.client.remove_blackout("b")
+    site.drive()
+    assert outcomes(site) == [("succeeded", 1), ("blackout", 1)]
+
+
+def test_a_pause_outlasts_an_end_that_is_put_off(site):
+    site.client.add_schedule("a", name="s", trigger="x", end="2027-01-04")
+    site.client.pause("s")
+    site.jump(24 * HOUR)
+    assert site.client.change_schedule("s", end="2027-02-01").state == "paused"
+
+
+@pytest.mark.parametrize("change", [{"end": "2027-01-04 10:00"}, {"trigger": None}])
+def test_a_tick_that_can_no_longer_be_answered_is_recorded(site, change):
+    site.client.add_schedule("a", name="s", when="0 9 * * *", trigger="time && x")
+    site.jump_to("2027-01-04 09:00")
+    site.client.change_schedule("s", **change)
+    site.jump_to("2027-01-04 11:00")
+    assert outcomes(site) == [("unmet", 1)]
+
+
+@pytest.mark.parametrize(
+    "before, after, said",
+    [("", "2027-01-04", ["repeated"]), ("2027-01-04", "", ["lost"]), ("", "2027-01-11", [])],
+)
+def test_a_calendar_that_moves_a_firing_across_the_present_is_warned_of(site, before, after, said):
+    text = """
+        calendars: {c: {closed: [%s]}}
+        jobs: {a: {run: x, schedule: {when: 0 6 * * mon, calendar: c, on_holiday: next}}}
+    """
+    site.define(text % before)
+    warnings = site.define(text % after).warnings
+    assert [each.split("may be ")[1].split(";")[0] for each in warnings] == said

@@ -58,7 +58,7 @@ def with_the_cursor_advanced_in_a_later_transaction(patch):
     def fire_now_and_advance_later(change):
         schedules.update(change.tx, owed.pop(change.node, []))
         with patch.context() as inner:
-            inner.setattr(schedules, "update", lambda tx, moved: owed.update({change.node: moved}))
+            inner.setattr(schedules, "update_progress", lambda _, c: owed.update({change.node: c}))
             fire_due(change)
 
     patch.setattr(engine, "fire_due", fire_now_and_advance_later)

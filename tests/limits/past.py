@@ -105,7 +105,7 @@ def request(path, size):
 
 
 SIZES = "definitions.size_checks:MAX_OF"
-VALUES = "model.attempts:MAX_VALUES_BYTES"
+VALUES = "model.limits:MAX_VALUES_BYTES"
 SOURCE = "definitions.importers.source"
 ICS = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:1\nDTSTART;VALUE=DATE:20270101\nDURATION:P{}D\n"
 ICS += "END:VEVENT\nEND:VCALENDAR"
@@ -151,11 +151,11 @@ for title, constant, words, case in [
      lambda n: site().submit("a", {"p": ["x" * (n - len('{"p":[""]}'))]})),
     ("A run's outputs", VALUES, "exceed {}",
      lambda n: ran(a={"run": f'head -c {n} /dev/zero > "$ROTA_OUTPUT"'})[1].message),
-    ("Nesting in a value", "model.attempts:MAX_VALUES_DEPTH", "more than {} deep",
+    ("Nesting in a value", "model.limits:MAX_VALUES_DEPTH", "more than {} deep",
      lambda n: site().submit("a", {"p": json.loads("[" * n + "1" + "]" * n)})),
     ("A variable", VALUES, "larger than {}",
      lambda n: site().set_variable("v", "x" * (n - 2))),
-    ("Rows of a loop", "model.attempts:MAX_ROWS", "at most {} rows",
+    ("Rows of a loop", "model.limits:MAX_ROWS", "at most {} rows",
      lambda n: looped(write("r.csv", "c\n" + "1\n" * n))),
     ("A CSV or `.ics` file", "definitions.tables:MAX_BYTES", "larger than {}",
      lambda n: rows("x" * n)),
@@ -163,10 +163,10 @@ for title, constant, words, case in [
      lambda n: rows("x\n" * n)),
     ("Cells in a CSV file", "definitions.tables:MAX_CELLS", "more than {} cells",
      lambda n: rows("\n" * n)),
-    ("Nesting of runs", "model.attempts:MAX_NESTING", "more than {} deep",
+    ("Nesting of runs", "model.limits:MAX_NESTING", "more than {} deep",
      lambda n: check({"jobs": {f"j{n}": {"run": "x"}}
                       | {f"j{i}": {"steps": named(1, job=f"j{i + 1}")} for i in range(n)}})),
-    ("Runs submitted at once", "model.attempts:MAX_SUBMITTED", "at most {} runs",
+    ("Runs submitted at once", "model.limits:MAX_SUBMITTED", "at most {} runs",
      lambda n: site().submit_many("a", [{"p": 1}] * n)),
     ("Firings in a plan", "model.planning:MAX_FIRINGS", "more than {} firings",
      lambda n: each_second(start="2099-01-01", count=n).plan("2099-01-01", "2099-02-01")),
@@ -201,7 +201,7 @@ for title, constant, words, case in [
 # fmt: on
 
 
-@limit("Calls of nested chains", "model.attempts:MAX_BELOW", "at most {} calls")
+@limit("Calls of nested chains", "model.limits:MAX_BELOW", "at most {} calls")
 def multiplied(n):
     inner = named(1, run="x", for_each=[1] * 999)
     outer = named(1, steps=inner, for_each=[1] * (n // 1000))
@@ -239,10 +239,10 @@ def kept_of_log():
     return [f"kept {length // 2**20} MB" for length in lengths]
 
 
-limit("The start of an attempt's log", "model.attempts:LOG_HEAD", "kept {}")(
+limit("The start of an attempt's log", "model.limits:LOG_HEAD", "kept {}")(
     lambda n: kept_of_log()[0]
 )
-limit("The end of an attempt's log", "model.attempts:LOG_TAIL", "kept {}")(
+limit("The end of an attempt's log", "model.limits:LOG_TAIL", "kept {}")(
     lambda n: kept_of_log()[1]
 )
 

@@ -45,6 +45,15 @@ def test_links_lead_through_every_page_while_more_arrives(api, path, field):
     assert pages == [[7, 6, 5], [4, 3, 2], [1]]
 
 
+def test_a_link_in_a_time_range_outlives_the_run_that_it_names(api):
+    for run in api.site.client.submit_many("report", [{}] * 3):
+        api.site.client.cancel(run)
+    first = api.http.get("/api/v1/runs?since=2027-01-01&limit=2", headers=api.headers("viewer"))
+    api.site.client.remove(2)
+    rest = api.http.get(first.links["next"]["url"], headers=api.headers("viewer"))
+    assert [each["id"] for each in rest.json()] == [1]
+
+
 def test_the_client_pages_by_itself(api):
     api.site.client.submit_many("report", [{}] * 1001)
     client = api.connect("viewer")

@@ -38,14 +38,15 @@ class Reading(Base):
         Search by `job`, `status` (one or several), `schedule`, `owner`, `parent`, `date`,
         `return_code`, `ids`, `top` (no child runs), and `since` and `until` (when it was due).
         """
-        wanted, before = Search(**search), None
+        wanted, before, due = Search(**search), None, None
         while limit is None or limit > 0:
             size = MAX_PAGE if limit is None else min(limit, MAX_PAGE)
-            found = self._do(operations.queries.page, wanted, before, size)
+            found = self._do(operations.queries.page, wanted, before, size, due)
             yield from found
             if len(found) < size:
                 return
-            before, limit = found[-1].id, None if limit is None else limit - size
+            before, due = found[-1].id, found[-1].due
+            limit = None if limit is None else limit - size
 
     def count(self, **search: Any) -> int:
         """How many `runs` would give."""

@@ -22,6 +22,7 @@ from rota.timing.calendars import BusinessDays
 from rota.timing.ticks import TICK
 from rota.timing.zones import zone
 
+_LOOK_BACK = timedelta(days=7)
 _WARN_AHEAD = timedelta(days=60)
 _CLOSED_DAYS = 60
 
@@ -158,6 +159,22 @@ def _futility(timetable: Timetable, now: float) -> Iterator[str]:
             if condition.support({f"{schedule.job}:{ending}" for ending in endings}):
                 yield "its job's own end triggers it again, so it can repeat one date for ever"
                 break
+
+
+def recalculation_warnings(
+    schedule: Schedule, old: BusinessDays, new: BusinessDays, now: float
+) -> list[str]:
+    """A changed calendar can move a firing from one side of the present to the other."""
+    since = now - _LOOK_BACK.total_seconds()
+    was, is_ = (
+        Timetable(schedule, since, each).rule.count_between(since, now) for each in (old, new)
+    )
+    if was == is_:
+        return []
+    return [
+        f"it would have fired {is_:,} times in the last {_LOOK_BACK.days} days, not {was:,}, so a "
+        f"firing may be {'lost' if is_ > was else 'repeated'}; see `rota plan --against live`"
+    ]
 
 
 def calendar_warnings(days: BusinessDays, now: float) -> list[str]:

@@ -2,18 +2,21 @@
 
 import hashlib
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from rota.engine import firing
+from rota.engine import firing, triggering
 from rota.engine.admission import admit
 from rota.engine.catalog import Catalog
 from rota.engine.change import Change
+from rota.model.blackouts import Blackout
 from rota.model.bundle import KINDS
 from rota.model.placing import Place, first_place, next_place
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
 from rota.model.timetable import Timetable
-from rota.store import definitions, history, runs, schedules, signals
+from rota.model.triggers import TIME
+from rota.store import deadlines, definitions, history, runs, schedules, signals
 from rota.store.database import Transaction
 from rota.store.definitions import LIVE, Version
 from rota.store.schedules import Cursor
@@ -58,7 +61,8 @@ def store(change: Change, drafts: Sequence[Draft], replaced: Sequence[Version]) 
     )
     leaving = schedules.named(tx, [name for kind, name in old if kind == "schedule"])
     # What was due under the old definitions is accounted for under them.
-    cursors = {cursor.name: cursor for cursor in (*leaving, *recalculated)}
+    overdue = _overdue_under_blackouts(change, drafts, replaced)
+    cursors = {cursor.name: cursor for cursor in (*overdue, *leaving, *recalculated)}
     for cursor in cursors.values():
         firing.catch_up(change, cursor)
     schedules.update(tx, list(cursors.values()))
@@ -82,6 +86,8 @@ def store(change: Change, drafts: Sequence[Draft], replaced: Sequence[Version]) 
         for run in change.find(runs.in_blackout):
             admit(change, run)
     change.locks.stirred.update(name for kind, name in old if kind == "lock")
+    if any(kind in ("job", "schedule") for kind, _ in old):
+        deadlines.stir_awaiting(tx, at_risk_too=True)
     tx.wakes = True
 
 
@@ -108,6 +114,16 @@ def _following(change: Change, calendars: set[str]) -> list[Cursor]:
     ]
 
 
+def _overdue_under_blackouts(
+    change: Change, drafts: Sequence[Draft], replaced: Sequence[Version]
+) -> list[Cursor]:
+    specs = [each.spec for each in drafts if isinstance(each.spec, Blackout)]
+    specs += [change.catalog.version(Blackout, v.id) for v in replaced if v.kind == "blackout"]
+    patterns = {pattern for spec in specs for pattern in spec.jobs}
+    due = schedules.due(change.tx, 2**31) if patterns else []
+    return [each for each in due if any(fnmatchcase(each.job, pattern) for pattern in patterns)]
+
+
 def _place_schedules(
     change: Change, drafts: list[tuple[Draft, int]], known: dict[str, Cursor]
 ) -> None:
@@ -119,7 +135,8 @@ def _place_schedules(
         assert isinstance(schedule, Schedule)
         days = change.catalog.days(schedule.calendar)
         if cursor is None:
-            place = first_place(schedule, days, change.now)
+            last_run = history.last_of_schedule(change.tx, each.name) if schedule.start else None
+            place = first_place(schedule, days, change.now, last_run)
             added.append(cursor := Cursor(each.name, 0, "", change.actor or "", "active", 0, 0))
         else:
             old = change.catalog.version(Schedule, cursor.definition)
@@ -149,5 +166,7 @@ def _adjust(change: Change, cursor: Cursor, place: Place, old: Schedule | None) 
         cursor.state = "paused" if schedule.paused else "active"
     if schedule.trigger != (old and old.trigger):
         names = schedule.condition.names if schedule.condition else ()
+        if old and TIME not in names:
+            triggering.give_up_ticks(change, cursor, timetable, old.trigger)
         signals.listen(change.tx, cursor.name, sorted(names))
     firing.aim(change, cursor, timetable)

@@ -60,7 +60,7 @@ def hold(change: Change, run: Record) -> None:
         raise StateError(
             f"run {run.id} is {state}; only a chain, or a run that has not started, can be held"
         )
-    change.move(run, "held")
+    change.move(run, "held", wake=run.state.get("ends_by") if "todo" in run.state else None)
     locking.stand_aside(change, run)
     for child in change.find(runs.unfinished_children, run.id) if "todo" in run.state else ():
         if _can_hold(child):

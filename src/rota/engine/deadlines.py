@@ -7,6 +7,7 @@ from datetime import datetime
 from rota.engine.change import Change
 from rota.engine.forecast import Forecast
 from rota.engine.openings import open_deadline
+from rota.model.jobs import Job
 from rota.model.runs import Record
 from rota.model.schedules import Schedule
 from rota.model.triggers import SENT, TIME
@@ -39,17 +40,40 @@ def _adopt(change: Change, run: Record) -> None:
         found = next(iter(deadlines.of_runs(tx, [run.state["rerun_of"]])), None)
     else:
         found = deadlines.awaiting(tx, run.schedule, run.date) if run.schedule else None
-    if run.status == "skipped" or (found is None and run.cause == "rerun"):
+    if found and not found.run:
+        _follow(found, spec)
+    instant, margin = spec.deadline.after(run.due, run.zone), spec.deadline.margin
+    excused = run.status == "skipped" and not _was_lost(change, run, instant)
+    if excused or (found is None and run.cause == "rerun"):
+        if found and change.now >= found.instant:  # no node was there to say so
+            _miss(change, found, None)
         deadlines.delete(tx, [found.id] if found else [])
         return
-    instant = spec.deadline.after(run.due, run.zone)
     due = found or Due(
-        tx.new_id(), run.job, run.date, run.schedule, None, run.zone, instant, spec.deadline.margin
+        tx.new_id(), run.job, run.date, run.schedule, None, run.zone, run.due, instant, margin
     )
     due.run, due.look_at, run.state["deadline"] = run.id, change.now, due.instant
     deadlines.put(tx, [due])
     change.touch(run)
     change.announce(change.now)
+
+
+def _was_lost(change: Change, run: Record, instant: float) -> bool:
+    """Whether downtime cost this firing, and the schedule has no other before the deadline."""
+    if run.reason not in ("missed", "too_late") or run.schedule is None:
+        return False
+    cursors = schedules.named(change.tx, [run.schedule])
+    timetables = (change.catalog.timetable(each.definition, each.anchor) for each in cursors)
+    return all((each.next_after(run.due) or instant) >= instant for each in timetables)
+
+
+def _follow(due: Due, job: Job) -> None:
+    """Until its run is made, a deadline is what the job now says."""
+    assert job.deadline is not None
+    instant = job.deadline.after(due.since, job.timezone)
+    if instant > due.instant:
+        due.at_risk = due.missed = 0
+    due.zone, due.instant, due.margin = job.timezone, instant, job.deadline.margin
 
 
 def _followers(change: Change) -> dict[str, set[tuple[str, str]]]:
@@ -99,7 +123,9 @@ def look(change: Change) -> None:
     for due in found:
         run = its_run.get(due.run or 0)
         end = expected_end(forecast, change.tx, due, run)
-        if not due.run and change.catalog.called_job(due.job).spec.deadline is None:
+        if not due.run and (job := _awaited_job(change, due)):
+            _follow(due, job)
+        elif not due.run:
             end = None  # the run, when it comes, will not take it over
         if end is None or (due.missed and change.now >= due.instant + _KEPT and not _open(run)):
             gone.append(due.id)
@@ -121,6 +147,14 @@ def look(change: Change) -> None:
         kept.append(due)
     deadlines.delete(change.tx, gone)
     deadlines.put(change.tx, kept)
+
+
+def _awaited_job(change: Change, due: Due) -> Job | None:
+    job, cursors = (
+        change.catalog.called_job(due.job).spec,
+        schedules.named(change.tx, [due.schedule or ""]),
+    )
+    return job if job.deadline and all(each.job == due.job for each in cursors) else None
 
 
 def _open(run: Record | None) -> bool:

@@ -52,11 +52,9 @@ def aim(change: Change, cursor: Cursor, timetable: Timetable) -> None:
     cursor.next_at, cursor.error = coming, None
     if goes_on and cursor.state == "finished":
         cursor.state = "paused" if schedule.paused else "active"
-    elif (
-        not goes_on
-        and cursor.state != "finished"
-        and not (cursor.state == "paused" and cursor.owed)
-    ):
+    elif not goes_on and cursor.state == "active":  # a paused one finishes as it is resumed
+        if schedule.trigger:
+            triggering.give_up_ticks(change, cursor, timetable, schedule.trigger)
         cursor.state = "finished"
         change.event("schedule.finished", job=cursor.job, schedule=cursor.name)
 

@@ -14,7 +14,7 @@ def open_deadline(change: Change, job: str, schedule: str, day: str, due: float)
     if latest and latest[0].due >= due:  # it has been triggered already
         return
     instant, margin = spec.deadline.after(due, spec.timezone), spec.deadline.margin
-    made = Due(tx.new_id(), job, day, schedule, None, spec.timezone, instant, margin)
+    made = Due(tx.new_id(), job, day, schedule, None, spec.timezone, due, instant, margin)
     made.look_at = change.now
     deadlines.put(tx, [made])
     change.announce(change.now)

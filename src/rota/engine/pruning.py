@@ -1,7 +1,7 @@
 """Retention: removes what has expired, a little at a time."""
 
 from rota.engine.change import Change
-from rota.store import locks, retention
+from rota.store import deadlines, locks, retention
 
 _DAY = 86400.0
 SITE_EVENTS = 400 * _DAY  # also nodes that have gone, and dated signals
@@ -16,7 +16,8 @@ def prune_runs(change: Change) -> bool:
     if not (roots := retention.expired(tx, _BATCH)):
         return False
     in_use = retention.with_unfinished_parts(tx, roots) | locks.roots_that_hold(tx, roots)
-    in_use |= change.holding(roots)
+    in_use |= change.holding(roots) | deadlines.still_to_come(tx, roots)
+    in_use |= retention.being_repaired(tx, roots)
     retention.postpone(tx, sorted(in_use), change.now + 3600)
     count, cursor = retention.erase_some(tx, [n for n in roots if n not in in_use], _BATCH)
     if count:

@@ -4,6 +4,7 @@ from rota.engine import creation
 from rota.engine.admission import admit
 from rota.engine.change import Change
 from rota.errors import RotaError
+from rota.model.blackouts import covering
 from rota.model.expressions import render
 from rota.model.runs import Cause, Record
 from rota.model.timetable import Firing, Timetable
@@ -25,8 +26,12 @@ def record_firing(
     """`busy` says that the schedule's last run is unfinished."""
     schedule, job = timetable.schedule, change.catalog.job(cursor.job)
     day = firing.date.isoformat()
-    for earlier in change.find(runs.deferred, cursor.name, day) if firing.deferred else ():
+    window = firing.deferred and covering(change.catalog.blackouts(), cursor.job, firing.time)
+    deferral = {"deferred_to": window.windows.end_of(firing.time)} if window else {}
+    alike = change.find(runs.deferred, cursor.name, job.name, day, firing.time) if window else []
+    for earlier in alike:
         earlier.count += 1
+        earlier.state |= deferral
         if schedule.too_late:  # or this firing would be lost for the first one's lateness
             earlier.state["start_by"] = firing.time + schedule.too_late
         change.touch(earlier)
@@ -61,8 +66,7 @@ def record_firing(
         return run
     if overlaps:
         run.state["in_turn"] = True
-    if firing.deferred:
-        run.state["deferred"] = True
+    run.state |= deferral
     if schedule.too_late:
         run.state["start_by"] = firing.time + schedule.too_late
     admit(change, run)

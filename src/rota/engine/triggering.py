@@ -34,13 +34,20 @@ def tick(change: Change, cursor: Cursor, timetable: Timetable, firing: Firing) -
         firing = judge(firing, cursor.job, cursor.state == "paused", ())
         record_firing(change, cursor, timetable, firing, "schedule", False)
         return
-    for day, at in signals.heard_of(change.tx, cursor.name, TIME):
-        signals.forget(change.tx, cursor.name, [(day, TIME)])
-        unmet = Firing(at, date.fromisoformat(day), "unmet", timetable.schedule.trigger)
-        record_firing(change, cursor, timetable, unmet, "schedule", False)
+    give_up_ticks(change, cursor, timetable, timetable.schedule.trigger)
     day = firing.date.isoformat()
     if not hear(change, cursor, timetable, TIME, day, firing) and cursor.state == "active":
         open_deadline(change, cursor.job, cursor.name, day, firing.time)
+
+
+def give_up_ticks(
+    change: Change, cursor: Cursor, timetable: Timetable, trigger: str | None
+) -> None:
+    """Record a tick that the rest of its trigger never answered."""
+    for day, at in signals.heard_of(change.tx, cursor.name, TIME):
+        signals.forget(change.tx, cursor.name, [(day, TIME)])
+        unmet = Firing(at, date.fromisoformat(day), "unmet", trigger)
+        record_firing(change, cursor, timetable, unmet, "schedule", False)
 
 
 def hear(

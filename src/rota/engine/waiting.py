@@ -10,6 +10,8 @@ from rota.model.runs import Record
 from rota.model.triggers import SENT
 from rota.store import signals
 
+_LATE, _TO_LOOK = 3.0, 5.0  # a node needs two looks, a second apart
+
 
 class Unmet(NamedTuple):
     reason: str
@@ -56,10 +58,24 @@ def unmet(change: Change, run: Record) -> Unmet | None:
     if not open_:
         return None
     since = run.state.setdefault("waits_since", change.now)
-    limits = [(since + c.wait.timeout, str(c)) for c in open_ if c.wait.timeout is not None]
+    limits = [
+        (_limit(change, run, each, since + each.wait.timeout), str(each))
+        for each in open_
+        if each.wait.timeout is not None
+    ]
     timeout, late = min(limits, default=(None, ""))
     text = late if timeout is not None and timeout <= change.now else " and ".join(map(str, open_))
     return Unmet("signal" if open_[0].wait.signal else "file", text, timeout)
+
+
+def _limit(change: Change, run: Record, each: Condition, instant: float) -> float:
+    """A file may have come while no node was looking, so one gets the time to look."""
+    if each.path is None:
+        return instant
+    limit: float = max(instant, run.state.get("looks_until", 0))
+    if change.now - limit > _LATE:
+        limit = run.state["looks_until"] = change.now + _TO_LOOK
+    return limit
 
 
 def meet(change: Change, run: Record, number: int) -> None:

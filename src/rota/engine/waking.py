@@ -17,6 +17,7 @@ def wake_due(change: Change) -> None:
             continue
         if run.state.get("ends_by", math.inf) <= change.now:
             run.wake = None
+            run.state |= {"halted": True} if run.status == "held" else {}  # or a retry would start
             change.touch(run)
             control.stop(change, run, "timeout")
         elif "todo" in run.state:

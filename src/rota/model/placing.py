@@ -1,5 +1,6 @@
 """Where a schedule stands once it is added or changed. The engine and foresight both ask here."""
 
+import math
 from typing import NamedTuple
 
 from rota.model.firing import GRACE
@@ -16,28 +17,39 @@ class Place(NamedTuple):
     fired: int = 0
 
 
-def first_place(schedule: Schedule, calendar: BusinessDays, now: float) -> Place:
+def first_place(
+    schedule: Schedule, calendar: BusinessDays, now: float, last_run: Record | None = None
+) -> Place:
+    """`last_run` is that of a schedule of the same name, which has been removed."""
     timetable = Timetable(schedule, now := on_tick(now), calendar)
-    begins = timetable.first if _starts_now(timetable, now) else now
-    return _counted(Place(timetable, begins - TICK))
+    until = now - TICK
+    if _starts_now(timetable, now):
+        until = max(timetable.first - TICK, min(last_run.due, now) if last_run else 0)
+    return _counted(Place(timetable, until))
 
 
 def next_place(
     was: Place, schedule: Schedule, calendar: BusinessDays, now: float, last_run: Record | None
 ) -> Place:
     """A new rule has no past. `last_run` matters only to a fixed delay."""
-    old, timetable = was.timetable.schedule, Timetable(schedule, was.timetable.anchor, calendar)
-    until = max(was.fired_until, now := on_tick(now))
+    old, anchor = was.timetable.schedule, was.timetable.anchor
+    timetable, until = Timetable(schedule, anchor, calendar), max(was.fired_until, on_tick(now))
     if old.timing == schedule.timing:
         return Place(timetable, until if schedule.calendar else was.fired_until, was.fired)
     if timetable.delay:
-        timetable = Timetable(schedule, _next_delayed(timetable.delay, until, last_run), calendar)
-    elif old.start != schedule.start and _starts_now(timetable, now):
+        anchor = _next_delayed(was, timetable.delay, until, last_run)
+    elif was.timetable.delay:  # its anchor was its next firing
+        anchor = min(anchor - was.timetable.delay, until) if was.fired else until + TICK
+    elif timetable.next_after(until) is None and _has_count(schedule) and not _has_count(old):
+        anchor = until + TICK  # or its COUNT would have run out before it was written
+    timetable = Timetable(schedule, anchor, calendar)
+    if old.start != schedule.start and _starts_now(timetable, now):
         until = max(was.fired_until, timetable.first - TICK)
-    elif old.when != schedule.when and timetable.next_after(until) is None:
-        # Its COUNT ran out before it was written.
-        timetable = Timetable(schedule, until + TICK, calendar)
     return _counted(Place(timetable, until, was.fired))
+
+
+def _has_count(schedule: Schedule) -> bool:
+    return any("count" in text.lower() for text in schedule.when)
 
 
 def _starts_now(timetable: Timetable, now: float) -> bool:
@@ -45,11 +57,16 @@ def _starts_now(timetable: Timetable, now: float) -> bool:
     return now - GRACE <= timetable.first <= now and not timetable.delay
 
 
-def _next_delayed(delay: float, now: float, last_run: Record | None) -> float:
-    if last_run is None:
-        return now + TICK
-    # One that is not later than `fired_until` waits for the run's end.
-    return now if last_run.finished is None else max(now + TICK, last_run.finished + delay)
+def _next_delayed(was: Place, delay: float, now: float, last_run: Record | None) -> float:
+    """An anchor that is no later than `now` waits for the end of a run."""
+    old, ended = was.timetable, -math.inf
+    if old.delay and was.fired and old.anchor > was.fired_until:
+        ended = old.anchor - old.delay  # the run itself may be gone
+    elif last_run and last_run.finished is None:
+        return now
+    elif last_run or was.fired:
+        ended = (last_run and last_run.finished) or was.fired_until
+    return max(now + TICK, ended + delay)
 
 
 def _counted(place: Place) -> Place:

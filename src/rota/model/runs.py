@@ -71,4 +71,4 @@ class Record:
     def halted(self) -> bool:
         """A person, or a node's shutdown, is why it did not succeed."""
         stopped = self.status == "canceled" or self.reason in ("operator", "shutdown")
-        return stopped or (self.status == "failed" and "halted" in self.state)
+        return stopped or (self.status in ("failed", "killed") and "halted" in self.state)

@@ -2,20 +2,21 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date as Date
 from typing import NamedTuple
 
 from rota.definitions import checks
 from rota.definitions.call_checks import call_warnings
 from rota.definitions.loading import load
-from rota.definitions.schedule_checks import calendar_warnings
+from rota.definitions.schedule_checks import calendar_warnings, recalculation_warnings
 from rota.engine import applying
 from rota.engine.applying import Draft
 from rota.engine.catalog import parse
 from rota.errors import DefinitionError, NotFoundError, Problem, StateError, did_you_mean
 from rota.model.bundle import Bundle
 from rota.model.calendars import Calendar
+from rota.model.schedules import Schedule
 from rota.model.views import Applied, Run
 from rota.operations.access import ADMINS, allows
 from rota.operations.session import Session
@@ -149,7 +150,18 @@ def _check_as_new(
             warnings += [
                 str(entry.problem(text)) for text in calendar_warnings(entry.spec.days, now)
             ]
-    return [*warnings, *call_warnings(bundle)]
+    return [*warnings, *call_warnings(bundle), *_recalculations(specs, replaced, now)]
+
+
+def _recalculations(specs: checks.Specs, replaced: list[Version], now: float) -> Iterator[str]:
+    for version in (each for each in replaced if each.kind == "calendar"):
+        old, new = parse(version), specs.get(("calendar", version.name))
+        if not (isinstance(old, Calendar) and isinstance(new, Calendar)):
+            continue
+        for (_, name), spec in specs.items():
+            if isinstance(spec, Schedule) and spec.calendar == version.name:
+                for text in recalculation_warnings(spec, old.days, new.days, now):
+                    yield f"schedule {name}: under the new calendar {version.name} {text}"
 
 
 def _compare(

@@ -58,7 +58,11 @@ def compare(session: Session, first: Date | str, last: Date | str, paths: Paths)
         was, now = (play(session, *each, days, WhatIf(), None).deadlines for each in sites)
         known = {(each.job, each.date): each.missed for each in was}
         alerts = [each for each in now if each.missed > known.get((each.job, each.date), -1)]
-    return Comparison(_differences(before.firings, after.firings), alerts, after.warnings)
+    found, warnings = _differences(before.firings, after.firings), list(after.warnings)
+    firings = (firing for each in found for firing in (each.before, each.after) if firing)
+    if any(each.time.timestamp() <= session.now for each in firings):
+        warnings.append("some of these times have passed, and applying changes only later ones")
+    return Comparison(found, alerts, warnings)
 
 
 def _differences(before: list[Planned], after: list[Planned]) -> list[Difference]:

@@ -67,16 +67,19 @@ def tree(session: Session, run: RunRef) -> list[Run]:
 
 @allows(EVERYONE)
 def page(
-    session: Session, search: Search, before: int | None = None, limit: int = 100
+    session: Session,
+    search: Search,
+    before: int | None = None,
+    limit: int = 100,
+    before_due: datetime | str | None = None,
 ) -> list[Run]:
-    """Newest first. Pass the last id as `before` for the next page."""
+    """Newest first. Pass the last id as `before` for the next page.
+
+    With `since` or `until`, pass that run's `due` as `before_due` too, in case it has been removed.
+    """
     with session.read() as tx:
-        return explained(
-            tx,
-            history.page(
-                tx, run_filter(session, tx, search), before and whole(before), bounded(limit)
-            ),
-        )
+        wanted, last = run_filter(session, tx, search), before and whole(before)
+        return explained(tx, history.page(tx, wanted, last, bounded(limit), _instant(before_due)))
 
 
 @allows(EVERYONE)

@@ -17,6 +17,7 @@ class Due:
     schedule: str | None
     run: int | None
     zone: str
+    since: float  # when the work was due
     instant: float
     margin: float
     at_risk: int = 0  # these two say that the event has been sent
@@ -61,8 +62,14 @@ def delete(tx: Transaction, ids: list[int]) -> None:
         tx.execute("DELETE FROM deadlines WHERE id IN (?*)", ids)
 
 
-def stir_awaiting(tx: Transaction) -> None:
-    tx.execute("UPDATE deadlines SET look_at = ? WHERE run IS NULL AND at_risk = 0", tx.now)
+def stir_awaiting(tx: Transaction, *, at_risk_too: bool = False) -> None:
+    sql = "UPDATE deadlines SET look_at = ? WHERE run IS NULL AND at_risk <= ?"
+    tx.execute(sql, tx.now, int(at_risk_too))
+
+
+def still_to_come(tx: Transaction, runs: list[int]) -> set[int]:
+    """Those of the runs whose deadline has yet to be met or missed."""
+    return set(tx.column("SELECT run FROM deadlines WHERE run IN (?*) AND missed = 0", runs))
 
 
 def recent_successes(tx: Transaction, job: str) -> list[tuple[int, float]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rota.errors import NotFoundError
 from rota.model.runs import FINAL, Record
 from rota.store import runs
 from rota.store.database import Transaction
@@ -26,15 +27,21 @@ class Filter:
     top: bool = False  # no child runs
 
 
-def page(tx: Transaction, wanted: Filter, before: int | None, limit: int) -> list[Record]:
-    """The newest runs that come after the run `before`. A time range goes by when they were due."""
+def page(
+    tx: Transaction, wanted: Filter, before: int | None, limit: int, due: float | None = None
+) -> list[Record]:
+    """The newest runs that come after the run `before`.
+
+    A time range goes by when they were due, so it needs that run's `due` once the run is gone.
+    """
     timed = wanted.since is not None or wanted.until is not None
-    last = runs.by_id(tx, [before]) if timed and before is not None else []
     after, place = ("id < ?", [before]) if before is not None else ("1 = 1", [])
     if wanted.jobs and not timed and before is None:  # or SQLite would sort all of their runs
         after, place = "id < ?", [2**62]
-    if last:
-        after, place = "(due, id) < (?, ?)", [last[0].due, before]  # type: ignore[list-item]
+    if timed and before is not None:
+        if (due := next((run.due for run in runs.by_id(tx, [before])), due)) is None:
+            raise NotFoundError(f"run {before} is gone, so the page after it cannot be found")
+        after, place = "(due, id) < (?, ?)", [due, before]  # type: ignore[list-item]
     found: list[Record] = []
     for table, where, args in _searches(wanted):
         where += f" AND {after} ORDER BY {'due DESC, ' * timed}id DESC LIMIT ?"

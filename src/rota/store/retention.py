@@ -22,6 +22,15 @@ def with_unfinished_parts(tx: Transaction, roots: list[int]) -> set[int]:
     return set(tx.column("SELECT DISTINCT root FROM live WHERE root IN (?*)", roots))
 
 
+def being_repaired(tx: Transaction, roots: list[int]) -> set[int]:
+    """Until its rerun has succeeded, that may need the results of a run's calls."""
+    where = "id IN (?*) AND status <> 'succeeded' AND state LIKE ?"
+    found = runs.select(tx, "runs", where, roots, '%"rerun"%')
+    reruns = {run.state["rerun"]: run.id for run in found if {"rerun", "chain"} <= run.state.keys()}
+    again = runs.by_id(tx, list(reruns)) if reruns else []
+    return {reruns[run.id] for run in again if run.status != "succeeded"}
+
+
 def erase_some(tx: Transaction, roots: list[int], limit: int) -> tuple[int, int | None]:
     """Some of these trees, each root last. Gives how many runs, and the last event that went."""
     below = (

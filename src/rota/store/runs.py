@@ -123,11 +123,12 @@ def of_schedule(tx: Transaction, name: str) -> list[Record]:
     return select(tx, "live", "schedule = ? ORDER BY id", name)
 
 
-def deferred(tx: Transaction, schedule: str, date: str) -> list[Record]:
-    """Also one that was let go just now: a late node may take the window's last firing after it."""
+def deferred(tx: Transaction, schedule: str, job: str, date: str, due: float) -> list[Record]:
+    """Also one that was just let go: a late node may take the window's last firing after that."""
     held = "(reason = 'blackout' OR state LIKE ?) AND started IS NULL"
-    where = f"schedule = ? AND date = ? AND {held} LIMIT 1"
-    return select(tx, "live", where, schedule, date, '%"deferred":true%')
+    where = f"schedule = ? AND job = ? AND date = ? AND {held} ORDER BY id"
+    found = select(tx, "live", where, schedule, job, date, '%"deferred_to"%')
+    return [r for r in found if r.reason == "blackout" or r.state.get("deferred_to", 0) > due][:1]
 
 
 def in_blackout(tx: Transaction) -> list[Record]:

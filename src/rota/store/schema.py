@@ -129,7 +129,8 @@ CREATE TABLE held_queues (
 -- The deadlines that are still open. One has no run while its trigger has yet to fire.
 CREATE TABLE deadlines (
     id BIGINT PRIMARY KEY, job TEXT NOT NULL, date TEXT NOT NULL, schedule TEXT, run BIGINT,
-    zone TEXT NOT NULL, instant DOUBLE PRECISION NOT NULL, margin DOUBLE PRECISION NOT NULL,
+    zone TEXT NOT NULL, since DOUBLE PRECISION NOT NULL, instant DOUBLE PRECISION NOT NULL,
+    margin DOUBLE PRECISION NOT NULL,
     at_risk BIGINT NOT NULL, missed BIGINT NOT NULL, look_at DOUBLE PRECISION NOT NULL
 );
 CREATE INDEX deadlines_due ON deadlines (look_at);

@@ -118,6 +118,8 @@ def _stopped(chain: Chain) -> None:
     if {"judge", "rejudge"} & {each[0] for each in todo}:
         status = "canceled" if run.stop == "cancel" else "killed"
         chains.end_pass(change.tx, run.id, chain.number, status, None, None)
+    if {"undo", "undone"} & {each[0] for each in todo}:
+        run.state["halted"] = True  # as when the undo fails
     if run.stop == "cancel" and run.reason == "question" and todo[0][0] == "confirm":
         run.state["halted"] = True
         judging.fail(chain, f"step {chain.step.name} was not restarted: it was canceled")

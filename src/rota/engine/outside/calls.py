@@ -72,7 +72,7 @@ def _mark(watch: Watch, method: str | None) -> None:
     state["calling"] = method
     if method in ("start", "poll"):
         state |= {f"{method}s": state.get(f"{method}s", 0) + 1, f"last_{method}": watch.change.now}
-    if watch.run.stop and not state.get("stopping"):
+    if watch.run.stop and method != "poll" and not state.get("stopping"):
         state |= {"stopping": True, "errors": 0}
     state |= {"unsure": True} if method == "start" else {}
     state |= {"wavering": True} if method in ("suspend", "resume") else {}
@@ -92,12 +92,13 @@ def _take(watch: Watch, method: str, outcome: Outcome, answer: dict[str, Any]) -
         state |= {"unsure": False, "starts": state["starts"] - 1} if method == "start" else {}
         return False
     _keep(watch, answer)
+    crashed = outcome.ending in ("lost", "killed")
+    state |= {"looked": True} if method == "poll" and watch.run.stop and not crashed else {}
     if outcome.ending == "exited" and "error" not in answer:
         if method != "find" or answer["handle"] is not None:
             state.pop("error", None)
         state["errors"] = 0
         return _returned(watch, method, answer)
-    crashed = outcome.ending in ("lost", "killed")
     limit = f"{method} did not return within {format_duration(watch.spec.call_timeout)}"
     why = answer.get("error") or outcome.message or ("its node stopped" if crashed else limit)
     if method == "start":
@@ -203,6 +204,8 @@ def _failed(watch: Watch, method: str, why: str, answer: dict[str, Any]) -> bool
     if method == "find" and "start_failure" in state and not run.stop:
         return _start_error(watch, state.pop("start_failure"), answer)
     spent = watch.note_error(method, why)
+    if method == "poll" and run.stop:  # the abort is next, whatever became of this
+        return False
     if method in ("after_create", "before_complete"):
         created = method == "after_create"
         progress.fail(

@@ -2,7 +2,7 @@
 
 import json
 
-from rota.engine import creation, endings
+from rota.engine import creation, endings, locking
 from rota.engine.admission import admit
 from rota.engine.change import Change
 from rota.engine.new_errands import new_errand
@@ -52,7 +52,7 @@ def advance(watch: Watch) -> None:
         finished(watch)
     if run.phase == "finished" and state["next"] is None:
         _complete(watch)
-    elif run.stop and _can_end(watch):
+    elif run.stop and _can_end(watch) and not _needs_last_poll(watch):
         _end_stopped(watch)
     else:
         method, due = next_call(watch)
@@ -69,6 +69,8 @@ def advance(watch: Watch) -> None:
 def next_call(watch: Watch) -> tuple[str | None, float]:
     run, state, now = watch.run, watch.state, watch.change.now
     again = now if not state.get("errors") else state["next_at"]
+    if _needs_last_poll(watch):
+        return "poll", now
     if run.stop and run.phase != "finished":
         return "find" if watch.unsure else "abort", again if state.get("stopping") else now
     differs = (run.status == "held") != state.get("suspended", False)
@@ -81,6 +83,13 @@ def next_call(watch: Watch) -> tuple[str | None, float]:
     ):
         return None, now
     return state["next"], state["next_at"]
+
+
+def _needs_last_poll(watch: Watch) -> bool:
+    """The work may have ended since the last one, above all if no node was there."""
+    run, state = watch.run, watch.state
+    timed_out = run.stop == "timeout" and run.phase == "started"
+    return timed_out and watch.has("poll") and not (state.get("looked") or state.get("suspended"))
 
 
 def finished(watch: Watch) -> None:
@@ -128,11 +137,18 @@ def _can_end(watch: Watch) -> bool:
 
 def _end_stopped(watch: Watch) -> None:
     run, goes_on = watch.run, watch.run.phase == "started" or watch.state.get("unsure")
-    if goes_on and run.stop == "timeout":  # nobody chose this, so nothing may build on it
+    if goes_on and _has_timed_out(watch):  # nobody chose this, so nothing may build on it
         run.state["doubts"] = {str(run.id): 0}
     aborted(watch)
     if goes_on and run.ended:
         run.message = "its adapter cannot abort, so the outside work may go on"
+
+
+def _has_timed_out(watch: Watch) -> bool:
+    if watch.run.stop != "parent":
+        return watch.run.stop == "timeout"
+    above = (each for each, _ in locking.ancestors(watch.change, watch.run))
+    return any("timeout" in (each.stop, each.reason) for each in above)
 
 
 def aborted(watch: Watch) -> None:
@@ -187,7 +203,7 @@ def hold(change: Change, run: Record) -> None:
     begun = run.phase == "started" or state.get("unsure")
     if begun and not {"suspend", "resume"} <= set(state.get("methods", ())):
         raise StateError(f"the adapter {state['adapter']} cannot suspend and resume run {run.id}")
-    change.move(run, "held")
+    change.move(run, "held", wake=run.state.get("ends_by"))
     poke(change, run)
 
 

@@ -3,6 +3,7 @@
 next      the adapter's method to call next; None while it waits to be finished
 unsure    a `start` was begun, and nothing has yet shown whether it took effect
 wavering  a `suspend` or `resume` was begun, and may or may not have taken effect
+looked    it has been polled since it was told to stop
 errors    how many calls in a row have failed; `error` is the last one's text
 result    how the outside work ended; `word` is the same from `rota finish`
 logged    how many bytes its calls have printed

@@ -22,6 +22,7 @@ from rota.timing.rules import last_until
 from rota.timing.ticks import TICK
 
 _SHOWN = 3  # firings of one schedule
+_NO_RECORD = "Its run has been removed, or else the schedule was finished or its calendar differed"
 _SKIPS = {
     "holiday": "is no business day:",
     "filtered": "is filtered",
@@ -133,7 +134,7 @@ def _of_firing(
     elif schedule.trigger:
         yield Fact("time", True, f"{text} has come, and needs: {schedule.trigger}")
     else:
-        yield Fact("history", False, f"{text} was taken, and its run has since been removed")
+        yield Fact("history", False, f"{text} has passed. {_NO_RECORD}")
 
 
 def _is_past_count(cursor: Cursor, timetable: Timetable, firing: Firing) -> bool:
