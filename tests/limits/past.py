@@ -242,9 +242,7 @@ def kept_of_log():
 limit("The start of an attempt's log", "model.limits:LOG_HEAD", "kept {}")(
     lambda n: kept_of_log()[0]
 )
-limit("The end of an attempt's log", "model.limits:LOG_TAIL", "kept {}")(
-    lambda n: kept_of_log()[1]
-)
+limit("The end of an attempt's log", "model.limits:LOG_TAIL", "kept {}")(lambda n: kept_of_log()[1])
 
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
