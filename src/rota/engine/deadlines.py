@@ -28,9 +28,10 @@ def take_on(change: Change) -> None:
     for run in made:
         if change.catalog.job_of(run).spec.deadline and "private" not in run.state:
             _adopt(change, run)
-        if run.job in followers and not (run.ended or run.parent or "private" in run.state):
+        if run.job in followers and not (run.parent or "private" in run.state):
             for schedule, job in followers[run.job] if run.cause != "rerun" else ():
-                open_deadline(change, job, schedule, run.date, run.due)
+                if not run.ended or _was_lost(change, run, change.catalog.called_job(job).spec):
+                    open_deadline(change, job, schedule, run.date, run.due)
 
 
 def _adopt(change: Change, run: Record) -> None:
@@ -43,7 +44,7 @@ def _adopt(change: Change, run: Record) -> None:
     if found and not found.run:
         _follow(found, spec)
     instant, margin = spec.deadline.after(run.due, run.zone), spec.deadline.margin
-    excused = run.status == "skipped" and not _was_lost(change, run, instant)
+    excused = run.status == "skipped" and not _was_lost(change, run, spec)
     if excused or (found is None and run.cause == "rerun"):
         if found and change.now >= found.instant:  # no node was there to say so
             _miss(change, found, None)
@@ -58,10 +59,11 @@ def _adopt(change: Change, run: Record) -> None:
     change.announce(change.now)
 
 
-def _was_lost(change: Change, run: Record, instant: float) -> bool:
-    """Whether downtime cost this firing, and the schedule has no other before the deadline."""
-    if run.reason not in ("missed", "too_late") or run.schedule is None:
+def _was_lost(change: Change, run: Record, job: Job) -> bool:
+    """Whether this firing lapsed, and its schedule has no other before the job's deadline."""
+    if not run.lapsed or run.schedule is None or job.deadline is None:
         return False
+    instant = job.deadline.after(run.due, job.timezone)
     cursors = schedules.named(change.tx, [run.schedule])
     timetables = (change.catalog.timetable(each.definition, each.anchor) for each in cursors)
     return all((each.next_after(run.due) or instant) >= instant for each in timetables)

@@ -186,4 +186,5 @@ class Forecast:
         if latest and latest[0].status != "skipped":
             return self.of_run(latest[0])
         ends = (self.of_firing(cursor.name, day) for cursor in schedules.of_job(self._tx, job))
-        return min((each for each in ends if each is not None), default=None)
+        otherwise = NEVER if latest and latest[0].lapsed else None
+        return min((each for each in ends if each is not None), default=otherwise)

@@ -62,6 +62,11 @@ class Record:
         return self.status in FINAL
 
     @property
+    def lapsed(self) -> bool:
+        """It was meant to run, and was skipped only for being late."""
+        return self.status == "skipped" and self.reason in ("missed", "too_late")
+
+    @property
     def in_doubt(self) -> bool:
         """It, or a run below it, is `unknown`, and nothing has acted on that."""
         unknown = self.status == "unknown" and "acted_on" not in self.state
