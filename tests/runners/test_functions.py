@@ -1,4 +1,7 @@
+import subprocess
+import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -109,6 +112,13 @@ def test_each_run_of_a_batch_keeps_its_own_log_and_runs_once(real):
     assert sorted(map(int, real.trace())) == list(range(600))
     expected = [f"{n}\n" * ((n % 3 == 0) + (n % 7 == 0)) for n in range(600)]
     assert [real.log(run) for run in runs] == expected
+
+
+@pytest.mark.parametrize("moment", ["after_hearing", "before_reaping"])
+def test_output_is_not_put_down_to_an_earlier_run_of_the_batch(tmp_path, moment):
+    command = [sys.executable, Path(__file__).with_name("out_of_turn.py"), moment]
+    said = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=60)
+    assert said == "2: said by 2\n"
 
 
 def test_short_runs_are_taken_back_from_behind_a_slow_one(real):

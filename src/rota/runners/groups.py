@@ -44,7 +44,7 @@ class Group(ABC):
 
     def adopt(self, pid: int, out: int, err: int) -> None:
         self.pid, self.pipes = pid, {out: "out", err: "err"}
-        self.loop.children[pid] = self._on_exit
+        self.loop.children[pid] = self.on_exit
         self.loop.sentinel.watch(pid)
         for pipe in self.pipes:
             os.set_blocking(pipe, False)
@@ -135,7 +135,7 @@ class Group(ABC):
         elif self._capture:
             self.loop.outbox += self._capture.take()
 
-    def _on_exit(self, code: int) -> None:
+    def on_exit(self, code: int) -> None:
         self.exit_code = code
         if not self._forced:
             self._deadline = time.monotonic() + (KILL_GRACE if self.stopping else _LINGER)

@@ -8,6 +8,7 @@ import json
 import mmap
 import os
 import pickle
+import select
 import socket
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
@@ -136,10 +137,15 @@ class Worker(Group):
                 self.terminate("lost")
 
     def on_output(self, pipe: int) -> None:
-        # A worker does not go on while its output is unread. So once its outcomes are in,
-        # whatever lies in the pipe is the current run's.
-        if not self._hear() and pipe in self.pipes:
+        # A worker does not go on while its output is unread. So what lay in the pipe before its
+        # outcomes were taken in is the current run's. What comes later may be a later run's.
+        if _is_ready(pipe) and not self._hear() and pipe in self.pipes:
             super().on_output(pipe)
+
+    def on_exit(self, code: int) -> None:
+        self.exit_code = code
+        self._hear()  # so that its last words go to the run that it died in
+        super().on_exit(code)
 
     def on_gone(self, code: int) -> None:
         self._hear()
@@ -244,3 +250,9 @@ class Worker(Group):
         if self._timer:
             self._timer.cancel()
         self._timer = None if seconds is None else self.loop.after(seconds, action)
+
+
+def _is_ready(pipe: int) -> bool:
+    look = select.poll()
+    look.register(pipe, select.POLLIN)
+    return bool(look.poll(0))
