@@ -89,6 +89,17 @@ def test_tls_and_no_link_once_somebody_has_a_password(real, monkeypatch):
     assert "sign-in" not in stop(process)
 
 
+def test_tracing_that_is_set_up_for_the_jobs_leaves_the_server_alone(real):
+    with socket.create_server(("127.0.0.1", 0)) as collector:
+        endpoint = f"http://127.0.0.1:{collector.getsockname()[1]}"
+        real.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = endpoint
+        real.env["OTEL_EXPORTER_OTLP_PROTOCOL"] = "grpc"  # FastAPI would object to this
+        real.env["FASTAPI_OTEL_AUTO_CONFIGURE"] = "true"
+        process, address = serve(real)
+        assert httpx.get(f"{address}/healthz", trust_env=False, timeout=60).status_code == 200
+        assert "telemetry" not in stop(process)
+
+
 def test_a_taken_port_or_a_bad_certificate_is_named(real):
     real.write("cert.pem", "not a certificate")
     assert (

@@ -23,9 +23,13 @@ def create_app(
     healthy: Callable[[], bool] = lambda: True,
     stopping: Callable[[], bool] = lambda: False,
 ) -> FastAPI:
-    # The library's own pages of documentation load their scripts from elsewhere.
     app = FastAPI(
-        title="Rota", version=version("rota"), docs_url=None, redoc_url=None, redirect_slashes=False
+        title="Rota",
+        version=version("rota"),
+        docs_url=None,  # the library's own pages load their scripts from elsewhere
+        redoc_url=None,
+        redirect_slashes=False,
+        telemetry={"auto_configure": False},  # a traced path may hold a sign-in code
     )
     app.state.site, app.state.metrics = site, monitoring.Metrics()
     app.state.healthy, app.state.stopping = healthy, stopping
