@@ -7,6 +7,7 @@ import sys
 import traceback
 from collections.abc import Callable, Mapping
 from functools import reduce
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from rota.errors import Canceled
@@ -44,7 +45,7 @@ class Code:
         self._folder = folder.rstrip("/") + "/"
         self._functions: dict[str, Function] = {}
         self._files: dict[str, object] = {}
-        self._modules = len(sys.modules)
+        self._modules, self._last_inherited = len(sys.modules), next(reversed(sys.modules))
 
     def function(self, name: str) -> Function:
         if name not in self._functions:
@@ -58,8 +59,9 @@ class Code:
         if len(sys.modules) == self._modules:
             return
         self._modules = len(sys.modules)
-        for module in list(sys.modules.values()):
-            file = getattr(module, "__dict__", {}).get("__file__") or ""
+        # To look at an inherited module would copy memory that the workers share.
+        for name in list(takewhile(self._last_inherited.__ne__, reversed(sys.modules))):
+            file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__") or ""
             if file.startswith(self._folder) and "-packages/" not in file:
                 self._files.setdefault(file, _stamp(file))
 
