@@ -30,11 +30,8 @@ def call_warnings(bundle: Bundle) -> Iterator[str]:
 
 def _doubt(folder: Path, call: str, read: _Read) -> str | None:
     module, _, function = call.partition(":")
-    place, top, name = (
-        folder / module.replace(".", "/"),
-        module.split(".")[0],
-        function.split(".")[0],
-    )
+    place = folder / module.replace(".", "/")
+    top, name = module.split(".")[0], function.split(".")[0]
     try:
         for source in (place / "__init__.py", place.with_suffix(".py")):
             if source.is_file():

@@ -48,10 +48,13 @@ def known_in(specs: Specs, excused: Callable[[str, str], bool] = lambda kind, na
     )
 
 
-def blackouts_in(specs: Specs, anchor: float) -> list[InForce]:
-    known = known_in(specs)
+def blackouts_in(
+    specs: Specs, anchor: float, anchors: Mapping[str, float] | None = None
+) -> list[InForce]:
+    """`anchors` are for those that have one of their own."""
+    known, own = known_in(specs), anchors or {}
     return [
-        InForce(name, spec, spec.windows(anchor, known.days(spec.calendar)))
+        InForce(name, spec, spec.windows(own.get(name, anchor), known.days(spec.calendar)))
         for (_, name), spec in specs.items()
         if isinstance(spec, Blackout)
     ]

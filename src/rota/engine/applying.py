@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from rota.engine import firing, triggering
@@ -119,9 +118,8 @@ def _overdue_under_blackouts(
 ) -> list[Cursor]:
     specs = [each.spec for each in drafts if isinstance(each.spec, Blackout)]
     specs += [change.catalog.version(Blackout, v.id) for v in replaced if v.kind == "blackout"]
-    patterns = {pattern for spec in specs for pattern in spec.jobs}
-    due = schedules.due(change.tx, 2**31) if patterns else []
-    return [each for each in due if any(fnmatchcase(each.job, pattern) for pattern in patterns)]
+    due = schedules.due(change.tx, 2**31) if specs else []
+    return [each for each in due if any(spec.applies_to(each.job) for spec in specs)]
 
 
 def _place_schedules(

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from rota.engine.change import Change
 from rota.engine.forecast import Forecast
-from rota.engine.openings import open_deadline
+from rota.engine.openings import new_deadline, open_deadline
 from rota.model.jobs import Job
 from rota.model.runs import Record
 from rota.model.schedules import Schedule
@@ -36,23 +36,19 @@ def take_on(change: Change) -> None:
 
 def _adopt(change: Change, run: Record) -> None:
     tx, spec = change.tx, change.catalog.job_of(run).spec
-    assert spec.deadline is not None
     if run.cause == "rerun":
         found = next(iter(deadlines.of_runs(tx, [run.state["rerun_of"]])), None)
     else:
         found = deadlines.awaiting(tx, run.schedule, run.date) if run.schedule else None
     if found and not found.run:
         _follow(found, spec)
-    instant, margin = spec.deadline.after(run.due, run.zone), spec.deadline.margin
     excused = run.status == "skipped" and not _was_lost(change, run, spec)
     if excused or (found is None and run.cause == "rerun"):
         if found and change.now >= found.instant:  # no node was there to say so
             _miss(change, found, None)
         deadlines.delete(tx, [found.id] if found else [])
         return
-    due = found or Due(
-        tx.new_id(), run.job, run.date, run.schedule, None, run.zone, run.due, instant, margin
-    )
+    due = found or new_deadline(change, run.job, spec, run.schedule, run.date, run.due)
     due.run, due.look_at, run.state["deadline"] = run.id, change.now, due.instant
     deadlines.put(tx, [due])
     change.touch(run)
@@ -152,10 +148,8 @@ def look(change: Change) -> None:
 
 
 def _awaited_job(change: Change, due: Due) -> Job | None:
-    job, cursors = (
-        change.catalog.called_job(due.job).spec,
-        schedules.named(change.tx, [due.schedule or ""]),
-    )
+    job = change.catalog.called_job(due.job).spec
+    cursors = schedules.named(change.tx, [due.schedule or ""])
     return job if job.deadline and all(each.job == due.job for each in cursors) else None
 
 

@@ -26,6 +26,9 @@ class Blackout(Spec):
     jobs: OneOrMore[Text] = ("*",)
     then: AnyCase[Literal["skip", "defer"]] = "skip"
 
+    def applies_to(self, job: str) -> bool:
+        return any(fnmatchcase(job, pattern) for pattern in self.jobs)
+
     def windows(self, anchor: float, calendar: BusinessDays) -> Windows:
         local = zone(self.timezone)
         if self.starts and self.from_:
@@ -46,11 +49,10 @@ class InForce(NamedTuple):
     spec: Blackout
     windows: Windows
 
-    def applies_to(self, job: str) -> bool:
-        return any(fnmatchcase(job, pattern) for pattern in self.spec.jobs)
-
 
 def covering(blackouts: Sequence[InForce], job: str, instant: float) -> InForce | None:
     """The blackout that holds the job at this instant. Of several, one that skips comes first."""
-    found = (each for each in blackouts if each.applies_to(job) and each.windows.covers(instant))
+    found = (
+        each for each in blackouts if each.spec.applies_to(job) and each.windows.covers(instant)
+    )
     return min(found, key=lambda each: each.spec.then != "skip", default=None)

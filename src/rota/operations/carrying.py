@@ -5,7 +5,7 @@ from typing import NamedTuple
 from rota.definitions.checks import Specs, known_in
 from rota.engine.applying import place_after_change
 from rota.engine.catalog import Catalog
-from rota.model.blackouts import Blackout, InForce
+from rota.model.blackouts import Blackout
 from rota.model.placing import first_place
 from rota.model.planning import Standing
 from rota.model.schedules import Schedule
@@ -16,14 +16,6 @@ from rota.store import definitions, schedules
 class Carried(NamedTuple):
     schedules: dict[str, Standing]
     anchors: dict[str, float]  # of blackouts
-
-    def blackouts(self, specs: Specs) -> list[InForce]:
-        days = known_in(specs).days
-        return [
-            InForce(name, spec, spec.windows(self.anchors[name], days(spec.calendar)))
-            for (_, name), spec in specs.items()
-            if isinstance(spec, Blackout)
-        ]
 
 
 def carried_over(session: Session, specs: Specs) -> Carried:

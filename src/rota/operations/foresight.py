@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import date as Date
 from itertools import pairwise
 
+from rota.definitions.checks import blackouts_in
 from rota.errors import InvalidError
 from rota.model import planning
 from rota.model.jobs import Job
@@ -50,7 +51,8 @@ def compare(session: Session, first: Date | str, last: Date | str, paths: Paths)
     before = planning.plan(*plans.live(session), *days)
     old, new = after_applying(session, ()), after_applying(session, paths)
     applied = as_applied(session, new)
-    after = planning.plan(list(applied.schedules.values()), applied.blackouts(new), *days)
+    blackouts = blackouts_in(new, session.now, applied.anchors)
+    after = planning.plan(list(applied.schedules.values()), blackouts, *days)
     alerts: list[Alert] = []
     differs = {k: s.stored() for k, s in new.items()} != {k: s.stored() for k, s in old.items()}
     if differs and any(isinstance(spec, Job) and spec.deadline for spec in new.values()):

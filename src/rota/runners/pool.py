@@ -148,7 +148,6 @@ class Worker(Group):
         super().on_exit(code)
 
     def on_gone(self, code: int) -> None:
-        self._hear()
         self._pool.drop(self)
         self._pool.groups.discard(self)
         if self.current:
