@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from rota.errors import InvalidError, StateError
-from rota.model.runs import FINAL
+from rota.model.statuses import FINAL
 
 LEASE = 5
 STATUSES = ["succeeded", "failed", "failed", "killed", "canceled", "unknown", "otherwise"]

@@ -24,7 +24,10 @@ def defined(site):
     site.define(JOBS)
 
 
-@pytest.mark.parametrize("damage", [CUT, {"in_line": 7}, {"over": 7}, {"lost": "x"}])
+@pytest.mark.parametrize(
+    "damage",
+    [CUT, {"admission": {"in_line": 7}}, {"origin": 7}, {"history": {"newer": 1}}, {"newer": 1}],
+)
 def test_the_line_for_a_lock_goes_on_past_it(site, damage):
     holder, bad, good = (site.start("post") for _ in range(3))
     alter_state(site, bad, damage)
@@ -59,7 +62,9 @@ def test_a_chain_is_in_doubt_and_its_rerun_repeats_no_step_that_succeeded(site):
     assert [run.job for run in site.drive()] == ["close/third"]
 
 
-@pytest.mark.parametrize("damage", [CUT, {"todo": 7}, {"todo": [[]]}, "newer definition"])
+@pytest.mark.parametrize(
+    "damage", [CUT, {"chain": {"todo": 7}}, {"chain": {"todo": [{}]}}, "newer definition"]
+)
 @pytest.mark.parametrize("job", ["close", "ask"])
 def test_a_cancel_ends_a_chain_and_reaches_its_calls(site, job, damage):
     chain = site.start(job)
@@ -77,7 +82,7 @@ def test_a_cancel_ends_a_chain_and_reaches_its_calls(site, job, damage):
 
 def test_a_signal_reaches_the_other_runs(site):
     bad, good = site.start("load"), site.start("load")
-    alter_state(site, bad, {"retry_at": "soon"})
+    alter_state(site, bad, {"this_attempt": {"due": "soon"}})
     site.client.signal("go")
     assert [site.state(run) for run in (bad, good)] == ["failed/set_aside", "queued"]
     assert len(list(site.client.events(types=["signal.sent"]))) == 1
@@ -85,7 +90,7 @@ def test_a_signal_reaches_the_other_runs(site):
 
 def test_the_run_before_it_in_line_can_be_canceled(site):
     holder, bad, good = (site.client.submit("post").id for _ in range(3))
-    alter_state(site, bad, {"retry_at": "soon"})
+    alter_state(site, bad, {"this_attempt": {"due": "soon"}})
     site.client.cancel(holder)
     states = [site.state(run) for run in (holder, bad, good)]
     assert states == ["canceled", "failed/set_aside", "queued"]

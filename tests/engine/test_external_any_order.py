@@ -11,7 +11,7 @@ import pytest
 
 import rota
 from rota.model.attempts import Outcome
-from rota.runners import outside
+from rota.runners import adapter_call
 
 from support.virtual import VirtualSite
 
@@ -106,8 +106,8 @@ class Monkey:
         runner.batches.pop(0)
         fate = "exited" if self.calm else self.chance.choice([*["exited"] * 9, *FATES])
         answer = None
-        if attempt.number < 0 and fate != "unstarted" and (fate == "exited" or self.coin()):
-            answer = json.loads(json.dumps(outside.call(**json.loads(attempt.params))))
+        if attempt.is_of_outbox and fate != "unstarted" and (fate == "exited" or self.coin()):
+            answer = json.loads(json.dumps(adapter_call.call(**json.loads(attempt.params))))
         told = answer and answer.get("error", answer.get("result"))
         method = json.loads(attempt.params).get("method")
         self.story.append(f"{attempt.run} {attempt.key[:4]} {method} {fate} {told}")
@@ -182,7 +182,7 @@ def played(tmp_path, monkeypatch):
         monkeypatch.setenv(f"ROTA_{name}", "")
     yield __import__("played")
     del sys.modules["played"]
-    outside.find_adapter.cache_clear()
+    adapter_call.find_adapter.cache_clear()
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

@@ -3,8 +3,8 @@ import pwd
 
 import pytest
 
-from rota.engine import file_watch
-from rota.engine.file_watch import FileState, file_state
+from rota.engine.gates import file_watch
+from rota.engine.gates.file_watch import FileState, file_state
 
 
 def write(folder, *names, text="abc"):

@@ -1,6 +1,6 @@
 import pytest
 
-from rota.engine import firing
+from rota.engine.schedules import fire
 from rota.model.firing import MAX_CATCH_UP
 
 YEARS = 3650 * 86400
@@ -113,13 +113,13 @@ def test_a_firing_whose_parameters_fail_is_on_record(site):
 
 def test_a_broken_schedule_stalls_no_other_and_recovers(site, monkeypatch):
     site.define("jobs: {a: {run: x, schedule: every 1h}, b: {run: x, schedule: every 1h}}")
-    real = firing.timetable_of
+    real = fire.timetable_of
 
     def without_a(change, cursor):
         return real(change, cursor) if cursor.name == "b" else 1 / 0
 
     with monkeypatch.context() as patch:
-        patch.setattr(firing, "timetable_of", without_a)
+        patch.setattr(fire, "timetable_of", without_a)
         site.settle()
     assert [run.job for run in site.runs()] == ["b"] and site.client.schedules()[0].error
     site.jump(60)

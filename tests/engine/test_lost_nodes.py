@@ -1,7 +1,7 @@
 import pytest
 
 import rota
-from rota.engine.endings import MAX_CRASH_RETRIES
+from rota.engine.runs.finish import MAX_CRASH_RETRIES
 
 JOBS = "jobs: {pay: {run: x, retries: 3}, report: {call: 'm:f', on_crash: retry}}"
 

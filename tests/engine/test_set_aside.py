@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rota.engine import endings
+from rota.engine.runs import finish
 
 from support.damage import add_newer_key, restart
 
@@ -38,7 +38,9 @@ def notes(site, kind):
 
 def messages(site):
     return [
-        json.loads(a.params)["title"] for a in site.runner.begun if "sending" in str(a.body.call)
+        json.loads(a.params)["title"]
+        for a in site.runner.begun
+        if "notification_call" in str(a.body.call)
     ]
 
 
@@ -123,14 +125,14 @@ def test_a_value_that_the_database_refuses_is_traced_to_its_run(site):
 
 
 def test_an_error_that_does_not_come_again_sets_nothing_aside(site, monkeypatch):
-    real, errors = endings.take_outcome, [MemoryError()]
+    real, errors = finish.take_outcome, [MemoryError()]
 
     def fail_once(*args):
         real(*args)
         if errors:
             raise errors.pop()
 
-    monkeypatch.setattr(endings, "take_outcome", fail_once)
+    monkeypatch.setattr(finish, "take_outcome", fail_once)
     site.end(run := site.start("after"))
     assert (site.state(run), errors, notes(site, "run.set_aside")) == ("succeeded", [], [])
 
@@ -139,7 +141,7 @@ def test_a_chain_that_is_set_aside_repeats_no_call_that_has_succeeded(site, monk
     chain = site.start("pair")
     calls = site.running()
     with monkeypatch.context() as patch:
-        patch.setattr("rota.engine.chains.progress.advance", lambda *_: 1 / 0)
+        patch.setattr("rota.engine.chains.advance.advance", lambda *_: 1 / 0)
         site.end(calls["a"])
     assert site.state(chain) == "unknown/set_aside"
     site.end(calls["b"])

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from rota.engine.machine import has_died, this_machine
+from rota.engine.maintenance.machine import has_died, this_machine
 from rota.store.nodes import NodeRow
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rota.engine.file_watch import FileState, file_state
+from rota.engine.gates.file_watch import FileState, file_state
 from rota.errors import StateError
 
 

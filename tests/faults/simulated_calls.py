@@ -10,7 +10,7 @@ from contextlib import redirect_stderr
 from unittest import mock
 
 from rota.model.views.runs import event_of
-from rota.runners import outside
+from rota.runners import adapter_call
 
 from faults import remote
 
@@ -34,7 +34,7 @@ def _call_adapter(world, attempt, method, given):
         mock.patch.object(remote.WithoutFind, "remote", remote.Remote(world)),
         redirect_stderr(io.StringIO()),
     ):
-        answer = outside.call(method, given)
+        answer = adapter_call.call(method, given)
     if method != "after_create" and _hangs(world):
         yield attempt.body.timeout
         return "timeout", None, None

@@ -17,10 +17,6 @@ class Worker:
     asked: int = 0
 
 
-def _is_errand(attempt):
-    return attempt.number < 0
-
-
 class SimulatedRunner:
     def __init__(self, world, slots, ring):
         self._world, self._slots, self._ring = world, slots, ring
@@ -32,7 +28,7 @@ class SimulatedRunner:
 
     def is_running(self, run):
         attempts = (each for worker in self._workers for each in worker.batch)
-        return any(each.run == run and not _is_errand(each) for each in attempts)
+        return any(each.run == run and not each.is_of_outbox for each in attempts)
 
     def collect(self):
         reports, self._reports = self._reports, []
@@ -83,9 +79,9 @@ class SimulatedRunner:
     def _next(self, worker):
         if worker.batch:
             attempt = worker.batch[0]
-            is_errand, worker.began = _is_errand(attempt), self._world.elapsed
+            is_call, worker.began = attempt.is_of_outbox, self._world.elapsed
             worker.body = (
-                simulated_calls.make(self._world, attempt) if is_errand else self._job(attempt)
+                simulated_calls.make(self._world, attempt) if is_call else self._job(attempt)
             )
             self._resume(worker, worker.body)
         else:

@@ -140,7 +140,7 @@ class World:
         self._has_file_locks = chance.random() < 0.25
         self.faults, self.crashed, self.trace = Counter(), {}, Trace()
         self.nodes, self._timers, self._order = [], [], itertools.count()
-        self._errands, self._beats, self._lost = [], {}, {}
+        self._actions, self._beats, self._lost = [], {}, {}
         client = Client(Session(Line(self, False), "ann"))
         self.operator = Operator(client, chance, self._is_over, load.SIMULATED_SUBMITTED)
         self.editor = Editor(client, chance, self.operator, self.now)
@@ -175,17 +175,17 @@ class World:
             free = [] if locked else [node for node in self.nodes if not node.is_stepping]
             node = min(free, key=lambda each: each.due, default=None)
             timer = self._timers[0][0] if self._timers else float("inf")
-            errand = self._errands[0][0] if self._errands and not locked else float("inf")
-            soonest = min(timer, errand, node.due if node else end, end)
+            action = self._actions[0][0] if self._actions and not locked else float("inf")
+            soonest = min(timer, action, node.due if node else end, end)
             self.elapsed = max(self.elapsed, soonest)
             if timer <= self.elapsed:
                 _, _, action, args = heapq.heappop(self._timers)
                 action(*args)
             elif soonest == end:
                 return
-            elif soonest == errand:
+            elif soonest == action:
                 with suppress(DatabaseError):
-                    self._errands.pop(0)[1]()
+                    self._actions.pop(0)[1]()
             else:
                 node.step()
 
@@ -198,7 +198,7 @@ class World:
         acts += [operator.repair] * 3 + [operator.kill_one] * 2
         acts += [editor.apply_an_edition, editor.change_a_rule, editor.edit_the_freeze] * 2
         acts += [editor.change_a_description]
-        self._errands = sorted(
+        self._actions = sorted(
             ((chance.uniform(0, STORM * 0.8), act) for act in acts), key=lambda each: each[0]
         )
         try:
@@ -219,7 +219,7 @@ class World:
         if not self.operator.is_done() or any(w.state == "running" for w in self.trace.works):
             return False
         with self.database.read() as tx:
-            return not tx.value("SELECT count(*) FROM errands")
+            return not tx.value("SELECT count(*) FROM outbox")
 
     def _lease_violations(self):
         """Only here is the true time known."""

@@ -5,14 +5,18 @@ from collections import Counter
 
 import pytest
 
-from rota.engine import applying, engine, firing, settling, strays
-from rota.engine.catalog import Catalog
-from rota.engine.lock_book import LockBook
-from rota.engine.outside import progress
-from rota.engine.outside.watch import Watch
-from rota.engine.rescue import Rescue
-from rota.engine.telling import Telling
-from rota.store import errands, schedules
+from rota.engine import engine
+from rota.engine.definitions import apply
+from rota.engine.definitions.catalog import Catalog
+from rota.engine.dispatch import reports
+from rota.engine.external import advance
+from rota.engine.external.work import ExternalWork
+from rota.engine.locks.book import LockBook
+from rota.engine.maintenance.rescuer import Rescuer
+from rota.engine.outbox.listeners import ListenerCalls
+from rota.engine.runs import strays
+from rota.engine.schedules import fire
+from rota.store import outbox, schedules
 
 from faults import checker
 from faults.seeds import prepare, sqlite_worlds
@@ -59,10 +63,10 @@ def test_a_seed_plays_the_same_every_time(world_of):
 
 
 def without_the_fence(patch):
-    patch.setattr(settling, "is_current", lambda run, attempt: not run.ended)
+    patch.setattr(reports, "is_current", lambda run, attempt: not run.ended)
 
 
-def with_the_cursor_advanced_in_a_later_transaction(patch):
+def with_the_schedule_advanced_in_a_later_transaction(patch):
     fire_due, owed = engine.fire_due, {}
 
     def fire_now_and_advance_later(change):
@@ -87,8 +91,8 @@ def with_attempts_that_outlive_their_lease(patch):
 
 
 def with_half_a_lease(patch):
-    step = Rescue.step
-    patch.setattr(Rescue, "step", lambda self, change, watched: step(self, change, 2 * watched))
+    step = Rescuer.step
+    patch.setattr(Rescuer, "step", lambda self, change, watched: step(self, change, 2 * watched))
 
 
 def without_counting_locks(patch):
@@ -96,55 +100,57 @@ def without_counting_locks(patch):
 
 
 def without_queue_limits(patch):
-    patch.setattr("rota.engine.dispatch.room_in", lambda *_: math.inf)
+    patch.setattr("rota.engine.dispatch.claim.room_in", lambda *_: math.inf)
 
 
 def with_firings_beside_an_unknown_run(patch):
-    patch.setattr(strays, "take_on", lambda change, ended: None)
+    patch.setattr(strays, "record", lambda change, ended: None)
 
 
 def with_a_bug_in_the_look_for_blackouts(patch):
-    patch.setattr("rota.engine.dispatch.still_ready", lambda change, run: 1 / (run.job != "wire"))
+    patch.setattr(
+        "rota.engine.dispatch.claim.still_ready", lambda change, run: 1 / (run.job != "wire")
+    )
 
 
 def with_a_second_start_in_place_of_find(patch):
-    plan = Watch.plan
+    plan = ExternalWork.plan
 
     def never_find(self, method, *delay):
         plan(self, "start" if method == "find" else method, *delay)
 
-    patch.setattr(Watch, "plan", never_find)
+    patch.setattr(ExternalWork, "plan", never_find)
 
 
 def with_a_start_in_doubt_taken_for_a_failure(patch):
-    fail = progress.fail
+    fail = advance.fail
 
-    def fail_with_no_doubt(watch, phase, why, in_doubt):
-        fail(watch, phase, why, in_doubt=in_doubt and phase != "start_error")
+    def fail_with_no_doubt(work, phase, why, in_doubt):
+        fail(work, phase, why, in_doubt=in_doubt and phase != "start_error")
 
-    patch.setattr(progress, "fail", fail_with_no_doubt)
+    patch.setattr(advance, "fail", fail_with_no_doubt)
 
 
 def with_a_lost_call_of_a_listener_taken_as_made(patch):
-    take = Telling.take
+    take = ListenerCalls.take
 
-    def take_as_made(self, change, errand, outcome, log):
+    def take_as_made(self, change, entry, outcome, log):
         ending = "exited" if outcome.ending == "lost" else outcome.ending
-        take(self, change, errand, outcome._replace(ending=ending), log)
+        take(self, change, entry, outcome._replace(ending=ending), log)
 
-    patch.setattr(Telling, "take", take_as_made)
+    patch.setattr(ListenerCalls, "take", take_as_made)
 
 
 def with_a_listener_called_on_two_nodes_at_once(patch):
-    patch.setattr(errands, "lines_in_hand", lambda tx, kind: [])
+    patch.setattr(outbox, "busy_channels", lambda tx, kind: [])
 
 
 def without_a_last_look_for_a_blackout(patch):
-    patch.setattr("rota.engine.dispatch.still_ready", lambda change, run: True)
+    patch.setattr("rota.engine.dispatch.claim.still_ready", lambda change, run: True)
 
 
 def with_deferred_firings_merged_uncounted(patch):
-    record = firing.record_firing
+    record = fire.record_firing
 
     def record_as_one(*args, **keys):
         run = record(*args, **keys)
@@ -152,22 +158,22 @@ def with_deferred_firings_merged_uncounted(patch):
             run.count = 1
         return run
 
-    patch.setattr(firing, "record_firing", record_as_one)
+    patch.setattr(fire, "record_firing", record_as_one)
 
 
 def without_catching_up_before_an_edit(patch):
-    patch.setattr(firing, "catch_up", lambda change, cursor: None)
+    patch.setattr(fire, "catch_up", lambda change, row: None)
 
 
 def with_an_edited_rule_that_has_a_past(patch):
-    next_place = applying.next_place
+    next_place = apply.next_place
 
     def earlier_place(was, schedule, *more):
         place = next_place(was, schedule, *more)
         is_edited = schedule.job == "revised"
         return place._replace(fired_until=place.fired_until - 2) if is_edited else place
 
-    patch.setattr(applying, "next_place", earlier_place)
+    patch.setattr(apply, "next_place", earlier_place)
 
 
 def with_runs_that_take_the_latest_version(patch):
@@ -178,7 +184,7 @@ def with_runs_that_take_the_latest_version(patch):
     ("spoil", "guarantee", "faults"),
     [
         (without_the_fence, "fence", ["stall"]),
-        (with_the_cursor_advanced_in_a_later_transaction, "firings", ["crash"]),
+        (with_the_schedule_advanced_in_a_later_transaction, "firings", ["crash"]),
         (without_a_look_after_a_lost_reply, "finished", ["lost reply"]),
         (with_a_hand_back_told_twice, "once", ["lost reply"]),
         (with_attempts_that_outlive_their_lease, "fence", ["lost reply and cut off"]),

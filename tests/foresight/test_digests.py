@@ -9,7 +9,7 @@ def fail(site, job, times=1):
     """Gives the messages that are sent meanwhile."""
     site.client.submit_many(job, [{}] * times)
     site.settle()
-    while runs := [each.run for each in site.runner.attempts if each.number > 0]:
+    while runs := [each.run for each in site.runner.attempts if not each.is_of_outbox]:
         for run in runs:
             site.runner.end(run, 1)
         site.settle()

@@ -86,7 +86,7 @@ def test_who_is_told_of_what(site):
 
     def deliver():
         site.settle()
-        while sending := [each for each in site.runner.attempts if each.number < 0]:
+        while sending := [each for each in site.runner.attempts if each.is_of_outbox]:
             title = json.loads(sending[0].params)["title"]
             told.append((sending[0].body.env["URL"][7:], title[6:].replace(" for 2027-01-04", "")))
             site.runner.batches.remove([sending[0]])

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from rota.engine import restoring
-from rota.engine.aftermath import changing
-from rota.engine.catalog import Cache
+from rota.engine.definitions.catalog import Cache
+from rota.engine.maintenance import restore
+from rota.engine.transaction import changing
 from rota.model.attempts import Outcome
 
 from support.messages import deliver, deliver_for
@@ -80,7 +80,7 @@ def test_nobody_is_told_of_a_busy_node_or_a_held_queue(site):
 def test_a_hold_that_nobody_asked_for_is_told_of(site):
     site.define(NOTIFY + "jobs: {a: {run: x}}")
     with changing(site.database, Cache()) as change:
-        restoring.hold_all(change, "the database was restored", restoring.ACTOR)
+        restore.hold_all(change, "the database was restored", restore.ACTOR)
     site.start("a")
     (sent,) = deliver_for(site, 60, step=2)
     assert "every queue is held: the database was restored" in sent.text
@@ -153,7 +153,7 @@ def test_a_listener_that_fails_is_told_of(site):
     site.folder.joinpath("hooks.py").write_text("def hear(event): ...")
     site.define(NOTIFY + "jobs: {a: {run: x, listeners: [{call: 'hooks:hear', on: run.started}]}}")
     site.start("a")
-    (call,) = [each for each in site.runner.attempts if each.number < 0]
+    (call,) = [each for each in site.runner.attempts if each.is_of_outbox]
     site.runner.batches.remove([call])
     site.runner.reports.append(Outcome(call.run, call.number, "failed", message="no ticket"))
     (sent,) = deliver(site)

@@ -6,14 +6,24 @@ from pathlib import Path
 
 import pytest
 
-from rota.engine.file_watch import FileState
-from rota.model.runs import STATUSES
+from rota.client import Client
+from rota.engine.gates.file_watch import FileState
+from rota.model.statuses import STATUSES
 from rota.model.views import plain
 from rota.operations import signing_in
 from rota.operations.session import Session
-from rota.store.schema import MIGRATIONS
+from rota.store.database import Database
 
 FILES = sorted(Path(__file__).parent.glob("format-*.jsonl"))
+_SQLITE_LAYOUT = (
+    "SELECT t.name, c.* FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'",
+    "SELECT tbl_name, name, sql FROM sqlite_master WHERE type <> 'table'",
+)
+_POSTGRES_LAYOUT = (
+    "SELECT table_name, ordinal_position, column_name, data_type, collation_name, is_nullable,"
+    " column_default FROM information_schema.columns WHERE table_schema = 'rota'",
+    "SELECT tablename, indexdef FROM pg_indexes WHERE schemaname = 'rota'",
+)
 
 
 def read(file):
@@ -50,11 +60,29 @@ def within(old, new):
     )
 
 
-def test_no_released_migration_was_edited():
-    """A format that has no stored site has not been released, and may still be reshaped."""
-    schemas = [read(file)[0]["schema"] for file in FILES]
-    assert schemas
-    assert schemas == [MIGRATIONS[: n + 1] for n in range(len(FILES))]
+def layout(database):
+    """Every column with its place, type and constraints, and every index."""
+    with database.read() as tx:
+        if database.dialect.name.startswith("postgres"):
+            queries = _POSTGRES_LAYOUT
+        else:
+            queries = _SQLITE_LAYOUT
+        rows = [row for query in queries for row in tx.rows(query)]
+    return {tuple(" ".join(str(value).split()) for value in row) for row in rows}
+
+
+def test_it_then_has_the_tables_of_a_new_site(site, stored, request, tmp_path):
+    migrated = layout(site.database)
+    site.database.close()
+    url = str(tmp_path / "new.db")
+    if site.database.dialect.name.startswith("postgres"):
+        (server := request.getfixturevalue("postgres")).empty()
+        url = server.url
+    with closing(Database(url)) as new:
+        (tmp_path / "jobs.yaml").write_text("jobs: {a: {run: x}}")
+        Client(Session(new)).apply(tmp_path / "jobs.yaml")
+        assert layout(new) == migrated
+    assert {"live", "runs", "outbox"} <= {row[0] for row in migrated}
 
 
 def test_it_opens_whole(site, stored):

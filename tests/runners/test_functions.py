@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import rota
-from rota.engine.dispatch import MAX_BATCH
+from rota.engine.dispatch.claim import MAX_BATCH
 from rota.runners.pool import MAX_RUNS
 
 from support.real import alive, until

@@ -7,8 +7,9 @@ import pytest
 
 import rota
 from rota.operations import maintenance
-from rota.store import database, schema
+from rota.store.migrations import MIGRATIONS, latest_format
 
+LATER = ["CREATE TABLE later (n BIGINT)"]
 JOBS = "jobs: {a: {run: echo ran é, schedule: '0 0 1 1 *'}, c: {steps: [{name: s, job: a}]}}"
 
 
@@ -55,22 +56,22 @@ def test_a_site_moves_to_postgresql_whole(real, postgres_url):
 
 def test_a_newer_rota_migrates_a_file_by_itself_and_postgresql_when_told(live):
     live.define(JOBS)
-    node, known = live.node(), len(schema.MIGRATIONS)
-    schema.MIGRATIONS.append("CREATE TABLE later (n BIGINT)")
+    node, known = live.node(), latest_format()
+    MIGRATIONS[known + 1] = LATER
     try:
         with rota.connect(live.url) as newer:
             with pytest.raises(rota.StateError, match="while node"):
                 newer._do(maintenance.upgrade)
-            schema.MIGRATIONS.pop()
+            del MIGRATIONS[known + 1]
             node.stop()
-            schema.MIGRATIONS.append("CREATE TABLE later (n BIGINT)")
+            MIGRATIONS[known + 1] = LATER
             if live.url.startswith("postgres"):
                 with pytest.raises(rota.DatabaseError, match="rota db upgrade"):
                     newer.jobs()
                 newer._do(maintenance.upgrade)
             assert (len(newer.jobs()), newer._do(maintenance.status).format) == (2, known + 1)
     finally:
-        del schema.MIGRATIONS[known:]
+        MIGRATIONS.pop(known + 1, None)
     for backup in live.folder.glob(f"rota.db.format-{known}-*"):
         with closing(sqlite3.connect(backup)) as raw:
             assert raw.execute("SELECT format FROM site").fetchall() == [(known,)]
@@ -83,9 +84,7 @@ def test_a_fresh_backup_of_an_older_format_is_restored(real, monkeypatch):
     real.node()
     real.rota("db", "backup", "copy.db")
     real.nodes.pop().stop()
-    monkeypatch.setattr(
-        database, "MIGRATIONS", [*schema.MIGRATIONS, "CREATE TABLE later (n BIGINT)"]
-    )
+    monkeypatch.setitem(MIGRATIONS, latest_format() + 1, LATER)
     with rota.connect(real.folder / "new.db") as client:
         client._do(maintenance.restore, str(real.folder / "copy.db"))
         assert len(client.jobs()) == 2

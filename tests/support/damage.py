@@ -20,7 +20,7 @@ def add_newer_key(site, kind, name):
 
 
 def alter_state(site, run, change):
-    """`change` is the keys to put in, or a text to stand in place of the whole."""
+    """`change` is the parts to put in, or a text to stand in place of the whole."""
     with site.database.write() as tx:
         state = json.loads(tx.value("SELECT state FROM live WHERE id = ?", run) or "{}")
         text = change if isinstance(change, str) else json.dumps(state | change)

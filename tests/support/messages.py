@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rota.model.attempts import Outcome
 
-SEND = "rota.runners.sending:send"
+SEND = "rota.runners.notification_call:send"
 
 
 class Sent(NamedTuple):

@@ -4,7 +4,7 @@ import json
 import sys
 from contextlib import contextmanager
 
-from rota.runners import outside
+from rota.runners import adapter_call
 
 ADAPTERS = """
 import datetime, rota
@@ -50,10 +50,10 @@ class Outside:
 
     def pass_time(self, seconds):
         self.site.jump(seconds)
-        while calls := [each for each in self.site.runner.attempts if each.number < 0]:
+        while calls := [each for each in self.site.runner.attempts if each.is_of_outbox]:
             asked = json.loads(calls[0].params)
             self.keys += [calls[0].key] * (asked["method"] == "start")
-            answer = json.loads(json.dumps(outside.call(**asked)))
+            answer = json.loads(json.dumps(adapter_call.call(**asked)))
             if asked["method"] == self.dies_in:
                 self.dies_in = None
                 self.site.engines.pop().leave()
@@ -71,4 +71,4 @@ def scripted(site, monkeypatch):
         monkeypatch.setenv(f"ROTA_{name}", "")
     yield Outside(site, __import__("scripted"))
     del sys.modules["scripted"]
-    outside.find_adapter.cache_clear()
+    adapter_call.find_adapter.cache_clear()

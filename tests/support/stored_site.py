@@ -11,7 +11,8 @@ from pathlib import Path
 
 from rota.model.attempts import LogChunk, Request
 from rota.model.views import plain
-from rota.store.schema import MIGRATIONS
+from rota.store.migrations import latest_format
+from rota.store.schema import SCHEMA
 
 from support.virtual import VirtualSite
 
@@ -44,7 +45,7 @@ DEFINITIONS = """
 
 
 def answer_adapter_calls(site):
-    while calls := [each for each in site.runner.attempts if each.number < 0]:
+    while calls := [each for each in site.runner.attempts if each.is_of_outbox]:
         answer = {"methods": ["start"], "handle": "T-1", "queue": "default"}
         site.end(calls[0].run, outputs=answer)
 
@@ -85,7 +86,7 @@ def dump(folder):
     site = VirtualSite(f"{folder}/rota.db", Path(folder))
     token = live_through(site)
     runs = [plain(site.get(run.id)) for run in site.runs()]
-    yield {"format": len(MIGRATIONS), "schema": MIGRATIONS, "now": site.now, "token": token}
+    yield {"format": latest_format(), "schema": [SCHEMA], "now": site.now, "token": token}
     yield from ({"run": run} for run in runs)
     raw = sqlite3.connect(f"{folder}/rota.db")
     raw.row_factory = sqlite3.Row

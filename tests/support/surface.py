@@ -19,7 +19,7 @@ from rota.cli.main import rota as commands
 from rota.definitions.schema import json_schema
 from rota.model.event_types import TYPES
 from rota.model.functions import CALENDAR_FUNCTIONS, FUNCTIONS
-from rota.model.runs import STATUSES
+from rota.model.statuses import STATUSES
 from rota.rest.routes import ERRORS, ROUTES
 from rota.runners.unit_of_work import Work
 

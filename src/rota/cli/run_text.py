@@ -7,16 +7,16 @@ from typing import Any
 
 from rota.cli import text
 from rota.cli.text import Styled, safe
+from rota.model.statuses import UNREMARKABLE
 from rota.model.views import CallView, Event, ExternalView, Run, StepView
+from rota.model.views.runs import status_notes
 
 _MAX_CALLS = 12  # more than this, and only those that need a look are listed
 _Row = list[Any]
 
 
 def run_status(run: Run) -> Styled:
-    notes = [run.reason, "warning" * run.warning, "forced" * run.forced]
-    notes.append(f"{run.count:,} firings" if run.count > 1 else None)
-    return text.status(run.status, ", ".join(filter(None, notes)))
+    return text.status(run.status, status_notes(run))
 
 
 def headline(run: Run) -> str:
@@ -138,8 +138,7 @@ class _Tree:
     def _calls(self, run: Run, calls: Sequence[CallView], indent: str) -> Iterator[_Row]:
         shown = list(calls)
         if len(calls) > _MAX_CALLS:
-            dull = ("succeeded", "pending", "queued", "skipped")
-            shown = [call for call in calls if call.status not in dull][:_MAX_CALLS]
+            shown = [call for call in calls if call.status not in UNREMARKABLE][:_MAX_CALLS]
         rest = Counter(call.status for call in calls) - Counter(call.status for call in shown)
         summary = ", ".join(f"{number:,} {status}" for status, number in rest.items())
         summary += f"; see `rota runs --parent {run.id}`"

@@ -134,9 +134,11 @@ def _preview_text(preview: SignalPreview) -> str:
 @reporting
 def log_level(job: str, level: str | None) -> None:
     """Show or set a job's log level: debug, info, warning, error or off."""
+    from rota.model.jobs import Job
+
     site = client()
     view = site.set_log_level(job, level) if level else site.job_versions(job)[-1]
-    found = view.definition.get("log_level", "info")
+    found = Job.value_in(view.definition, "log_level")
     report(found, lambda: found)
 
 
@@ -205,6 +207,8 @@ def blackout() -> None:
 
 
 def _blackout_table(found: Sequence[BlackoutView]) -> str:
+    from rota.model.blackouts import Blackout
+
     rows = []
     for each in found:
         if each.unreadable:
@@ -213,8 +217,9 @@ def _blackout_table(found: Sequence[BlackoutView]) -> str:
         keys = each.definition
         start = "; ".join(keys.get("starts", ())) or keys["from"]
         window = f"{start} for {keys['lasts']}" if keys.get("lasts") else f"{start} to {keys['to']}"
-        jobs, now = " ".join(keys.get("jobs", ["*"])), "in force" * each.active
-        rows.append([each.name, window, keys.get("then", "skip"), jobs, now, text.zoned(each.next)])
+        then, jobs = Blackout.value_in(keys, "then"), " ".join(Blackout.value_in(keys, "jobs"))
+        now = "in force" if each.active else ""
+        rows.append([each.name, window, then, jobs, now, text.zoned(each.next)])
     return text.table(["BLACKOUT", "WINDOW", "THEN", "JOBS", "NOW", "NEXT"], rows)
 
 

@@ -9,6 +9,7 @@ import click
 from rich.cells import cell_len
 
 from rota.model.encoding import to_json
+from rota.model.statuses import status_text
 from rota.timing.durations import rough_duration
 from rota.timing.horizon import shown_in
 
@@ -46,7 +47,7 @@ def styled(value: Any, **style: Any) -> Styled:
 
 def status(word: str, reason: str | None = None) -> Styled:
     colour = _LOOKS.get(word, ("", None))[1]
-    return styled(f"{word} ({reason})" if reason else word, fg=colour)
+    return styled(status_text(word, reason), fg=colour)
 
 
 def mark(word: str) -> Styled:

@@ -6,6 +6,7 @@ from typing import Any
 
 from rota import operations
 from rota.client.base import Base, RunRef, ref
+from rota.model.statuses import RunAction
 from rota.model.views import Run
 from rota.model.views.repair import RepairOutlook
 from rota.operations.queries import Search
@@ -33,6 +34,10 @@ class Steering(Base):
     ) -> list[Run]:
         """One run for each set of parameters: all of them, or on an error none."""
         return self._do(operations.submitting.submit_many, job, list(params), date)
+
+    def actions(self, run: RunRef) -> list[RunAction]:
+        """Those that the run allows now, and that you may take. Each is named as its method is."""
+        return self._do(operations.allowed.of_run, ref(run))
 
     def cancel(self, run: RunRef, reason: str | None = None) -> Run:
         """End a run that has not started, or ask one that has to stop."""

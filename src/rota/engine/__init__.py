@@ -1,1 +1,1 @@
-"""The duties that move runs along. Every change of a run is written here."""
+"""Every change of a run is made here. docs/architecture.md follows one run through these files."""

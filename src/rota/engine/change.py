@@ -1,31 +1,39 @@
-"""One transaction's changes to runs. Every change of a run's state is made here.
+"""One write transaction, with the runs that it has read.
 
-Runs are changed in memory and written together, so a thousand cost as many statements as one.
+To change a run, assign to it. The change notices, and writes all changed runs together before the
+next query for runs, or as it commits. So a thousand runs cost about as many statements as one.
+Locks, chains' rows and events are kept back and written in the same way.
 """
 
 import math
-from collections.abc import Callable, Iterable
-from functools import cached_property, lru_cache
-from typing import Any, Concatenate, ParamSpec
+from collections.abc import Iterable
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
-from rota.engine.catalog import Cache, Catalog
-from rota.engine.lock_book import LockBook
-from rota.engine.suspects import Suspects
+from rota.engine.chains.book import ChainBook
+from rota.engine.definitions.catalog import Cache
+from rota.engine.isolation.suspects import Suspects
+from rota.engine.site_view import SiteView
 from rota.model.alerts import STUCK
 from rota.model.encoding import to_json
-from rota.model.parameters import Parameters
-from rota.model.runs import Final, Record, Unfinished
-from rota.store import events, runs, strays
-from rota.store.database import Transaction, Writing
+from rota.model.runs import RunRow
+from rota.model.statuses import EndReason, Final, Unfinished, WaitReason
+from rota.store import chains, events, locks, runs
 from rota.store.events import EventRow
-from rota.store.strays import Stray
+from rota.store.transactions import Writing
 
 MAX_MESSAGE = 4000
 _COMMON = {"attempt", "status", "reason"}
-_P = ParamSpec("_P")
 
 
-class Change:
+class _Stored(NamedTuple):
+    table: str
+    fixed_columns: object
+
+
+class Change(SiteView):
+    tx: Writing
+
     def __init__(
         self,
         tx: Writing,
@@ -34,147 +42,120 @@ class Change:
         node: int = 0,
         suspects: Suspects | None = None,
     ) -> None:
-        """With `suspects` it is a careful step, which follows one that failed."""
-        self.tx, self.now, self.suspects = tx, tx.now, suspects
+        """With `suspects` it is a careful change, which follows one that failed."""
+        super().__init__(tx, cache)
+        self.actor, self.node, self.suspects = actor, node, suspects
         self.last_id_before = 0 if suspects is None else tx.new_id()
-        self.catalog = Catalog(tx, cache)
-        self.locks = LockBook(tx)
-        self.actor, self.node = actor, node
-        self.to_tell: list[tuple[EventRow, Record | None]] = []  # events that may have listeners
-        self.ended: list[Record] = []  # whose consequences are still to be drawn
-        self.made: list[Record] = []  # whose deadlines are still to be set
-        self.freed: set[str] = set()  # schedules that a stray no longer holds up
+        self.chains = ChainBook(tx)
+
+        # `after_end.conclude` and `transaction.changing` act on these before the commit.
+        self.made: list[RunRow] = []
+        self.ended: list[RunRow] = []
+        self.freed_schedules: set[str] = set()  # those that a stray no longer holds up
+        self.to_deliver: list[EventRow] = []  # events that may have an audience
+
+        # The node acts on these.
         self.earliest_wake = math.inf
-        self.errands_changed = False
-        self.stopped = False  # whether some attempt was asked to stop
-        self._held: dict[int, Record] = {}
-        self._tables: dict[int, str] = {}  # where each stored run lies
-        self._dirty: dict[int, Record] = {}
-        self._news: set[int] = set()  # runs that some node should look at
-        self._events: list[EventRow] = []
+        self.outbox_changed = False
+        self.stop_requested = False
+
+        self._stored: dict[int, _Stored] = {}
+        self._changed: set[int] = set()
         self._added: set[int] = set()
-        self._strays: dict[str, list[Stray]] | None = None
+        self._unplaced: set[int] = set()  # new runs that have yet to get their first status
+        self._for_nodes: set[int] = set()  # runs that some node should look at
+        self._events: list[EventRow] = []
+        tx.keep_back(("live", "runs"), self._write_runs)
+        tx.keep_back(("events",), self._write_events)
+        tx.keep_back(locks.TABLES, partial(self.locks.write, tx.direct))
+        tx.keep_back(chains.TABLES, self.chains.write)
 
-    # Reading. A run is one object however it was found.
+    def has_read(self, ids: Iterable[int]) -> set[int]:
+        """Those of the runs that it has read, and so may still write."""
+        return self._runs.keys() & set(ids)
 
-    def get(self, ids: Iterable[int]) -> dict[int, Record]:
-        wanted = list(ids)
-        if missing := [each for each in wanted if each not in self._held]:
-            self.take_in(runs.by_id(self.tx, missing))
-        return {each: self._held[each] for each in wanted if each in self._held}
-
-    def find(
-        self,
-        query: Callable[Concatenate[Transaction, _P], list[Record]],
-        *args: _P.args,
-        **kwargs: _P.kwargs,
-    ) -> list[Record]:
-        self.write_runs()
-        return self.take_in(query(self.tx, *args, **kwargs))
-
-    def holding(self, ids: Iterable[int]) -> set[int]:
-        """Those of the runs that this transaction has read, and so may still write."""
-        return self._held.keys() & set(ids)
-
-    @cached_property
-    def params(self) -> Parameters:
-        return Parameters(lambda run: self.get([run]).get(run))
-
-    def has_made(self, run: Record) -> bool:
+    def has_made(self, run: RunRow) -> bool:
         return run.id in self._added
-
-    @property
-    def strays(self) -> dict[str, list[Stray]]:
-        """By schedule. There are few, so all are read at once."""
-        if self._strays is None:
-            self._strays = strays.by_schedule(self.tx)
-        return self._strays
 
     def forget_strays(self) -> None:
         self._strays = None
 
-    def take_in(self, found: list[Record]) -> list[Record]:
-        """Runs as they are stored."""
-        for run in found:
-            if run.id not in self._held:
-                self._held[run.id] = run
-                self._tables[run.id] = "runs" if run.ended else "live"
-        return [self._held[run.id] for run in found]
-
-    # Changing.
-
-    def add(self, run: Record) -> None:
-        self._held[run.id] = self._dirty[run.id] = run
+    def add(self, run: RunRow) -> None:
+        self._watch(run)
+        self._changed.add(run.id)
         self._added.add(run.id)
+        self._unplaced.add(run.id)
+        self.made.append(run)
 
-    def discard(self, made: Iterable[Record]) -> None:
+    def discard(self, made: Iterable[RunRow]) -> None:
         """Take back runs that were just made, and have not been admitted."""
         ids = {run.id for run in made}
+        runs.delete(self.tx.direct, "live", [each for each in ids if self._stored.pop(each, None)])
         for each in ids:
-            del self._held[each], self._dirty[each]
+            del self._runs[each]
+        self._changed -= ids
         self._events = [event for event in self._events if event.run not in ids]
         self.made = [run for run in self.made if run.id not in ids]
-        self.to_tell = [each for each in self.to_tell if each[0].run not in ids]
-
-    def refile(self, run: Record) -> None:
-        """For a change to a column that is otherwise fixed when a run is made."""
-        self.write_runs()
-        runs.delete(self.tx, "live", [run.id])
-        runs.insert(self.tx, "live", [run])
-
-    def touch(self, run: Record) -> None:
-        self._dirty[run.id] = run
+        self.to_deliver = [event for event in self.to_deliver if event.run not in ids]
 
     def move(
         self,
-        run: Record,
+        run: RunRow,
         status: Unfinished,
-        reason: str | None = None,
+        reason: WaitReason | None = None,
+        *,
         wake: float | None = None,
         message: str | None = None,
     ) -> None:
+        """Give it another unfinished status. The engine looks at it again at `wake`."""
         if message or run.status == "waiting":
             run.message = fit(message)
         # A new run's first status is part of its making, unless something holds it up.
-        news = run.id in self._tables or status == "waiting"
-        if news and (run.status, run.reason) != (status, reason) and status != "running":
-            self.event(f"run.{status}", run, note=message, **({"reason": reason} if reason else {}))
+        is_news = run.id not in self._unplaced or status == "waiting"
+        if is_news and status != "running" and (run.status, run.reason) != (status, reason):
+            details: dict[str, Any] = {"reason": reason} if reason else {}
+            self.event(f"run.{status}", run, note=message, **details)
+        self._unplaced.discard(run.id)
         run.status, run.reason, run.wake = status, reason, wake
-        self._dirty[run.id] = run
 
-    def start(self, run: Record, node: int | None, wake: float | None = None) -> None:
-        run.status, run.reason, run.message, run.node, run.wake = "running", None, None, node, wake
+    def start(self, run: RunRow, node: int | None) -> None:
+        run.status, run.node = "running", node
+        if run.reason or run.message or run.wake:
+            run.reason = run.message = run.wake = None
         run.started = run.started or self.now
-        self._dirty[run.id] = run
         self.event("run.started", run, attempt=run.attempt)
 
     def end(
-        self, run: Record, status: Final, reason: str | None = None, message: str | None = None
+        self,
+        run: RunRow,
+        status: Final,
+        reason: EndReason | None = None,
+        message: str | None = None,
     ) -> None:
-        run.status, run.reason, run.message = status, reason, fit(message)
-        run.finished, run.lane, run.wake, run.stop, run.ahead = self.now, None, None, None, 0
+        run.status, run.finished, run.routing_key, run.ahead = status, self.now, None, 0
+        if reason or message or run.reason or run.message or run.wake or run.stop:
+            run.reason, run.message = reason, fit(message)
+            run.wake = run.stop = None
         if run.parent is None:
-            keep = self.setting(run, "keep")
+            keep = self.settings(run).keep
             run.expires = None if keep == "forever" else self.now + keep
-        self._dirty[run.id] = run
         self.ended.append(run)
-        self.event("run.finished", run, status=status, **({"reason": reason} if reason else {}))
+        details: dict[str, Any] = {"reason": reason} if reason else {}
+        self.event("run.finished", run, status=status, **details)
 
-    def announce(self, instant: float | None) -> None:
-        """Nodes must look again at this instant."""
+    def wake_nodes_at(self, instant: float | None) -> None:
         if instant is not None:
-            self.earliest_wake, self.tx.wakes = min(self.earliest_wake, instant), True
+            self.look_again_at(instant)
+            self.tx.wakes = True
 
-    def setting(self, run: Record, key: str) -> Any:
-        """A key of the run's job, unless its schedule overrode it."""
-        if key in run.state.get("over", ()):
-            return run.state["over"][key]
-        return getattr(self.catalog.job_or_remains(run.job, run.version).spec, key)
+    def look_again_at(self, instant: float) -> None:
+        """This node must take another step by then."""
+        self.earliest_wake = min(self.earliest_wake, instant)
 
     def event(
         self,
         kind: str,
-        run: Record | None = None,
+        run: RunRow | None = None,
         *,
         job: str | None = None,
         schedule: str | None = None,
@@ -182,57 +163,75 @@ class Change:
         note: str | None = None,
         **data: Any,
     ) -> None:
-        about, job, schedule = (run.id, run.job, run.schedule) if run else (None, job, schedule)
-        cursor, text = self.tx.new_event_id(), _as_json(data) if data else None
-        row = EventRow(cursor, self.now, kind, about, job, schedule, actor, fit(note), text)
-        self._events.append(row)
         if run is None:
-            may_be_told = bool(job or schedule)
+            run_id, has_audience = None, bool(job or schedule)
         else:
-            urgent = kind in STUCK or (run.root is not None and _is_urgent(kind, data))
-            may_be_told = urgent or "told" in run.state
-        if may_be_told:
-            self.to_tell.append((row, run))
+            run_id, job, schedule = run.id, run.job, run.schedule
+            has_audience = run.origin.has_audience or _reaches_others(kind, run, data)
+        cursor, text = self.tx.new_event_id(), _as_json(data) if data else None
+        row = EventRow(cursor, self.now, kind, run_id, job, schedule, actor, fit(note), text)
+        self._events.append(row)
+        if has_audience:
+            self.to_deliver.append(row)
 
-    def audit(self, kind: str, run: Record | None = None, **details: Any) -> None:
+    def audit(self, kind: str, run: RunRow | None = None, **details: Any) -> None:
         """An event for what the actor asked for."""
         self.event(kind, run, actor=self.actor, **details)
 
-    # Writing.
+    def write(self) -> None:
+        """Write all that is kept back."""
+        self._write_runs()
+        self.locks.write(self.tx.direct)
+        self.chains.write()
+        self._write_events()
+        self.tx.wakes |= bool(self._for_nodes)
 
-    def write_runs(self) -> None:
-        if not self._dirty:
+    def _read(self, ids: list[int]) -> list[RunRow]:
+        # A run that it has not read has no changes to write first.
+        return runs.by_id(self.tx.direct, ids)
+
+    def _keep(self, run: RunRow) -> None:
+        self._watch(run)
+        self._stored[run.id] = _as_stored(run)
+
+    def _watch(self, run: RunRow) -> None:
+        self._runs[run.id] = run
+        run.report_changes(partial(self._changed.add, run.id))
+
+    def _write_runs(self) -> None:
+        if not self._changed:
             return
-        updated: list[Record] = []
-        left: dict[str, list[int]] = {"live": [], "runs": []}
-        joined: dict[str, list[Record]] = {"live": [], "runs": []}
-        for run in self._dirty.values():
-            old, new = self._tables.get(run.id), "runs" if run.ended else "live"
-            self._tables[run.id] = new
-            if old == new == "live":
+        updated: list[RunRow] = []
+        deleted: dict[str, list[int]] = {"live": [], "runs": []}
+        inserted: dict[str, list[RunRow]] = {"live": [], "runs": []}
+        for run in map(self._runs.__getitem__, sorted(self._changed)):
+            old, new = self._stored.get(run.id), _as_stored(run)
+            self._stored[run.id] = new
+            if new.table == "live" and old == new:
                 updated.append(run)
             else:
-                joined[new].append(run)
+                inserted[new.table].append(run)
                 if old:
-                    left[old].append(run.id)
+                    deleted[old.table].append(run.id)
             if run.wake is not None:
-                self.earliest_wake = min(self.earliest_wake, run.wake)
+                self.look_again_at(run.wake)
             if run.status == "queued" or run.wake is not None or run.stop:
-                self._news.add(run.id)
+                self._for_nodes.add(run.id)
             else:
-                self._news.discard(run.id)
-        self._dirty = {}
-        runs.update_live(self.tx, updated)
-        for table in left:
-            runs.delete(self.tx, table, left[table])
-            runs.insert(self.tx, table, joined[table])
+                self._for_nodes.discard(run.id)
+        self._changed.clear()
+        runs.update_live(self.tx.direct, updated)
+        for table in deleted:
+            runs.delete(self.tx.direct, table, deleted[table])
+            runs.insert(self.tx.direct, table, inserted[table])
 
-    def write(self) -> None:
-        self.write_runs()
-        self.locks.write()
-        events.insert(self.tx, self._events)
+    def _write_events(self) -> None:
+        events.insert(self.tx.direct, self._events)
         self._events = []
-        self.tx.wakes |= bool(self._news)
+
+
+def _as_stored(run: RunRow) -> _Stored:
+    return _Stored("runs" if run.ended else "live", runs.fixed_columns(run))
 
 
 def _as_json(data: dict[str, Any]) -> str:
@@ -245,9 +244,14 @@ def _common(*items: tuple[str, Any]) -> str:
     return to_json(dict(items))
 
 
-def _is_urgent(kind: str, data: dict[str, Any]) -> bool:
-    urgent = data.get("reason") == "question" or data.get("status") == "unknown"
-    return urgent or kind.startswith("deadline.")
+def _reaches_others(kind: str, run: RunRow, data: dict[str, Any]) -> bool:
+    """Whether people may be told of it although the run has no audience of its own."""
+    if kind in STUCK:
+        return True
+    if run.root is None:
+        return False
+    needs_a_person = data.get("reason") == "question" or data.get("status") == "unknown"
+    return needs_a_person or kind.startswith("deadline.")
 
 
 def fit(text: str | None) -> str | None:

@@ -9,28 +9,31 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from rota.definitions.row_files import read_rows
-from rota.engine import control, deadlines, endings, rescue, telling
-from rota.engine.aftermath import changing, conclude
-from rota.engine.catalog import Cache
+from rota.engine.after_end import conclude
 from rota.engine.chains.row_files import ReadRows, RowFiles
 from rota.engine.change import Change
-from rota.engine.chores import Chores
-from rota.engine.claims import Claims
-from rota.engine.dispatch import Dispatch
-from rota.engine.errands import Errands
-from rota.engine.file_watch import FileState, FileWatch, file_state
-from rota.engine.firing import fire_due
-from rota.engine.isolation import attend
-from rota.engine.machine import has_died, this_machine
-from rota.engine.settling import settle
-from rota.engine.suspects import Suspects
-from rota.engine.waiters import Replies, Waiters
-from rota.engine.waking import wake_due
+from rota.engine.deadlines import monitor
+from rota.engine.definitions.catalog import Cache
+from rota.engine.dispatch.claim import Dispatch
+from rota.engine.dispatch.claimed import ClaimedRuns
+from rota.engine.dispatch.context_waits import ContextWaits, Replies
+from rota.engine.dispatch.reports import settle
+from rota.engine.gates.file_watch import FileState, FileWatch, file_state
+from rota.engine.isolation.attend import attend
+from rota.engine.isolation.suspects import Suspects
+from rota.engine.maintenance import rescuer
+from rota.engine.maintenance.chores import Chores
+from rota.engine.maintenance.machine import has_died, this_machine
+from rota.engine.outbox.dispatch import OutboxDispatch
+from rota.engine.runs import control, finish
+from rota.engine.runs.timers import wake_due
+from rota.engine.schedules.fire import fire_due
+from rota.engine.transaction import changing, deliver_events
 from rota.errors import DatabaseError
-from rota.model.attempts import Attempt, Outcome, Report, Runner
+from rota.model.attempts import Attempt, AttemptNumber, OutboxClaim, Outcome, Report, Runner
 from rota.model.encoding import to_json
-from rota.model.lanes import Lane
-from rota.store import errands, nodes, runs
+from rota.model.routing import RoutingKey
+from rota.store import nodes, outbox, runs
 from rota.store.connection import Row
 from rota.store.database import Database
 from rota.store.nodes import NodeRow
@@ -66,28 +69,28 @@ class Engine:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
         self._cache = Cache()
-        self._rows, self._waiters = RowFiles(settings.read_rows), Waiters()
+        self._rows, self._waiters = RowFiles(settings.read_rows), ContextWaits()
         self._dispatch = Dispatch(
             settings.queues, settings.private, settings.has_folder, self._rows
         )
         self._replies: Replies = []  # to be given once the transaction has committed
-        self._rescue = rescue.Rescue(database.dialect.proved_dead, settings.has_died)
-        self._errands, self._chores = Errands(self._serves), Chores(settings.monotonic)
-        self._files, self._claims = FileWatch(settings.file_state), Claims()
+        self._rescuer = rescuer.Rescuer(database.dialect.proved_dead, settings.has_died)
+        self._outbox, self._chores = OutboxDispatch(self._serves), Chores(settings.monotonic)
+        self._files, self._claims = FileWatch(settings.file_state), ClaimedRuns()
         self.node = 0
         self.next_due = 0.0  # the instant of its next duty, heartbeats apart
         self.draining = False
         self.shutting_down = False
         self._pending: list[Report] = []  # until a commit is known to have taken them
-        self._in_hand: set[tuple[int, int]] = set()
-        self._stopped: dict[tuple[int, int], bool] = {}
-        self._in_doubt = False
+        self._in_hand: set[tuple[int, AttemptNumber]] = set()
+        self._stopped: dict[tuple[int, AttemptNumber], bool] = {}
+        self._commit_unsure = False
         self._suspects: Suspects | None = None
         self._last_beat = self._last_look = -math.inf
 
     @property
     def idle(self) -> bool:
-        return not self._in_hand and not self._in_doubt
+        return not self._in_hand and not self._commit_unsure
 
     def register(self) -> int:
         with changing(self._database, self._cache) as change:
@@ -99,17 +102,19 @@ class Engine:
         with changing(self._database, self._cache, node=self.node) as change:
             nodes.set_state(change.tx, self.node, "stopped")
             change.event("node.stopped", node=self.node)
-            rescue.abandon(change, self.node, self._settings.private, "its node stopped", gone=True)
+            rescuer.abandon(
+                change, self.node, self._settings.private, "its node stopped", gone=True
+            )
 
     def step(self) -> float:
         """Returns how long it can wait, if nothing is reported or announced meanwhile."""
         try:
             return self._step()
         except DatabaseError:
-            self._rescue.forget()
+            self._rescuer.forget()
             raise
         except Exception as error:
-            if not self._in_doubt:  # it had committed, so there is nothing to do again
+            if not self._commit_unsure:  # it had committed, so there is nothing to do again
                 raise
             if self._suspects is None:
                 self._suspects = Suspects()
@@ -122,10 +127,10 @@ class Engine:
 
     def _step(self) -> float:
         settings, began = self._settings, self._settings.monotonic()
-        self._pending = self._pending or self._errands.sift(self.runner.collect())
-        self._errands.begin()
-        beats = began - self._last_beat >= settings.tick or self._in_doubt
-        doubted, self._in_doubt, self._replies = self._in_doubt, True, []
+        self._pending = self._pending or self._outbox.keep_logs_back(self.runner.collect())
+        self._outbox.begin()
+        beats = began - self._last_beat >= settings.tick or self._commit_unsure
+        last_commit_unsure, self._commit_unsure, self._replies = self._commit_unsure, True, []
         with changing(
             self._database,
             self._cache,
@@ -137,7 +142,7 @@ class Engine:
             if agenda.node_state in ("active", "draining"):
                 if self._pending:
                     self._settle(change)
-                if doubted:
+                if last_commit_unsure:
                     self._reconcile(change)
                 self._files.report(change)
                 if beats:
@@ -145,8 +150,10 @@ class Engine:
                 batches, due = self._work(change, agenda)
                 stops = self._stops(change, agenda)
             else:
-                change.node, batches, due, stops, beats = self._enrol(change), [], 0.0, [], False
-        self._in_doubt, self._suspects = False, None
+                # It was declared lost, so it starts afresh under a new id.
+                change.node = self._enrol(change)
+                batches, due, stops, beats = [], 0.0, [], False
+        self._commit_unsure, self._suspects = False, None
         if change.node != self.node:
             self._carry_on_as(change.node)
             return 0.0
@@ -186,21 +193,25 @@ class Engine:
         """It was declared lost. What it still runs can report late, but must not be renewed."""
         self.node, self._last_beat = node, -math.inf
         self.runner.renew(-math.inf)
-        self._rescue.forget()
+        self._rescuer.forget()
 
     def _settle(self, change: Change) -> None:
         self._claims.recall(change, self._pending)
         self._replies = settle(change, self._pending, self._dispatch.learn, self._waiters)
-        self._errands.settle(change, self._pending)
+        self._outbox.settle(change, self._pending)
         self._let_go_of_unstarted()
 
     def _let_go_of_unstarted(self) -> None:
-        """Such an attempt's number is used again, so the fence would let a second telling through.
-
-        Should this commit fail, `_reconcile` hands the runs back.
+        """The number of an attempt that never began is used again, so a duplicate of its report
+        would pass the fence. It is dropped now; if the commit fails, `_reconcile` does its work.
         """
-        gone = {e[:2] for e in self._pending if isinstance(e, Outcome) and e.ending == "unstarted"}
-        if gone := {each for each in gone if each[1] > 0}:
+        gone = {
+            (each.run, each.attempt)
+            for each in self._pending
+            if isinstance(each, Outcome) and each.ending == "unstarted"
+            if not isinstance(each.attempt, OutboxClaim)
+        }
+        if gone:
             self._pending = [each for each in self._pending if each[:2] not in gone]
             self._in_hand -= gone
             self._stopped = {each: how for each, how in self._stopped.items() if each not in gone}
@@ -209,11 +220,11 @@ class Engine:
         """A commit that seemed to fail may have claimed runs that were never started."""
         for run in change.find(runs.on_node, self.node):
             if (run.id, run.attempt) not in self._in_hand:
-                attend(change, endings.take_back, run)
-        self._errands.reconcile(change)
+                attend(change, finish.take_back, run)
+        self._outbox.reconcile(change)
 
-    def _serves(self, lane: Lane) -> bool:
-        return self._dispatch.serves(lane, self.node)
+    def _serves(self, routing_key: RoutingKey) -> bool:
+        return self._dispatch.reach.serves(routing_key, self.node)
 
     def _beat(self, change: Change) -> None:
         nodes.beat(change.tx, self.node, to_json(sorted(self._dispatch.lacks)[:100]))
@@ -221,7 +232,7 @@ class Engine:
         self._chores.at_each_beat(change)
         # Read under the write lock: a wait for that lock is no part of another node's silence.
         before, self._last_look = self._last_look, self._settings.monotonic()
-        self._rescue.step(change, min(self._last_look - before, 2 * self._settings.tick))
+        self._rescuer.step(change, min(self._last_look - before, 2 * self._settings.tick))
 
     def _work(self, change: Change, agenda: runs.Agenda) -> tuple[list[list[Attempt]], float]:
         """The batches that it claimed, and when something is next due."""
@@ -237,11 +248,11 @@ class Engine:
         # A node that drains still runs what its own waiting functions cannot end without.
         roots = self._waiters.roots if self.draining else []
         if self.draining and not roots:
-            # No other node will do the errands of `rota run`.
-            return self._run_errands(change, agenda) if self._settings.private else [], due
+            # No other node will make the outbox's calls for `rota run`.
+            return self._run_outbox(change, agenda) if self._settings.private else [], due
         batches, more = self._dispatch.step(change, slots, roots)
         more |= bool(batches) and self._waiters.want_starts
-        batches += self._run_errands(change, agenda)
+        batches += self._run_outbox(change, agenda)
         if self._settings.prunes and not self._settings.private:
             self._chores.prune(change, bool(batches))
         return batches, change.now if more else due
@@ -254,7 +265,6 @@ class Engine:
             duty(change)
             conclude(change)
         if due:
-            change.write_runs()
             agenda = runs.agenda(change.tx, self.node)
         return min((instant for instant, _ in self._duties(agenda)), default=math.inf)
 
@@ -263,31 +273,30 @@ class Engine:
         duties = (
             (agenda.next_wake, wake_due),
             (agenda.next_firing if shared and not self.draining else None, fire_due),
-            (agenda.next_deadline if shared else None, deadlines.look),
+            (agenda.next_deadline if shared else None, monitor.look),
         )
         return [(instant, duty) for instant, duty in duties if instant is not None]
 
     def _resume_waiters(self, change: Change) -> int:
-        """Gives the slots that are then free. Waiters and errands take none."""
-        slots = self.runner.free_slots() + len(self._waiters) + len(self._errands)
+        """Gives the slots that are then free. Waiting functions and the outbox take none."""
+        slots = self.runner.free_slots() + len(self._waiters) + len(self._outbox)
         resumed = self._waiters.step(change, slots) if self._waiters else []
         self._replies += resumed
         return slots - len(resumed)
 
-    def _run_errands(self, change: Change, agenda: runs.Agenda) -> list[list[Attempt]]:
+    def _run_outbox(self, change: Change, agenda: runs.Agenda) -> list[list[Attempt]]:
         conclude(change)
-        telling.post(change)
-        if self.shutting_down or (agenda.next_errand is None and not change.errands_changed):
+        deliver_events(change)
+        if self.shutting_down or (agenda.next_outbox is None and not change.outbox_changed):
             return []
-        due = change.errands_changed or (agenda.next_errand or 0) <= change.now
-        batches = self._errands.claim(change) if due else []
-        change.earliest_wake = min(change.earliest_wake, errands.next_due(change.tx) or math.inf)
+        due = change.outbox_changed or (agenda.next_outbox or 0) <= change.now
+        batches = self._outbox.claim(change) if due else []
+        change.look_again_at(outbox.next_due(change.tx) or math.inf)
         return batches
 
     def _stops(self, change: Change, agenda: runs.Agenda) -> list[Row]:
-        if not (agenda.stops or change.stopped):
+        if not (agenda.stops or change.stop_requested):
             return []
-        change.write_runs()
         return runs.stops_for(change.tx, self.node)
 
     def _act(self, batches: list[list[Attempt]], stops: list[Row]) -> None:
@@ -296,7 +305,7 @@ class Engine:
                 self._in_hand.discard(report[:2])
                 self._stopped.pop(report[:2], None)
         self._pending = []
-        self._errands.committed()
+        self._outbox.committed()
         for run, attempt, reply in self._replies:
             self._waiters.forget(run, attempt)
             self.runner.reply(run, attempt, reply)
@@ -306,6 +315,7 @@ class Engine:
         if self.shutting_down:  # also what it ran before it was declared lost
             stops = [(*each, "shutdown") for each in self._in_hand]
         for run, attempt, how in stops:
-            if self._stopped.get((run, attempt)) not in (True, force := how != "cancel"):
+            force, was_forced = how != "cancel", self._stopped.get((run, attempt))
+            if was_forced is None or (force and not was_forced):
                 self._stopped[run, attempt] = force
                 self.runner.stop(run, attempt, force=force)

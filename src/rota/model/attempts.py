@@ -39,20 +39,38 @@ class Body(NamedTuple):
     job: str = ""
 
 
+class OutboxClaim(NamedTuple):
+    """Stands for the number of an attempt that makes a call of the outbox, and is no run's own."""
+
+    id: int
+
+
+AttemptNumber = int | OutboxClaim
+
+
 class Attempt(NamedTuple):
     run: int
-    number: int
+    number: AttemptNumber
     key: str
     date: str
     params: str  # a JSON object; dates and datetimes are ISO text
     body: Body
+
+    @property
+    def is_of_outbox(self) -> bool:
+        return isinstance(self.number, OutboxClaim)
+
+    @property
+    def ordinal(self) -> int:
+        """The number that its code is shown. A call of the outbox has none, so it is shown 0."""
+        return self.number if isinstance(self.number, int) else 0
 
 
 class Outcome(NamedTuple):
     """The one last word on an attempt. Its log chunks are reported before it."""
 
     run: int
-    attempt: int
+    attempt: AttemptNumber
     ending: Ending
     code: int | None = None
     outputs: dict[str, Any] | None = None  # JSON values only
@@ -63,7 +81,7 @@ class Outcome(NamedTuple):
 
 class LogChunk(NamedTuple):
     run: int
-    attempt: int
+    attempt: AttemptNumber
     offset: int  # bytes of both streams before this one; a jump marks what the cap left out
     stream: Stream
     data: bytes
@@ -73,7 +91,7 @@ class Request(NamedTuple):
     """What a function asks of the engine through its context. It waits for the reply."""
 
     run: int
-    attempt: int
+    attempt: AttemptNumber
     serial: int
     verb: str
     arguments: list[Any]  # JSON values only
@@ -90,10 +108,10 @@ class Runner(Protocol):
     def start(self, batches: Sequence[Sequence[Attempt]]) -> None:
         """Each batch takes one slot and runs in order. Only functions come several to a batch."""
 
-    def stop(self, run: int, attempt: int, *, force: bool) -> None:
+    def stop(self, run: int, attempt: AttemptNumber, *, force: bool) -> None:
         """Cancel an attempt, or with `force` kill it. One that has ended is passed over."""
 
-    def reply(self, run: int, attempt: int, value: Any) -> None:
+    def reply(self, run: int, attempt: AttemptNumber, value: Any) -> None:
         """Answer the attempt's request. An exception is raised in it."""
 
     def renew(self, until: float) -> None:

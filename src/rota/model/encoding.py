@@ -12,7 +12,7 @@ from rota.errors import InvalidError
 from rota.model.limits import MAX_VALUES_BYTES, MAX_VALUES_DEPTH
 
 
-def _plain(value: object) -> object:
+def plain_value(value: object) -> object:
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, Decimal | PurePath | UUID):
@@ -22,7 +22,7 @@ def _plain(value: object) -> object:
     raise TypeError(f"a value of type {type(value).__name__} cannot be written as JSON")
 
 
-to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plain).encode
+to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=plain_value).encode
 _NESTS = (Mapping, list, tuple)
 _REVIVERS = {"date": date.fromisoformat, "datetime": datetime.fromisoformat}
 

@@ -1,16 +1,12 @@
 """`external:`: work that an adapter starts and watches somewhere else."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, ConfigDict, Field
 
 from rota.errors import InvalidError
 from rota.model.spec import IMPORT_PATH, Duration, Name, Spec, Text, Value
-
-Phase = Literal[
-    "created", "started", "finished", "completed", "aborted", "start_error", "finish_error"
-]
 
 
 def _check_adapter(name: str) -> str:

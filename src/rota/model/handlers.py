@@ -7,9 +7,9 @@ from pydantic import Field, model_validator
 
 from rota.errors import InvalidError, did_you_mean
 from rota.model.spec import AnyCase, Duration, Name, Spec, Text
+from rota.model.statuses import UNSUCCESSFUL, Final
 from rota.timing.durations import format_duration
 
-UNSUCCESSFUL = ("unknown", "killed", "canceled", "failed")  # worst first
 _WORDS = ("continue", "complete", "ignore_default", "fail")
 _ACTIONS = (*_WORDS, "goto", "restart")
 
@@ -75,7 +75,7 @@ Handlers = Mapping[Any, Handler]
 
 class Move(NamedTuple):
     action: Literal["next", "goto", "fail", "complete", "restart"]
-    status: str  # that the step is left with
+    status: Final  # that the step is left with
     handler: Handler | None = None
     on: str | None = None
     of_step: bool = False
@@ -84,7 +84,7 @@ class Move(NamedTuple):
         return f"the {'step' if self.of_step else 'chain'}'s on {self.on}: {self.handler}"
 
 
-def step_status(calls: Collection[str] | None) -> str:
+def step_status(calls: Collection[str] | None) -> Final:
     """`calls` are the statuses of its calls; None if its own precondition skipped it."""
     if calls is None:
         return "skipped"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from rota.model.encoding import to_json
-from rota.model.runs import Record
+from rota.model.runs import RunRow
 
 # No parameter can have this name. Under it, each shared one names a parameter of the parent run.
 _SHARED = "$shared"
@@ -25,17 +25,17 @@ def take_shared(stored: dict[str, Any]) -> dict[str, str]:
 class Parameters:
     """Reads each parent once, however many of its calls are asked about."""
 
-    def __init__(self, get_run: Callable[[int], Record | None]) -> None:
+    def __init__(self, get_run: Callable[[int], RunRow | None]) -> None:
         self._get_run = get_run
         self._of_parents: dict[int, dict[str, Any]] = {}
 
-    def values(self, run: Record) -> dict[str, Any]:
+    def values(self, run: RunRow) -> dict[str, Any]:
         own = json.loads(run.params)
         shared = take_shared(own)
         above = self._of_parent(run.parent) if shared and run.parent else {}
         return {name: above.get(source) for name, source in shared.items()} | dict(own)
 
-    def text(self, run: Record) -> str:
+    def text(self, run: RunRow) -> str:
         shares = run.params.startswith(f'{{"{_SHARED}"')
         return to_json(self.values(run)) if shares else run.params
 

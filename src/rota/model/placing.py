@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from rota.model.firing import GRACE
-from rota.model.runs import Record
+from rota.model.runs import RunRow
 from rota.model.schedules import Schedule
 from rota.model.timetable import Timetable
 from rota.timing.calendars import BusinessDays
@@ -18,7 +18,7 @@ class Place(NamedTuple):
 
 
 def first_place(
-    schedule: Schedule, calendar: BusinessDays, now: float, last_run: Record | None = None
+    schedule: Schedule, calendar: BusinessDays, now: float, last_run: RunRow | None = None
 ) -> Place:
     """`last_run` is that of a schedule of the same name, which has been removed."""
     timetable = Timetable(schedule, now := on_tick(now), calendar)
@@ -29,7 +29,7 @@ def first_place(
 
 
 def next_place(
-    was: Place, schedule: Schedule, calendar: BusinessDays, now: float, last_run: Record | None
+    was: Place, schedule: Schedule, calendar: BusinessDays, now: float, last_run: RunRow | None
 ) -> Place:
     """A new rule has no past. `last_run` matters only to a fixed delay."""
     old, anchor = was.timetable.schedule, was.timetable.anchor
@@ -57,7 +57,7 @@ def _starts_now(timetable: Timetable, now: float) -> bool:
     return now - GRACE <= timetable.first <= now and not timetable.delay
 
 
-def _next_delayed(was: Place, delay: float, now: float, last_run: Record | None) -> float:
+def _next_delayed(was: Place, delay: float, now: float, last_run: RunRow | None) -> float:
     """An anchor that is no later than `now` waits for the end of a run."""
     old, ended = was.timetable, -math.inf
     if old.delay and was.fired and old.anchor > was.fired_until:

@@ -1,25 +1,33 @@
-"""A run as the engine and the store hold it, and the words for its state."""
+"""A run as the engine and the store hold it."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from collections.abc import Callable
+from typing import Literal
 
-Unfinished = Literal["scheduled", "held", "waiting", "queued", "running"]
-Final = Literal["succeeded", "failed", "killed", "canceled", "unknown", "skipped"]
-Status = Unfinished | Final
-Cause = Literal["schedule", "signal", "replay", "manual", "rerun", "parent"]
-# What a started run was asked to do: cancel, or else die, with this as its reason.
-Stop = Literal["cancel", "operator", "parent", "shutdown", "timeout"]
+from msgspec import field
 
-Level = Literal["debug", "info", "warning", "error", "off"]  # of its log
-FINAL: frozenset[str] = frozenset(get_args(Final))
-STATUSES: tuple[str, ...] = (*get_args(Unfinished), *get_args(Final))
+from rota.model.chain_state import CallState, ChainState
+from rota.model.external_state import ExternalState
+from rota.model.run_state import (
+    Admission,
+    AttemptState,
+    Damage,
+    Doubt,
+    Filled,
+    FunctionState,
+    History,
+    Origin,
+)
+from rota.model.statuses import FINAL, Cause, Phase, Reason, Status, Stop
+from rota.model.structs import Tracked
+
+# `lingering` is a function that has returned, and has left the end of its run to others.
+UnderWay = Literal["process", "chain", "external", "lingering"]
 
 
-@dataclass(slots=True, eq=False)
-class Record:
+class RunRow(Tracked, eq=False):
     """One row of `live` or `runs`. Instants are seconds since the epoch."""
 
-    # Fixed when the run is made.
+    # These are set when the run is made, and seldom change.
     id: int
     job: str  # chain/step for a call written in place
     version: int  # the id of the job's definition
@@ -35,9 +43,10 @@ class Record:
     schedule: str | None = None
     parent: int | None = None
     root: int | None = None  # the top of its tree, for a child
-    # What changes.
+
+    # These change as it goes.
     status: Status = "scheduled"
-    reason: str | None = None
+    reason: Reason | None = None
     message: str | None = None
     outputs: str | None = None  # JSON
     return_code: int | None = None
@@ -46,20 +55,65 @@ class Record:
     finished: float | None = None
     node: int | None = None
     pin: int | None = None  # the only node that may take it
-    lane: str | None = None  # all that a node must match to take it
+    routing_key: str | None = None
     wake: float | None = None  # when the engine must look at it again
     expires: float | None = None
     stop: Stop | None = None
-    ahead: int = 0  # claimed in a batch, so it may not have begun
+    ahead: int = 0  # it was claimed in a batch, so it may not have begun
     warning: int = 0
     forced: int = 0
-    count: int = 1  # of the firings that a skipped run stands for
-    phase: str | None = None  # of an external run
-    state: dict[str, Any] = field(default_factory=dict)
+    count: int = 1  # of the firings that it stands for
+    phase: Phase | None = None  # of an external run
+    rerun: int | None = None  # its latest rerun
+
+    # These are its state, which is stored as JSON in one column. Each class gives its lifetime.
+    origin: Origin = field(default_factory=Origin)
+    admission: Admission = field(default_factory=Admission)
+    history: History = field(default_factory=History)
+    doubt: Doubt = field(default_factory=Doubt)
+    this_attempt: AttemptState = field(default_factory=AttemptState)
+    function: FunctionState = field(default_factory=FunctionState)
+    filled: Filled | None = None  # if its job has expressions
+    chain: ChainState | None = None  # if its job has steps
+    call: CallState | None = None  # if a chain made it
+    external: ExternalState | None = None  # once its external work has been taken on
+    damage: Damage | None = None  # if its stored state could not be read
+
+    def report_changes(self, to: Callable[[], None]) -> None:
+        super().report_changes(to)
+        always = self.origin, self.admission, self.history, self.doubt, self.this_attempt
+        for part in (*always, self.function, self.chain, self.call, self.external):
+            if part is not None:
+                part.report_changes(to)
+
+    def begin_next_attempt(self, due: float) -> None:
+        """Forget all that belongs to one attempt."""
+        self.attempt += 1
+        self.node, self.ahead, self.phase = None, 0, None
+        self.outputs = self.return_code = None
+        self.this_attempt, self.function = AttemptState(due=due), FunctionState()
+        self.external = None
+        if self.chain is not None:
+            self.chain.todo, self.chain.loops = None, {}
 
     @property
     def ended(self) -> bool:
         return self.status in FINAL
+
+    @property
+    def under_way(self) -> UnderWay | None:
+        """How its present attempt is being carried out. None if that has not begun."""
+        if self.chain is not None and self.chain.todo is not None:
+            return "chain"
+        if self.phase is not None:
+            return "external"
+        if self.node is not None:
+            return "process"
+        return None if self.function.ends_with is None else "lingering"
+
+    @property
+    def attempt_due(self) -> float:
+        return self.due if self.this_attempt.due is None else self.this_attempt.due
 
     @property
     def lapsed(self) -> bool:
@@ -68,12 +122,13 @@ class Record:
 
     @property
     def in_doubt(self) -> bool:
-        """It, or a run below it, is `unknown`, and nothing has acted on that."""
-        unknown = self.status == "unknown" and "acted_on" not in self.state
-        return unknown or bool(self.state.get("doubts"))
+        """Its work, or that of a run below it, may have been done, and nobody has acted on that."""
+        doubt = self.doubt
+        is_unknown = self.status == "unknown" and not doubt.acted_on
+        return is_unknown or doubt.own_work or bool(doubt.children)
 
     @property
     def halted(self) -> bool:
-        """A person, or a node's shutdown, is why it did not succeed."""
+        """It did not succeed, and no retry may repeat it, as when a person stopped it."""
         stopped = self.status == "canceled" or self.reason in ("operator", "shutdown")
-        return stopped or (self.status in ("failed", "killed") and "halted" in self.state)
+        return stopped or (self.status in ("failed", "killed") and self.this_attempt.halted)

@@ -1,7 +1,7 @@
 """The base of every definition, and the scalar types that definitions share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from rota.errors import InvalidError
-from rota.model.runs import Level
+from rota.model.statuses import Level
 from rota.timing.durations import format_duration, parse_duration
 from rota.timing.moments import normal_moment, parse_date
 from rota.timing.zones import zone
@@ -37,6 +37,11 @@ class Spec(BaseModel):
 
     def stored(self) -> str:
         return self.model_dump_json(by_alias=True, exclude_unset=True)
+
+    @classmethod
+    def value_in(cls, stored: Mapping[str, Any], key: str) -> Any:
+        """The value of one key of a stored definition, which leaves its defaults out."""
+        return stored.get(key, cls.model_fields[key].default)
 
 
 class Typed(str):

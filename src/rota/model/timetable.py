@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from rota.model.blackouts import InForce, covering
 from rota.model.schedules import Schedule
+from rota.model.statuses import SkipReason
 from rota.timing import rules
 from rota.timing.business import Moved
 from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
@@ -20,7 +21,7 @@ from rota.timing.zones import zone
 class Firing(NamedTuple):
     time: float
     date: date
-    skip: str | None = None  # the reason, if it does not run
+    skip: SkipReason | None = None  # the reason, if it does not run
     detail: str | None = None  # the holiday, the blackout or the like that decided it
     deferred: bool = False
     caught_up: bool = False

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rota.operations import (
         accounts,
+        allowed,
         applying,
         blackouts,
         cluster,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "accounts",
+    "allowed",
     "applying",
     "blackouts",
     "cluster",

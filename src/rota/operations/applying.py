@@ -13,9 +13,8 @@ from rota.definitions.date_checks import far_date_faults
 from rota.definitions.loading import load
 from rota.definitions.schedule_checks import recalculation_warnings
 from rota.definitions.slips import warnings_of
-from rota.engine import applying
-from rota.engine.applying import Draft
-from rota.engine.catalog import parse
+from rota.engine.definitions.apply import Draft, new_draft, store_drafts, store_private
+from rota.engine.definitions.catalog import parse
 from rota.errors import (
     DefinitionError,
     NotFoundError,
@@ -73,7 +72,7 @@ def apply(session: Session, paths: Paths, take_over: bool = False) -> Applied:
             if definitions.current_ids(change.tx) == {version.id for version in current}:
                 definitions.move(change.tx, moved)
                 definitions.delete(change.tx, forgotten)
-                applying.store(change, drafts, replaced)
+                store_drafts(change, drafts, replaced)
                 return summary
     raise StateError("the site's definitions keep changing; try again")
 
@@ -106,7 +105,7 @@ def prepare_private(session: Session, paths: Paths, job: str) -> list[Draft]:
         hint = did_you_mean(job, names) or f" It has {some_of(names)}."
         raise NotFoundError(f'{os.fspath(paths[0])} has no job named "{job}".{hint}')
     entries = (entry for entry in bundle.entries.values() if entry.kind != "schedule")
-    return [applying.draft(each.kind, each.name, each.spec, each.source) for each in entries]
+    return [new_draft(each.kind, each.name, each.spec, each.source) for each in entries]
 
 
 @allows(ADMINS)
@@ -121,7 +120,7 @@ def start_private(
 ) -> Run:
     """Submit to one node alone, leaving the live definitions as they are."""
     with session.change() as change:
-        found = change.catalog.job(job, applying.store_private(change, drafts))
+        found = change.catalog.job(job, store_private(change, drafts))
         return detailed(change.tx, [start(change, found, params, date, pin=node, force=force)])[0]
 
 
@@ -209,7 +208,7 @@ def _compare(
     drafts, replaced, forgotten, problems, notes = [], [], [], [], []
     added, changed, unchanged, keys = [], [], 0, {}
     for key, entry in bundle.entries.items():
-        new, version = applying.draft(*key, entry.spec, entry.source), old.pop(key, None)
+        new, version = new_draft(*key, entry.spec, entry.source), old.pop(key, None)
         removal = removed.pop(key, None)
         if removal and removal.digest == new.digest:
             unchanged += 1

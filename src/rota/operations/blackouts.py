@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rota.engine import applying
-from rota.engine.catalog import Catalog
+from rota.engine.definitions import apply
+from rota.engine.definitions.catalog import Catalog
 from rota.model.views import BlackoutView
 from rota.operations import editing
 from rota.operations.access import OPERATORS, VIEWERS, allows
@@ -44,7 +44,7 @@ def amend(session: Session, name: str, keys: Mapping[str, Any]) -> BlackoutView:
 @isolating
 def remove(session: Session, name: str) -> None:
     with session.change() as change:
-        applying.remove(change, editing.current(change, "blackout", name))
+        apply.remove(change, editing.current(change, "blackout", name))
 
 
 @allows(VIEWERS)

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from rota.definitions.checks import Specs, known_in
-from rota.engine.applying import place_after_change
-from rota.engine.catalog import Catalog
+from rota.engine.definitions.apply import place_after_change
+from rota.engine.definitions.catalog import Catalog
 from rota.model.blackouts import Blackout
 from rota.model.placing import first_place
 from rota.model.planning import Standing

@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
+from rota.engine.gates.node import Reach, is_silent, taking_work
 from rota.errors import NotFoundError, StateError, did_you_mean
-from rota.model.lanes import read_lane
+from rota.model.locks import Lock, Queue
+from rota.model.routing import read_routing_key
 from rota.model.views import Holder, LockView, NodeView, QueueView
 from rota.operations.access import OPERATORS, VIEWERS, allows
 from rota.operations.finding import printable, whole
 from rota.operations.session import Session
-from rota.operations.stalls import serving
 from rota.operations.viewing import keys_of
 from rota.store import definitions, locks, nodes, runs
-from rota.store.database import Transaction
 from rota.store.run_views import utc
+from rota.store.transactions import Transaction
 
 _NEXT = 5  # of the runs in a lock's line
 
@@ -30,10 +31,16 @@ def node_views(tx: Transaction, gone: bool = False) -> list[NodeView]:
     found = nodes.latest(tx, 2**31) if gone else nodes.live(tx)
     return [
         NodeView(
-            *(each.id, each.host, each.pid, each.state, each.slots, running.get(each.id, 0)),
-            each.queues.split(",") if each.queues else [],
-            *(utc(each.started), utc(each.seen)),
-            silent=each.state in ("active", "draining") and tx.now - each.seen > each.lease,
+            id=each.id,
+            host=each.host,
+            pid=each.pid,
+            state=each.state,
+            slots=each.slots,
+            running=running.get(each.id, 0),
+            queues=list(Reach.of(each).queues),
+            started=utc(each.started),
+            seen=utc(each.seen),
+            silent=each.state in ("active", "draining") and is_silent(each, tx.now),
         )
         for each in sorted(found)
     ]
@@ -59,23 +66,19 @@ def drain_warnings(session: Session, node: int) -> list[str]:
 
 
 def _drain_warnings(tx: Transaction, node: int) -> list[str]:
-    live = nodes.live(tx)
-    rest = [each for each in live if each.id != node]
-    # A node serves at least the first queue that it names, if it takes work at all.
-    others = [each for each in rest if serving(tx, [each], each.queues.split(",")[0])]
+    others = [Reach.of(each) for each in taking_work(tx) if each.id != node]
     if not others:
         return [
             f"node {node} is the last that takes work. Once it has stopped no schedule fires and "
             "nothing runs, and the console and API go with it, until `rota serve` is started again"
         ]
-    if any(not each.queues for each in others):  # a node that names no queue serves them all
+    if any(not each.queues for each in others):  # A node that names no queue serves them all.
         return []
-    own = next((each.queues for each in live if each.id == node), "")
-    served = {queue for each in others for queue in each.queues.split(",")}
+    own = next((Reach.of(each).queues for each in nodes.live(tx) if each.id == node), ())
+    served = {queue for each in others for queue in each.queues}
     if not own:
         return [f"the other nodes serve only these queues: {', '.join(sorted(served))}"]
-    unserved = [queue for queue in own.split(",") if queue not in served]
-    return [f"no other node serves the queue {queue}" for queue in unserved]
+    return [f"no other node serves the queue {queue}" for queue in own if queue not in served]
 
 
 @allows(VIEWERS)
@@ -92,10 +95,14 @@ def list_locks(session: Session) -> list[LockView]:
             )
         return [
             LockView(
-                *(name, specs.get(name, {}).get("units", 1)),
-                *(specs.get(name, {}).get("description", ""), holders.get(name, [])),
-                waiting.get(name, 0),
-                [each.run for each in locks.waiting(tx, name, _NEXT)] if name in waiting else [],
+                name=name,
+                units=Lock.value_in(specs.get(name, {}), "units"),
+                description=Lock.value_in(specs.get(name, {}), "description"),
+                holders=holders.get(name, []),
+                waiting=waiting.get(name, 0),
+                next=[each.run for each in locks.waiting(tx, name, _NEXT)]
+                if name in waiting
+                else [],
             )
             for name in sorted({*specs, *holders, *waiting})
         ]
@@ -109,18 +116,24 @@ def list_queues(session: Session) -> list[QueueView]:
 
 def _queues(tx: Transaction, *also: str) -> list[QueueView]:
     specs = {each.name: keys_of(each) for each in definitions.current(tx, "queue")}
-    held, live, queued = locks.held_queues(tx), nodes.live(tx), Counter[str]()
-    for lane, count in locks.queued_counts(tx).items():
-        queued[read_lane(lane).queue] += count
-    served = {name for node in live for name in node.queues.split(",") if name}
+    held, queued = locks.held_queues(tx), Counter[str]()
+    for routing_key, count in locks.queued_counts(tx).items():
+        queued[read_routing_key(routing_key).queue] += count
+    served = {name for node in nodes.live(tx) for name in Reach.of(node).queues}
+    reaches = {node.id: Reach.of(node) for node in taking_work(tx)}
     views = []
     for name in sorted({"default", *also, *specs, *held, *queued, *served, *locks.busy_queues(tx)}):
-        spec, hold = specs.get(name, {}), held.get(name) or held.get(locks.EVERY_QUEUE)
+        spec, hold = specs.get(name, {}), locks.hold_on(held, name)
         views.append(
             QueueView(
-                *(name, spec.get("limit"), spec.get("description", "")),
-                *(locks.in_use(tx, name), queued[name], [n.id for n in serving(tx, live, name)]),
-                *(hold.actor if hold else None, hold.note if hold else None),
+                name=name,
+                limit=Queue.value_in(spec, "limit"),
+                description=Queue.value_in(spec, "description"),
+                running=locks.in_use(tx, name),
+                queued=queued[name],
+                nodes=[node for node, reach in reaches.items() if reach.serves_queue(name)],
+                held_by=hold.actor if hold else None,
+                note=hold.note if hold else None,
             )
         )
     return views
@@ -129,8 +142,8 @@ def _queues(tx: Transaction, *also: str) -> list[QueueView]:
 @allows(OPERATORS)
 def hold_queue(session: Session, queue: str, reason: str | None = None) -> QueueView:
     """`*` holds every queue."""
-    from rota.engine import restoring
     from rota.engine.change import fit
+    from rota.engine.maintenance import restore
 
     with session.change() as change:
         known = {each.name for each in _queues(change.tx)} | {locks.EVERY_QUEUE}
@@ -139,7 +152,7 @@ def hold_queue(session: Session, queue: str, reason: str | None = None) -> Queue
         ):
             raise NotFoundError(f'no job has the queue "{queue}".{did_you_mean(queue, known)}')
         # A person may take over the hold that Rota puts on a site that it finds restored.
-        if (old := locks.held_queues(change.tx).get(queue)) and old.actor != restoring.ACTOR:
+        if (old := locks.held_queues(change.tx).get(queue)) and old.actor != restore.ACTOR:
             raise StateError(f"the queue {queue} is held already")
         locks.release_queue(change.tx, queue)
         locks.hold_queue(change.tx, queue, session.actor, fit(reason))

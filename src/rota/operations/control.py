@@ -3,15 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from rota.engine import control, doubts
-from rota.engine.admission import admit
-from rota.engine.aftermath import conclude
+from rota.engine.after_end import conclude
 from rota.engine.change import Change
+from rota.engine.runs import control, in_doubt
 from rota.errors import InvalidError, NotFoundError, StateError
-from rota.model.runs import Record, Stop
+from rota.model.runs import RunRow
+from rota.model.statuses import RunAction, Stop
 from rota.model.views import Run
-from rota.operations.access import ADMINS, OPERATORS, OWNERS, allows
-from rota.operations.finding import RunRef, find_run
+from rota.operations.access import ADMINS, OWNERS, allows
+from rota.operations.allowed import run_for
+from rota.operations.finding import RunRef
 from rota.operations.queries import Search, run_filter
 from rota.operations.session import Session, isolating
 from rota.operations.submitting import despite_blackouts
@@ -50,14 +51,10 @@ def hold(session: Session, run: RunRef, reason: str | None = None) -> Run:
 
 @allows(OWNERS)
 def release(session: Session, run: RunRef, reason: str | None = None) -> Run:
-    def let_go(change: Change, found: Record) -> None:
-        if found.status != "held" or found.state.get("held_by") != session.actor:
-            session.require(OPERATORS, "releasing what you do not hold yourself")
-        if (found.status, found.reason) == ("waiting", "blackout"):
+    def let_go(change: Change, found: RunRow) -> None:
+        if found.reason == "blackout" and not found.ended:
             despite_blackouts(change, found, reason)
-            admit(change, found)
-        else:
-            control.release(change, found)
+        control.release(change, found)
 
     return act(session, run, "release", reason, let_go)
 
@@ -66,10 +63,10 @@ def release(session: Session, run: RunRef, reason: str | None = None) -> Run:
 def remove(session: Session, runs: Sequence[RunRef], reason: str | None = None) -> list[int]:
     """The ids of those that were removed. Of several, any that cannot be are passed over."""
     with session.change() as change:
-        chosen: dict[int, Record] = {}
+        chosen: dict[int, RunRow] = {}
         for each in runs:
             try:
-                run = _removable(change, find_run(session, change.tx, each))
+                run = run_for(session, change, each, "remove")
                 chosen[run.id] = run
             except (NotFoundError, StateError):
                 if len(runs) == 1:
@@ -107,33 +104,19 @@ def remove_matching(session: Session, search: Search, reason: str | None = None)
 def act(
     session: Session,
     run: RunRef,
-    verb: str,
+    verb: RunAction,
     reason: str | None,
-    action: Callable[[Change, Record], None],
+    action: Callable[[Change, RunRow], None],
 ) -> Run:
     """Do it, and record who did and why."""
     with session.change() as change:
-        (found,) = change.find(lambda tx: [find_run(session, tx, run)])
+        found = run_for(session, change, run, verb)
         change.audit(f"run.{verb}", found, note=reason)
         action(change, found)
         conclude(change)
-        change.write_runs()
         return detailed(change.tx, [found])[0]
 
 
-def _stop(change: Change, run: Record, how: Stop) -> None:
-    targets = doubts.left_at_work(change, run) if run.ended else [run]
-    if not targets:
-        raise StateError(f"run {run.id} has ended already: {run.status}")
-    for each in targets:
+def _stop(change: Change, run: RunRow, how: Stop) -> None:
+    for each in in_doubt.left_at_work(change, run) if run.ended else [run]:
         control.stop(change, each, how)
-
-
-def _removable(change: Change, run: Record) -> Record:
-    if run.root is not None:
-        raise StateError(f"run {run.id} is a part of run {run.root}, and goes when that is removed")
-    if not run.ended or retention.with_unfinished_parts(change.tx, [run.id]):
-        raise StateError(f"run {run.id} has not ended; cancel it first")
-    if locks.roots_that_hold(change.tx, [run.id]):
-        raise StateError(f"run {run.id} still holds a lock; `rota release` it first")
-    return run

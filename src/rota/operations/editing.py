@@ -7,9 +7,9 @@ from typing import Any
 from rota.definitions import checks
 from rota.definitions.date_checks import far_date_faults
 from rota.definitions.validation import build
-from rota.engine import applying
-from rota.engine.catalog import parse
 from rota.engine.change import Change
+from rota.engine.definitions.apply import new_draft, store_drafts
+from rota.engine.definitions.catalog import parse
 from rota.errors import InvalidError
 from rota.model.bundle import KINDS
 from rota.model.spec import Spec, check_name
@@ -24,7 +24,7 @@ def add(change: Change, kind: str, name: str, keys: Mapping[str, Any]) -> list[s
         raise InvalidError(f'a {kind} named "{name}" exists already')
     spec = build(KINDS[kind], {k: v for k, v in keys.items() if v is not None}, f"{kind} {name}")
     warnings = _require_sound(change, f"{kind} {name}", spec, None)
-    applying.store(change, [applying.draft(kind, name, spec)], [])
+    store_drafts(change, [new_draft(kind, name, spec)], [])
     return warnings
 
 
@@ -34,9 +34,9 @@ def amend(change: Change, old: Version, keys: Mapping[str, Any]) -> list[str]:
     subject = f"{old.kind} {old.name}"
     spec = build(KINDS[old.kind], {k: v for k, v in merged.items() if v is not None}, subject)
     warnings = _require_sound(change, subject, spec, parse(old))
-    new = applying.draft(old.kind, old.name, spec, old.source)
+    new = new_draft(old.kind, old.name, spec, old.source)
     if new.text != old.spec:
-        applying.store(change, [new._replace(digest=old.digest)], [old])
+        store_drafts(change, [new._replace(digest=old.digest)], [old])
     return warnings
 
 

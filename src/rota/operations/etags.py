@@ -13,7 +13,7 @@ from rota.operations import facts
 from rota.operations.access import EVERYONE, allows
 from rota.operations.facts import Fact, Kind
 from rota.operations.session import Session
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 _LONGEST_FACT = 200
 

@@ -8,10 +8,12 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-from rota.engine.superseding import successor
+from rota.engine.runs.superseded import successor
 from rota.errors import NotFoundError
 from rota.model.listing import some_of
-from rota.model.runs import Record
+from rota.model.runs import RunRow
+from rota.model.statuses import status_text
+from rota.model.structs import to_plain
 from rota.operations.access import ADMINS, VIEWERS
 from rota.operations.finding import find_run, printable
 from rota.operations.session import Session
@@ -28,8 +30,8 @@ from rota.store import (
     signals,
 )
 from rota.store import variables as stored_variables
-from rota.store.database import Transaction
 from rota.store.events import EventRow
+from rota.store.transactions import Transaction
 
 Kind = Literal[
     "run",
@@ -58,7 +60,7 @@ _ABSENT = Fact("it does not exist")
 def _run(session: Session, tx: Transaction, name: str) -> Facts:
     run = find_run(session, tx, name)
     yield Fact(f"it is run {run.id}")
-    status = f"{run.status} ({run.reason})" if run.reason else run.status
+    status = status_text(run.status, run.reason)
     yield Fact(f"its status is {status}", run.phase in ("start_error", "finish_error"))
     yield Fact(f"it is at attempt {run.attempt}")
     if run.ended:
@@ -68,14 +70,14 @@ def _run(session: Session, tx: Transaction, name: str) -> Facts:
     yield from _last_action(tx, events.Filter(run=run.id, audit=True))
 
 
-def _ending(session: Session, tx: Transaction, run: Record) -> Facts:
+def _ending(session: Session, tx: Transaction, run: RunRow) -> Facts:
     # A repair of one call reopens its chain, which may then fail in the same words.
     endings = events.before(tx, _next_cursor(tx), events.Filter(["run.finished"], run=run.id), 1)
-    repairs = [each.id for each in endings], run.state.get("mended")
+    repairs = [each.id for each in endings], run.chain and run.chain.late_repairs
     yield Fact("it has ended or been repaired since", repairs)
     yield Fact("its work is in doubt" if run.in_doubt else "its work is not in doubt")
-    if "rerun" in run.state:
-        yield Fact(f"it was rerun as run {run.state['rerun']}")
+    if run.rerun:
+        yield Fact(f"it was rerun as run {run.rerun}")
     if run.status == "succeeded":
         return
     if later := successor(tx, run):
@@ -84,14 +86,14 @@ def _ending(session: Session, tx: Transaction, run: Record) -> Facts:
         yield Fact(f"the same work was submitted as run {some_of(ids)}", ids)
 
 
-def _questions(tx: Transaction, run: Record) -> Facts:
+def _questions(tx: Transaction, run: RunRow) -> Facts:
     """The next pass may ask in the same words, so a question is known by its place."""
     family, asked = {run.id}, []
     for each in runs.unfinished_tree(tx, run.root or run.id):
         if each.parent in family:
             family.add(each.id)
-        if each.id in family and each.reason == "question":
-            asked.append((each.id, each.message, each.state.get("pass"), each.state.get("todo")))
+        if each.id in family and each.reason == "question" and each.chain:
+            asked.append((each.id, each.message, each.chain.pass_number, to_plain(each.chain.todo)))
     # As one fact, so that an ETag stays short however many rows of a loop ask.
     if asked:
         yield Fact(f'run {asked[-1][0]} asks a new question, "{asked[-1][1]}"', asked)

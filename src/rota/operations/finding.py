@@ -3,16 +3,16 @@
 import re
 
 from rota.errors import InvalidError, NotFoundError
-from rota.model.runs import Record
+from rota.model.runs import RunRow
 from rota.operations.session import Session
 from rota.store import history, runs
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 from rota.timing.moments import parse_date
 
 RunRef = int | str  # an id, or JOB@DATE for that date's latest run
 
 
-def find_run(session: Session, tx: Transaction, run: RunRef) -> Record:
+def find_run(session: Session, tx: Transaction, run: RunRef) -> RunRow:
     job, at, day = str(run).strip().partition("@")
     if at:
         wanted = history.Filter(

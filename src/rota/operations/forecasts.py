@@ -3,34 +3,36 @@
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from rota.engine.catalog import Cache, Catalog
-from rota.engine.deadlines import expected_end
-from rota.engine.forecast import NEVER, Forecast
-from rota.model.runs import Record
+from rota.engine.deadlines.forecast import Forecast
+from rota.engine.deadlines.monitor import expected_end
+from rota.engine.definitions.catalog import Cache
+from rota.engine.gates.gate import NEVER
+from rota.engine.site_view import SiteView
+from rota.model.runs import RunRow
 from rota.model.unreadable import BAD_DATA, cause_of
 from rota.model.views import DeadlineView
 from rota.store import runs
-from rota.store.database import Transaction
-from rota.store.deadlines import Due
+from rota.store.deadlines import DeadlineRow
 from rota.store.run_views import moment, nearest_moment
+from rota.store.transactions import Transaction
 
 
-def deadline_views(tx: Transaction, cache: Cache, found: list[Due]) -> list[DeadlineView]:
+def deadline_views(tx: Transaction, cache: Cache, found: list[DeadlineRow]) -> list[DeadlineView]:
     """The least time to spare first."""
-    forecast, views = Forecast(tx, Catalog(tx, cache)), []
-    its_run = {run.id: run for run in runs.by_id(tx, [due.run or 0 for due in found])}
-    for due in found:
+    forecast, views = Forecast(SiteView(tx, cache)), []
+    its_run = {run.id: run for run in runs.by_id(tx, [deadline.run or 0 for deadline in found])}
+    for deadline in found:
         try:
-            view = _view(tx, forecast, due, its_run.get(due.run or 0))
+            view = _view(tx, forecast, deadline, its_run.get(deadline.run or 0))
         except BAD_DATA as error:
             view = DeadlineView(
-                job=due.job,
-                date=date.fromisoformat(due.date),
-                run=due.run,
-                by=nearest_moment(due.instant),
+                job=deadline.job,
+                date=date.fromisoformat(deadline.date),
+                run=deadline.run,
+                by=nearest_moment(deadline.instant),
                 forecast=None,
                 spare=None,
-                state="missed" if tx.now >= due.instant else "at_risk",
+                state="missed" if tx.now >= deadline.instant else "at_risk",
                 unreadable=cause_of(error),
             )
         if view is not None:
@@ -38,16 +40,18 @@ def deadline_views(tx: Transaction, cache: Cache, found: list[Due]) -> list[Dead
     return sorted(views, key=lambda each: (each.spare is not None, each.spare or 0))
 
 
-def _view(tx: Transaction, forecast: Forecast, due: Due, run: Record | None) -> DeadlineView | None:
-    if (end := expected_end(forecast, tx, due, run)) is None:
+def _view(
+    tx: Transaction, forecast: Forecast, deadline: DeadlineRow, run: RunRow | None
+) -> DeadlineView | None:
+    if (end := expected_end(forecast, tx, deadline, run)) is None:
         return None
-    late = due.instant - due.margin < end
+    late = deadline.instant - deadline.margin < end
     return DeadlineView(
-        job=due.job,
-        date=date.fromisoformat(due.date),
-        run=due.run,
-        by=datetime.fromtimestamp(due.instant, ZoneInfo(due.zone)),
-        forecast=None if end == NEVER else moment(end, due.zone),
-        spare=None if end == NEVER else due.instant - end,
-        state="missed" if tx.now >= due.instant else "at_risk" if late else "on_time",
+        job=deadline.job,
+        date=date.fromisoformat(deadline.date),
+        run=deadline.run,
+        by=datetime.fromtimestamp(deadline.instant, ZoneInfo(deadline.zone)),
+        forecast=None if end == NEVER else moment(end, deadline.zone),
+        spare=None if end == NEVER else deadline.instant - end,
+        state="missed" if tx.now >= deadline.instant else "at_risk" if late else "on_time",
     )

@@ -1,19 +1,23 @@
 """Reads a run's log."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from rota.errors import InvalidError
+from rota.model.runs import RunRow
 from rota.model.views import LogPiece
 from rota.operations.access import EVERYONE, allows
 from rota.operations.finding import RunRef, find_run, whole
 from rota.operations.session import Session
 from rota.store import logs
+from rota.store.transactions import Transaction
 
 
 @allows(EVERYONE)
 def read(session: Session, run: RunRef, attempt: int = 1, offset: int = 0) -> list[LogPiece]:
     """The next pieces from this place on: at most 2 MB, and none at the end."""
     with session.read() as tx:
-        chunks = logs.since(tx, find_run(session, tx, run).id, whole(attempt), whole(offset))
-    return [LogPiece(*chunk[1:]) for chunk in chunks]
+        return logs.since(tx, find_run(session, tx, run).id, whole(attempt), whole(offset))
 
 
 @allows(EVERYONE)
@@ -23,16 +27,20 @@ def tail(session: Session, run: RunRef, lines: int, stream: str | None = None) -
         raise InvalidError("a tail is at least 1 line, and at most 2**30")
     pieces: list[LogPiece] = []
     with session.read() as tx:
-        found = find_run(session, tx, run)
-        place = found.attempt + 1, 0
-        while chunks := logs.before(tx, found.id, *place):
-            place = chunks[-1].attempt, chunks[-1].offset
-            for _, attempt, offset, name, data in (c for c in chunks if stream in (None, c.stream)):
-                lines += not pieces and data.endswith(b"\n")  # the last line's own end
-                parts = data.rsplit(b"\n", lines)
-                lines -= len(parts) - 1
-                cut = len(parts[0]) + 1 if lines == 0 else 0
-                pieces.append(LogPiece(attempt, offset + cut, name, data[cut:]))
-                if lines == 0:
-                    return pieces[::-1]
+        for piece in _last_first(tx, find_run(session, tx, run), stream):
+            if not pieces and piece.data.endswith(b"\n"):
+                lines += 1  # The last line's own end begins no further line.
+            before, *wanted = piece.data.rsplit(b"\n", lines)
+            lines -= len(wanted)
+            cut = len(before) + 1 if lines == 0 else 0
+            pieces.append(replace(piece, offset=piece.offset + cut, data=piece.data[cut:]))
+            if lines == 0:
+                break
     return pieces[::-1]
+
+
+def _last_first(tx: Transaction, run: RunRow, stream: str | None) -> Iterator[LogPiece]:
+    attempt, offset = run.attempt + 1, 0
+    while pieces := logs.before(tx, run.id, attempt, offset):
+        yield from (each for each in pieces if stream in (None, each.stream))
+        attempt, offset = pieces[-1].attempt, pieces[-1].offset

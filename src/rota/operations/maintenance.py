@@ -6,14 +6,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from rota.engine import restoring
-from rota.engine.aftermath import conclude
+from rota.engine.after_end import conclude
+from rota.engine.maintenance.restore import ID_GAP, hold_all, hold_restored, orphan
 from rota.errors import InvalidError, NotFoundError, StateError
 from rota.operations.access import ADMINS, allows
 from rota.operations.session import Session
 from rota.store import copying, history
 from rota.store.database import Database
-from rota.store.schema import MIGRATIONS
+from rota.store.migrations import latest_format
 from rota.store.sqlite import Sqlite
 
 _COUNTERS = "revision, last_run, last_event, last_other"
@@ -30,17 +30,17 @@ class DatabaseStatus:
 @allows(ADMINS)
 def status(session: Session) -> DatabaseStatus:
     database, count = session.database, None
-    if (found := database.stored_format()) in (0, len(MIGRATIONS)):
+    if (found := database.stored_format()) in (0, latest_format()):
         with session.read() as tx:
             count = history.count(tx, history.Filter())
-    return DatabaseStatus(database.dialect.name, found, len(MIGRATIONS), count)
+    return DatabaseStatus(database.dialect.name, found, latest_format(), count)
 
 
 @allows(ADMINS)
 def upgrade(session: Session) -> DatabaseStatus:
-    if 0 < (before := session.database.upgrade()) < len(MIGRATIONS):
+    if 0 < (before := session.database.upgrade()) < latest_format():
         with session.change() as change:
-            change.audit("site.upgraded", before=before, format=len(MIGRATIONS))
+            change.audit("site.upgraded", before=before, format=latest_format())
     with session.read():
         pass
     return status(session)
@@ -78,12 +78,10 @@ def restore(session: Session, file: str) -> None:
                 if counters:
                     tx.skip_past(counters)
                 else:
-                    tx.skip_ahead(restoring.ID_GAP)
+                    tx.skip_ahead(ID_GAP)
                 tx.settle()
             with Session(copy, session.actor).change() as change:
-                restoring.hold_restored(
-                    change, "the site was restored from a backup", session.actor
-                )
+                hold_restored(change, "the site was restored from a backup", session.actor)
                 change.audit("site.restored", file=os.path.basename(file))
             copy.close()
             sqlite.overwrite_from(Path(folder, "db"))
@@ -99,7 +97,7 @@ def copy(session: Session, url: str) -> dict[str, int]:
             raise InvalidError("copy to a postgresql:// URL; `rota db backup` copies to a file")
         with session.change() as change:
             session.database.require_unused(change.tx, "copied")
-            restoring.orphan(change, "its node was gone when the site was copied")
+            orphan(change, "its node was gone when the site was copied")
             conclude(change)
             change.audit("site.copied", to=target.dialect.name)
             change.write()
@@ -109,9 +107,7 @@ def copy(session: Session, url: str) -> dict[str, int]:
                 if tx.value("SELECT last_run + last_event + last_other FROM site"):
                     raise StateError(f"{target.dialect.name} holds a site already")
                 counts = copying.copy_tables(change.tx, tx)
-            restoring.hold_all(
-                change, f"this site has moved to {target.dialect.name}", session.actor
-            )
+            hold_all(change, f"this site has moved to {target.dialect.name}", session.actor)
     return counts
 
 

@@ -6,7 +6,7 @@ from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
 from rota.definitions import checks
-from rota.engine.catalog import Catalog
+from rota.engine.definitions.catalog import Catalog
 from rota.errors import NotFoundError, did_you_mean
 from rota.model import planning
 from rota.model.blackouts import InForce
@@ -21,8 +21,8 @@ from rota.operations.applying import Paths, sound_definitions
 from rota.operations.session import Session
 from rota.operations.viewing import why_unreadable
 from rota.store import definitions, schedules
-from rota.store.database import Transaction
 from rota.store.run_views import nearest_moment
+from rota.store.transactions import Transaction
 from rota.timing.clock_changes import place
 from rota.timing.ticks import TICK
 from rota.timing.zones import zone

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, get_args
 
 from rota.errors import InvalidError, did_you_mean
-from rota.model.runs import STATUSES, Level
+from rota.model.statuses import STATUSES, Level
 from rota.model.views import Event, Run
 from rota.model.views.runs import event_of
 from rota.operations.access import EVERYONE, VIEWERS, allows
@@ -17,7 +17,7 @@ from rota.operations.finding import RunRef, find_run, printable, whole
 from rota.operations.session import Session
 from rota.operations.viewing import definition_used, detailed, explained, log_level_of
 from rota.store import definitions, events, history, undone
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 from rota.timing.moments import parse_date, parse_moment
 from rota.timing.zones import zone
 
@@ -108,7 +108,7 @@ def count(session: Session, search: Search, most: int | None = None) -> int:
 def events_of(session: Session, run: RunRef, at_log_level: bool = False) -> list[Event]:
     with session.read() as tx:
         found = find_run(session, tx, run)
-        least = LEVELS.index(log_level_of(tx, found)) if at_log_level else 0
+        least = LEVELS.index(log_level_of(tx, session.cache, found)) if at_log_level else 0
         views = [event_of(row) for row in events.of_run(tx, found.id)]
     return [event for event in views if event.actor or LEVELS.index(_level(event)) >= least]
 

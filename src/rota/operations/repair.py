@@ -3,26 +3,30 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rota.engine import control, repair
-from rota.engine.admission import admit
-from rota.engine.aftermath import conclude
-from rota.engine.chains import progress
+from rota.engine.after_end import conclude
+from rota.engine.chains import advance
 from rota.engine.change import Change
-from rota.engine.superseding import successor
+from rota.engine.gates.admit import admit
+from rota.engine.runs import actions, control
+from rota.engine.runs.rerun import new_rerun
+from rota.engine.runs.set_ok import force_ok
+from rota.engine.runs.superseded import successor
 from rota.errors import InvalidError, StateError
 from rota.model.listing import some_of
-from rota.model.runs import Record
+from rota.model.run_state import WorkResult
+from rota.model.runs import RunRow
 from rota.model.values import plain_outputs
 from rota.model.views import CallView, Run
 from rota.model.views.repair import RepairOutlook
 from rota.operations.access import EVERYONE, OPERATORS, OWNERS, allows
+from rota.operations.allowed import run_for
 from rota.operations.control import act
 from rota.operations.finding import RunRef, find_run
 from rota.operations.remainder import remainder
 from rota.operations.session import Session, isolating
 from rota.operations.submitting import despite_blackouts
 from rota.operations.viewing import detailed
-from rota.store import resubmissions, runs
+from rota.store import resubmissions
 
 
 @allows(EVERYONE)
@@ -58,19 +62,13 @@ def rerun(
     if cascade or force is not None:
         session.require(OPERATORS, "to cascade or to force")
     with session.change() as change:
-        (old,) = change.find(lambda tx: [find_run(session, tx, run)])
-        session.require_job(change.get([old.root or old.id])[old.root or old.id].job)
-        if old.in_doubt:
-            session.require(OPERATORS, "repeating work that is in doubt")
-        new = repair.rerun(
-            change, old, failed=failed, step=from_step, latest=latest, cascade=cascade
-        )
+        old = run_for(session, change, run, "rerun")
+        new = new_rerun(change, old, failed=failed, step=from_step, latest=latest, cascade=cascade)
         change.audit("run.rerun", old, note=reason, rerun=new.id)
         if force is not None:
             despite_blackouts(change, new, force)
         admit(change, new)
         conclude(change)
-        change.write_runs()
         return detailed(change.tx, [new])[0]
 
 
@@ -86,16 +84,15 @@ def set_ok(
     if not reason or not reason.strip():
         raise InvalidError("forcing a run needs a reason")
 
-    def force(change: Change, found: Record) -> None:
-        repair.require_forcible(change, found)
+    def force(change: Change, found: RunRow) -> None:
         if not skip_rest:
             _require_nothing_left(change, found)
-        repair.force(change, found, reason, _outputs(change, found, outputs))
+        force_ok(change, found, reason, _outputs(change, found, outputs))
 
     return act(session, run, "set_ok", reason, force)
 
 
-def _require_nothing_left(change: Change, run: Record) -> None:
+def _require_nothing_left(change: Change, run: RunRow) -> None:
     undone, calls = remainder(change.tx, run)
     if not undone:
         return
@@ -116,27 +113,13 @@ def answer(session: Session, run: RunRef, yes: bool, reason: str | None = None) 
     if not isinstance(yes, bool):
         raise InvalidError(f"an answer is True or False, not {yes!r:.60}")
     with session.change() as change:
-        (found,) = change.find(lambda tx: [find_run(session, tx, run)])
-        asking = _asking(change, found)
+        found = run_for(session, change, run, "answer")
+        asking = actions.asking_run(change, found)
         word = "yes" if yes else "no"
         change.audit("run.answer", asking, note=reason, question=asking.message, answer=word)
-        progress.answer(change, asking, yes, reason)
+        advance.answer(change, asking, yes, reason)
         conclude(change)
-        change.write_runs()
         return detailed(change.tx, [found])[0]
-
-
-def _asking(change: Change, run: Record) -> Record:
-    family = {run.id: run}
-    for each in change.find(runs.unfinished_tree, run.root or run.id):
-        family |= {each.id: each} if each.parent in family else {}
-    asking = [each for each in family.values() if each.reason == "question"]
-    if not asking:
-        raise StateError(f"run {run.id} is {run.status}, and asks nothing")
-    if len(asking) > 1:
-        ids = some_of([each.id for each in asking])
-        raise StateError(f"runs {ids} each ask something; answer them one by one")
-    return asking[0]
 
 
 @allows(OWNERS | {"callback"})
@@ -151,15 +134,16 @@ def finish(
     if return_code is not None and not (type(return_code) is int and abs(return_code) < 2**62):
         raise InvalidError(f"a return code is a whole number, not {return_code!r:.60}")
 
-    def end(change: Change, found: Record) -> None:
+    def end(change: Change, found: RunRow) -> None:
         why = f"{change.actor} finished it" + ("" if ok else " as failed")
         why += "" if return_code is None else f" with code {return_code}"
         why += f": {reason}" if reason else ""
-        control.finish(change, found, ok, return_code, _outputs(change, found, outputs), why)
+        result = WorkResult(ok, return_code, _outputs(change, found, outputs), why)
+        control.report_result(change, found, result)
 
     return act(session, run, "finish", reason, end)
 
 
-def _outputs(change: Change, run: Record, given: Mapping[str, Any] | None) -> dict[str, Any]:
-    spec = change.catalog.job_or_remains(run.job, run.version).spec
+def _outputs(change: Change, run: RunRow, given: Mapping[str, Any] | None) -> dict[str, Any]:
+    spec = change.settings(run)
     return plain_outputs(spec.outputs, given or {}, spec.timezone)

@@ -8,9 +8,11 @@ from datetime import date as Date
 from typing import Any
 
 from rota.definitions.validation import build
-from rota.engine import applying, control, firing
 from rota.engine.change import Change
-from rota.engine.scheduled_runs import is_busy, record_firing
+from rota.engine.definitions import apply
+from rota.engine.runs import control
+from rota.engine.schedules import fire
+from rota.engine.schedules.create_run import is_busy, record_firing
 from rota.errors import InvalidError, NotFoundError, StateError
 from rota.model.schedules import Range, Schedule
 from rota.model.timetable import Firing
@@ -23,7 +25,7 @@ from rota.operations.submitting import reachable_job
 from rota.operations.viewing import job_view, schedule_views
 from rota.store import runs, schedules
 from rota.store.definitions import Version
-from rota.store.schedules import Cursor
+from rota.store.schedules import ScheduleRow
 
 Ranges = Sequence[Mapping[str, Any]]
 
@@ -76,7 +78,7 @@ def amend_filters(
 @allows(OWNERS)
 def remove(session: Session, name: str) -> None:
     with session.change() as change:
-        applying.remove(change, reach(session, change, name))
+        apply.remove(change, reach(session, change, name))
 
 
 @allows(OWNERS)
@@ -98,11 +100,11 @@ def resume(
         session.require_job(cursor.job)
         owed, cursor.state, cursor.owed = cursor.owed, "active", None
         change.audit("schedule.resumed", job=cursor.job, schedule=name, note=reason, replay=replay)
-        timetable = firing.timetable_of(change, cursor)
+        timetable = fire.timetable_of(change, cursor)
         if replay and owed:
             again = Firing(change.now, Date.fromisoformat(owed), caught_up=True)
             record_firing(change, cursor, timetable, again, "replay", is_busy(change, name))
-        firing.aim(change, cursor, timetable)
+        fire.aim(change, cursor, timetable)
         schedules.update(change.tx, [cursor])
         return _view(change, name)
 
@@ -155,10 +157,10 @@ def reach(session: Session, change: Change, name: str) -> Version:
     return found
 
 
-def _cursor(session: Session, change: Change, name: str, needed: str, verb: str) -> Cursor:
+def _cursor(session: Session, change: Change, name: str, needed: str, verb: str) -> ScheduleRow:
     reach(session, change, name)
     (cursor,) = schedules.named(change.tx, [name])
-    firing.catch_up(change, cursor)
+    fire.catch_up(change, cursor)
     if cursor.state != needed:
         raise StateError(f"the schedule {name} is {cursor.state}, so it cannot be {verb}")
     return cursor

@@ -9,13 +9,14 @@ from fnmatch import fnmatchcase
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from rota.engine.suspects import Suspects
+from rota.engine.isolation.suspects import Suspects
 from rota.errors import AccessError, RotaError, UnreadableError
-from rota.store.database import Database, Transaction
+from rota.store.database import Database
+from rota.store.transactions import Transaction
 
 if TYPE_CHECKING:
-    from rota.engine.catalog import Cache
     from rota.engine.change import Change
+    from rota.engine.definitions.catalog import Cache
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -83,7 +84,7 @@ class Session:
 
     @cached_property
     def cache(self) -> "Cache":
-        from rota.engine.catalog import Cache
+        from rota.engine.definitions.catalog import Cache
 
         return Cache()
 
@@ -96,7 +97,7 @@ class Session:
 
     @contextmanager
     def change(self) -> Iterator["Change"]:
-        from rota.engine.aftermath import changing
+        from rota.engine.transaction import changing
 
         with changing(self.database, self.cache, self.actor, suspects=self._suspects) as change:
             if self._precondition:

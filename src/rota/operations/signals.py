@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date as Date
 
-from rota.engine import signalling
-from rota.engine.aftermath import conclude
+from rota.engine.after_end import conclude
 from rota.engine.change import Change
+from rota.engine.schedules import send_signal
 from rota.errors import did_you_mean
 from rota.model.listing import some_of
-from rota.model.runs import Record
+from rota.model.runs import RunRow
 from rota.model.views import Signaled
 from rota.model.views.signals import Reached, SignalPreview
 from rota.operations.access import OWNERS, allows
@@ -74,7 +74,7 @@ def _send(
     day: Date | None,
     to: Sequence[str],
     reason: str | None,
-) -> tuple[list[str], list[Record], list[str]]:
+) -> tuple[list[str], list[RunRow], list[str]]:
     """Of what the session may see: the schedules that heard it, the runs it reached, warnings."""
     chosen = [printable(each) for each in ([to] if isinstance(to, str) else to)]
     if session.owner:
@@ -82,7 +82,7 @@ def _send(
             reach(session, change, each)
     waiting = [] if chosen else signals.waiting(change.tx, printable(name))
     dates = sorted({run.date for run in waiting if session.owner in (None, run.owner)})
-    heard, reached = signalling.send(change, name, day.isoformat() if day else "", chosen, reason)
+    heard, reached = send_signal.send(change, name, day.isoformat() if day else "", chosen, reason)
     warnings = []
     if day is None and len(dates) > 1:
         warnings.append(

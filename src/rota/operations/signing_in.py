@@ -10,7 +10,7 @@ from rota.operations import credentials
 from rota.operations.session import Session
 from rota.store import accounts, runs
 from rota.store.accounts import Account
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 LOGIN_SECONDS = 12 * 3600.0
 RESET_SECONDS = 3600.0  # after a sign-in by link, in which a password is set without the old one
@@ -27,7 +27,7 @@ def by_token(site: Session, token: str) -> Session:
             return _session(site, account)
         named = re.fullmatch(r"run\.([0-9]{1,18})\.[0-9a-f]{32}", token)
         for run in runs.by_id(tx, [int(named[1])]) if named else ():
-            if hmac.compare_digest(run.state.get("callback", ""), token):
+            if hmac.compare_digest(run.this_attempt.callback_token or "", token):
                 session = site.acting_as(f"callback of run {run.id}", "callback")
                 session.callback_of = run.id
                 return session

@@ -11,9 +11,9 @@ from rota.operations.finding import printable
 from rota.operations.session import Session
 from rota.operations.viewing import broken_definitions, explained, job_view, schedule_views
 from rota.store import deadlines, definitions, history, runs, schedules, undone
-from rota.store.database import Transaction
-from rota.store.deadlines import Due
+from rota.store.deadlines import DeadlineRow
 from rota.store.run_views import run_views
+from rota.store.transactions import Transaction
 
 # How many of each an overview lists. Its totals count them all.
 _SHOWN = 20
@@ -132,7 +132,7 @@ def list_deadlines(session: Session) -> list[DeadlineView]:
         return _forecasts(session, tx, deadlines.nearest(tx, 2**31))
 
 
-def _forecasts(session: Session, tx: Transaction, found: list[Due]) -> list[DeadlineView]:
+def _forecasts(session: Session, tx: Transaction, found: list[DeadlineRow]) -> list[DeadlineView]:
     if not found:
         return []
     # A command that only reads should not wait for the engine to load unless it must.

@@ -6,13 +6,13 @@ from datetime import date as Date
 from datetime import datetime
 from typing import Any
 
-from rota.engine import creation
-from rota.engine.admission import admit
-from rota.engine.catalog import JobRef
 from rota.engine.change import Change
+from rota.engine.definitions.catalog import JobRef
+from rota.engine.gates.admit import admit
+from rota.engine.runs import create
 from rota.errors import InvalidError, NotFoundError
 from rota.model.limits import MAX_SUBMITTED
-from rota.model.runs import Record
+from rota.model.runs import RunRow
 from rota.model.values import bind
 from rota.model.views import Run
 from rota.operations.access import OPERATORS, OWNERS, allows
@@ -87,24 +87,24 @@ def start(
     at: datetime | str | None = None,
     pin: int | None = None,
     force: str | None = None,
-) -> Record:
+) -> RunRow:
     day, due = _business_date(date), None
     if at is not None:
         due = within_horizon(parse_moment(at, zone(job.spec.timezone)), "the start").timestamp()
-    run = creation.new_run(change, job, "manual", change.actor or "", day=day, due=due, pin=pin)
-    creation.fill(change, run, job, _bound(job, params))
+    run = create.new_run(change, job, "manual", change.actor or "", day=day, due=due, pin=pin)
+    create.fill(change, run, job, _bound(job, params))
     if pin is not None:
-        run.state["private"] = True
+        run.origin.private = True
     if force is not None:
         despite_blackouts(change, run, force)
     admit(change, run)
     return run
 
 
-def despite_blackouts(change: Change, run: Record, reason: str | None) -> None:
+def despite_blackouts(change: Change, run: RunRow, reason: str | None) -> None:
     if not reason or not reason.strip():
         raise InvalidError("going through a blackout needs a reason")
-    run.state["despite"] = True
+    run.admission.ignores_blackouts = True
     change.audit("run.force", run, note=reason)
 
 
@@ -122,7 +122,7 @@ def _bound(job: JobRef, params: Params | None) -> dict[str, Any]:
 
 
 def _require_same(
-    change: Change, run: Record, params: Params | None, date: Date | str | None
+    change: Change, run: RunRow, params: Params | None, date: Date | str | None
 ) -> None:
     same_date = date is None or parse_date(date).isoformat() == run.date
     if not same_date or _bound(change.catalog.job_of(run), params) != json.loads(run.params):

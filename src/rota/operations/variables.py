@@ -9,7 +9,7 @@ from rota.operations.access import OPERATORS, VIEWERS, allows
 from rota.operations.finding import printable
 from rota.operations.session import Session
 from rota.store import variables
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 if TYPE_CHECKING:
     from rota.engine.change import Change
@@ -57,7 +57,7 @@ def _stored(name: str, value: Any) -> str:
 
 
 def _write(change: "Change", name: str, text: str | None) -> None:
-    from rota.engine.requests import set_variable
+    from rota.engine.dispatch.context_calls import set_variable
 
     set_variable(change, name, text)
 

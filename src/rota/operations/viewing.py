@@ -5,57 +5,57 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
+from rota.engine.gates.queue import stall_of
 from rota.errors import UnreadableError
-from rota.model.runs import Level, Record
+from rota.model.routing import read_routing_key
+from rota.model.runs import RunRow
+from rota.model.statuses import Level
 from rota.model.unreadable import BAD_DATA, cause_of
 from rota.model.views import BlackoutView, Broken, CallView, JobView, Run, ScheduleView, StepView
-from rota.operations.stalls import stalls
 from rota.store import chains, definitions, runs, schedules, signals
-from rota.store.chains import CallRow, Pass
-from rota.store.database import Transaction
+from rota.store.chains import CallRow, PassRow
 from rota.store.definitions import Version
 from rota.store.run_views import moment, run_views, utc
-from rota.store.schedules import Cursor
+from rota.store.schedules import ScheduleRow
+from rota.store.transactions import Transaction
 
 if TYPE_CHECKING:
-    from rota.engine.catalog import Catalog
+    from rota.engine.definitions.catalog import Cache, Catalog
 
 
-def explained(tx: Transaction, records: Sequence[Record]) -> list[Run]:
+def explained(tx: Transaction, records: Sequence[RunRow]) -> list[Run]:
     """Views in which a ready run that no node will take says so."""
-    views = run_views(tx, records)
-    lanes = {run.lane for run in records if run.status == "queued" and run.lane}
-    found = stalls(tx, lanes) if lanes else {}
-    return [
-        replace(view, message=found[run.lane].text)
-        if run.status == "queued" and run.lane in found
-        else view
-        for run, view in zip(records, views, strict=True)
-    ]
+    keys = {run.routing_key for run in records if run.status == "queued"}
+    stalls = {key: stall_of(tx, read_routing_key(key)) for key in keys if key}
+    views = []
+    for run, view in zip(records, run_views(tx, records), strict=True):
+        stall = stalls.get(run.routing_key or "") if run.status == "queued" else None
+        views.append(replace(view, message=stall.text) if stall else view)
+    return views
 
 
-def detailed(tx: Transaction, records: Sequence[Record], with_calls: bool = True) -> list[Run]:
+def detailed(tx: Transaction, records: Sequence[RunRow], with_calls: bool = True) -> list[Run]:
     """Views in which a chain has its steps."""
     views = explained(tx, records)
-    ids = [run.id for run in records if run.state.get("chain")]
+    ids = [run.id for run in records if run.chain]
     if not ids:
         return views
     specs = {v.id: v.spec for v in definitions.by_id(tx, list({r.version for r in records}))}
     read = cache(json.loads)
-    passes: dict[int, list[Pass]] = defaultdict(list)
+    passes: dict[int, list[PassRow]] = defaultdict(list)
     for each in chains.passes_of(tx, ids):
         passes[each.run].append(each)
-    calls: dict[tuple[int, int], list[CallView]] = defaultdict(list)
+    calls: dict[tuple[int, int, bool], list[CallView]] = defaultdict(list)
     rows = chains.all_calls(tx, ids) if with_calls else []
     open_children = [row.child for row in rows if row.status == "open" and row.child]
     statuses = {run.id: run.status for run in runs.by_id(tx, open_children)}
     for row in rows:
-        calls[row.run, row.number].append(_call(row, statuses.get(row.child or 0)))
+        calls[row.run, row.pass_number, row.undo].append(_call(row, statuses.get(row.child or 0)))
 
-    def with_steps(run: Record, view: Run) -> Run:
-        if not run.state.get("chain"):
+    def with_steps(run: RunRow, view: Run) -> Run:
+        if run.chain is None:
             return view
         try:
             return replace(view, steps=_steps(run, read(specs[run.version]), passes[run.id], calls))
@@ -72,21 +72,29 @@ def _call(row: CallRow, child_status: str | None) -> CallView:
 
 
 def _steps(
-    run: Record, spec: Any, passes: list[Pass], calls: dict[tuple[int, int], list[CallView]]
+    run: RunRow,
+    spec: Any,
+    passes: list[PassRow],
+    calls: dict[tuple[int, int, bool], list[CallView]],
 ) -> list[StepView]:
     names = [step["name"] for step in _nesting(run, spec)[-1]["steps"]]
     ahead = names[names.index(passes[-1].step) + 1 :] if passes else names
     return [
         StepView(
-            *(each.step, each.status, moment(each.started, run.zone)),
-            *(moment(each.finished, run.zone), each.message, each.handler),
-            *(calls[run.id, each.number], calls[run.id, -each.number]),
+            name=each.step,
+            status=each.status,
+            started=moment(each.started, run.zone),
+            finished=moment(each.finished, run.zone),
+            message=each.message,
+            handler=each.handler,
+            calls=calls[run.id, each.number, False],
+            undo=calls[run.id, each.number, True],
         )
         for each in passes
     ] + [StepView(name, "skipped" if run.ended else "pending") for name in ahead]
 
 
-def _nesting(run: Record, spec: Any) -> list[Any]:
+def _nesting(run: RunRow, spec: Any) -> list[Any]:
     """The stored definition, and within it each level down to the run's own."""
     levels = [spec]
     for name in run.job.split("/")[1:]:
@@ -95,7 +103,7 @@ def _nesting(run: Record, spec: Any) -> list[Any]:
     return levels
 
 
-def definition_used(tx: Transaction, run: Record) -> dict[str, Any]:
+def definition_used(tx: Transaction, run: RunRow) -> dict[str, Any]:
     (version,) = definitions.by_id(tx, [run.version])
     if cause := why_unreadable(version):
         raise UnreadableError(cause)
@@ -104,55 +112,55 @@ def definition_used(tx: Transaction, run: Record) -> dict[str, Any]:
     return {k: v for k, v in own.items() if not (k == "on" and above and "steps" in above[-1])}
 
 
-def log_level_of(tx: Transaction, run: Record) -> str:
-    (version,) = definitions.by_id(tx, [run.version])
-    try:
-        levels = [*_nesting(run, json.loads(version.spec)), run.state.get("over", {})]
-        given = (each["log_level"] for each in reversed(levels) if "log_level" in each)
-        level = next(given, "info")
-    except BAD_DATA:
-        level = "debug"
-    return str(level) if level in get_args(Level) else "debug"
+def log_level_of(tx: Transaction, cache: "Cache", run: RunRow) -> Level:
+    """A run whose definition cannot be read shows everything."""
+    from rota.engine.site_view import SiteView
+
+    site = SiteView(tx, cache)
+    return "debug" if site.catalog.fault_in(run) else site.settings(run).log_level
 
 
-def schedule_views(tx: Transaction, cursors: Sequence[Cursor]) -> list[ScheduleView]:
-    versions = {v.id: v for v in definitions.by_id(tx, [each.definition for each in cursors])}
+def schedule_views(tx: Transaction, rows: Sequence[ScheduleRow]) -> list[ScheduleView]:
+    from rota.model.schedules import Schedule
+
+    versions = {v.id: v for v in definitions.by_id(tx, [each.definition for each in rows])}
     heard: dict[str, list[str]] = defaultdict(list)
-    triggered = [each.name for each in cursors if '"trigger"' in versions[each.definition].spec]
-    for name, day, signal in signals.heard_by(tx, triggered) if triggered else ():
+    for name, day, signal in signals.heard_by(tx, [each.name for each in rows]):
         heard[name].append(f"{signal}@{day}" if day else signal)
     views = []
-    for cursor in cursors:
-        version = versions[cursor.definition]
-        spec, error = keys_of(version), why_unreadable(version) or cursor.error
+    for row in rows:
+        version = versions[row.definition]
+        spec, error = keys_of(version), why_unreadable(version) or row.error
         timed = spec.get("when") and not error
         try:
-            coming = moment(cursor.next_at, spec.get("timezone", "UTC")) if timed else None
+            coming = moment(row.next_at, Schedule.value_in(spec, "timezone")) if timed else None
         except BAD_DATA as cause:
             coming, error = None, f"its next firing cannot be shown: {cause_of(cause)}"
         views.append(
             ScheduleView(
-                name=cursor.name,
-                job=cursor.job,
-                state=cursor.state,
-                description=spec.get("description", ""),
-                owner=cursor.owner,
+                name=row.name,
+                job=row.job,
+                state=row.state,
+                description=Schedule.value_in(spec, "description"),
+                owner=row.owner,
                 source=version.source or None,
                 next=coming,
                 error=error,
                 definition=spec,
-                heard=heard[cursor.name],
+                heard=heard[row.name],
             )
         )
     return views
 
 
 def job_view(version: Version, last_run: Run | None) -> JobView:
+    from rota.model.jobs import Job
+
     spec = keys_of(version)
     return JobView(
         name=version.name,
         version=version.number,
-        description=spec.get("description", ""),
+        description=Job.value_in(spec, "description"),
         source=version.source,
         applied=utc(version.created),
         retired=moment(version.retired),
@@ -188,7 +196,7 @@ def keys_of(version: Version) -> dict[str, Any]:
 @lru_cache(maxsize=50_000)
 def why_unreadable(version: Version) -> str | None:
     # A command that only reads runs should not wait for the model of definitions to load.
-    from rota.engine.catalog import parse
+    from rota.engine.definitions.catalog import parse
 
     try:
         parse(version)

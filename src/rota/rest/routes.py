@@ -63,6 +63,7 @@ GET    /runs/{run}/logs                  logs.read                A page of a ru
 GET    /runs/{run}/logs/tail             logs.tail                The last lines of a run's log
 GET    /runs/{run}/why                   explaining.why_run       Explain a run
 GET    /runs/{run}/repair-outlook        repair.outlook           What to know before repairing it
+GET    /runs/{run}/actions               allowed.of_run           What you can do to a run now
 POST   /runs/{run}/cancel                control.cancel           Cancel a run
 POST   /runs/{run}/kill                  control.kill             Kill a run
 POST   /runs/{run}/hold                  control.hold             Hold a run

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from rota.model.attempts import LogChunk, Stream
+from rota.model.attempts import AttemptNumber, LogChunk, Stream
 from rota.model.limits import LOG_HEAD, LOG_TAIL
 from rota.runners.masking import Mask
 
@@ -11,7 +11,7 @@ _MAX_CHUNKS = 20_000  # each costs a row, so two streams that take turns count f
 
 
 class Capture:
-    def __init__(self, run: int, attempt: int, mask: Mask) -> None:
+    def __init__(self, run: int, attempt: AttemptNumber, mask: Mask) -> None:
         self._run, self._attempt, self._mask = run, attempt, mask
         self._held: dict[Stream, bytes] = {}
         self._head: list[tuple[int, Stream, bytearray]] = []

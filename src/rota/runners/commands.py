@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from rota.errors import InvalidError
-from rota.model.attempts import Attempt, Ending
+from rota.model.attempts import Attempt, AttemptNumber, Ending
 from rota.model.encoding import parse_outputs, to_json
 from rota.model.limits import MAX_VALUES_BYTES
 from rota.runners import file_limit, parameters
@@ -95,7 +95,7 @@ class Command(Group):
             stream.write(text.encode(errors="surrogateescape"))
         return path
 
-    def stop(self, run: int, attempt: int, how: Ending) -> None:
+    def stop(self, run: int, attempt: AttemptNumber, how: Ending) -> None:
         if self.current is None or self.current[:2] != (run, attempt):
             return
         if self.exit_code is not None:  # how it ended is settled, and the rest has a deadline
@@ -131,7 +131,7 @@ class Command(Group):
             with suppress(OSError):
                 os.unlink(path)
         self.finish(ending, code, outputs, message, time.monotonic() - self._began)
-        self.loop.outbox.append(("free",))
+        self.loop.reports.append(("free",))
         self._done(self)
 
 

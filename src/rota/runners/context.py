@@ -29,7 +29,7 @@ class Context:
 
     def __init__(self, attempt: Attempt, is_canceled: Callable[[], bool], ask: Ask) -> None:
         self.run_id: int = attempt.run
-        self.attempt: int = attempt.number
+        self.attempt: int = attempt.ordinal
         self.key: str = attempt.key
         self.date: date = date.fromisoformat(attempt.date)
         self.params: dict[str, Any] = revived(attempt.body.param_types, json.loads(attempt.params))
@@ -82,7 +82,7 @@ class Context:
         timeout: float | timedelta | str | None = None,
     ) -> "list[Run]":
         """The runs, once each has ended or has one of `statuses`. Or it raises `TimeoutError`."""
-        from rota.model.runs import STATUSES
+        from rota.model.statuses import STATUSES
 
         given = runs if isinstance(runs, Iterable) else [runs]
         ids = [getattr(run, "id", run) for run in given]

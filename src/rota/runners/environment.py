@@ -52,7 +52,7 @@ def prepare(body: Body, plain: dict[str, str]) -> Launch:
 def identity_variables(attempt: Attempt) -> dict[str, str]:
     return {
         "ROTA_RUN_ID": str(attempt.run),
-        "ROTA_ATTEMPT": str(attempt.number),
+        "ROTA_ATTEMPT": str(attempt.ordinal),
         "ROTA_DATE": attempt.date,
         "ROTA_KEY": attempt.key,
     }

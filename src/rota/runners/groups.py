@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from rota.model.attempts import Attempt, Ending, Outcome, Stream
+from rota.model.attempts import Attempt, AttemptNumber, Ending, OutboxClaim, Outcome, Stream
 from rota.model.limits import KILL_GRACE
 from rota.model.listing import some_of
 from rota.runners import sessions
@@ -41,7 +41,7 @@ class Group(ABC):
         """The session has no process left."""
 
     @abstractmethod
-    def stop(self, run: int, attempt: int, how: Ending) -> None: ...
+    def stop(self, run: int, attempt: AttemptNumber, how: Ending) -> None: ...
 
     @abstractmethod
     def lose_if_resilient(self) -> None: ...
@@ -72,11 +72,11 @@ class Group(ABC):
     ) -> None:
         assert self.current is not None
         if self._capture:
-            self.loop.outbox += self._capture.take(last=True)
-        is_answer = outputs and self.current.number < 0  # of an errand
+            self.loop.reports += self._capture.take(last=True)
+        is_answer = outputs and isinstance(self.current.number, OutboxClaim)
         outputs, masked = self.mask.answer(outputs) if is_answer else self.mask.outputs(outputs)
         message = self.mask.value(message)
-        self.loop.outbox.append(
+        self.loop.reports.append(
             Outcome(*self.current[:2], ending, code, outputs, message, seconds, masked)
         )
         self.forget_current()
@@ -164,7 +164,7 @@ class Group(ABC):
         if self.loop.congested:
             self._flush_later()
         elif self._capture:
-            self.loop.outbox += self._capture.take()
+            self.loop.reports += self._capture.take()
 
     def on_exit(self, code: int) -> None:
         self.exit_code = code

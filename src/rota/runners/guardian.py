@@ -15,7 +15,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from rota.model.attempts import Attempt, Outcome
+from rota.model.attempts import Attempt, AttemptNumber, Outcome
 from rota.model.limits import KILL_GRACE
 from rota.runners import file_limit, sessions
 from rota.runners.channel import Channel
@@ -64,8 +64,8 @@ class Guardian:
         while not node.ended:
             loop.watch(node.fileno(), self._hear, writing=bool(node.unsent))
             loop.turn()
-            if loop.outbox:
-                reports, loop.outbox = loop.outbox, []
+            if loop.reports:
+                reports, loop.reports = loop.reports, []
                 node.send(pickle.dumps(reports))
             loop.congested = len(node.unsent) > _CONGESTED
 
@@ -100,8 +100,8 @@ class Guardian:
             file_limit.make_room(len(self._groups) + 1)
             if time.monotonic() > self._until or self._node.ended:
                 # The node stalled after it claimed these, and they may be another's by now.
-                self._loop.outbox += [Outcome(*each[:2], "unstarted") for each, _ in batch]
-                self._loop.outbox.append(("free",))
+                self._loop.reports += [Outcome(*each[:2], "unstarted") for each, _ in batch]
+                self._loop.reports.append(("free",))
             elif batch[0][0].body.call:
                 self._pool.start(batch)
             else:
@@ -115,11 +115,11 @@ class Guardian:
             os.chmod(self._scratch, 0o711)  # for jobs that run as other users
         return self._scratch
 
-    def _stop(self, run: int, attempt: int, how: Any) -> None:
+    def _stop(self, run: int, attempt: AttemptNumber, how: Any) -> None:
         for group in list(self._groups):
             group.stop(run, attempt, how)
 
-    def _reply(self, run: int, attempt: int, reply: bytes) -> None:
+    def _reply(self, run: int, attempt: AttemptNumber, reply: bytes) -> None:
         self._pool.reply(run, attempt, reply)
 
     def _renew(self, until: float) -> None:

@@ -32,7 +32,7 @@ class Loop:
         self._order = itertools.count()
         self._sweep_at = 1000
         self.children: dict[int, Callable[[int], None]] = {}  # told of the exit code
-        self.outbox: list[Any] = []
+        self.reports: list[Any] = []
         self.congested = False  # whether the node is behind with what it was sent
         self._wakeups, written = os.pipe()
         os.set_blocking(written, False)

@@ -47,6 +47,8 @@ class Mask:
         """As `outputs`, for an adapter's answer, part of which is for the engine to act on."""
         settings = {name: values[name] for name in _SETTINGS if name in values}
         shown, paths = self.outputs({k: v for k, v in values.items() if k not in settings})
+        if values.get("result") and "result" in shown:  # Its code is a number, like an exit code.
+            shown["result"] = {**shown["result"], "code": values["result"]["code"]}
         return shown | settings, paths
 
     def _altered(self, values: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:

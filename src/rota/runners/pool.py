@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
-from rota.model.attempts import Attempt, Ending, Outcome, Request
+from rota.model.attempts import Attempt, AttemptNumber, Ending, Outcome, Request
 from rota.model.limits import KILL_GRACE, MAX_VALUES_BYTES
 from rota.runners import file_limit, worker
 from rota.runners.channel import Channel
@@ -46,7 +46,7 @@ class Pool:
         self.loop, self.groups, self._slots = loop, groups, slots
         self._idle: list[Worker] = []  # the one that has rested longest is first
         self._generation = 0
-        self.asking: dict[tuple[int, int], Worker] = {}
+        self.asking: dict[tuple[int, AttemptNumber], Worker] = {}
 
     def start(self, batch: Batch) -> None:
         launch = batch[0][1]
@@ -63,13 +63,13 @@ class Pool:
             fresh = Worker(self, key, launch)
         except OSError as error:
             why = f"cannot start a worker: {error.strerror}"
-            self.loop.outbox += [Outcome(*each[:2], "failed", message=why) for each, _ in batch]
-            self.loop.outbox.append(("free",))
+            self.loop.reports += [Outcome(*each[:2], "failed", message=why) for each, _ in batch]
+            self.loop.reports.append(("free",))
         else:
             self.groups.add(fresh)
             fresh.run(batch)
 
-    def reply(self, run: int, attempt: int, reply: bytes) -> None:
+    def reply(self, run: int, attempt: AttemptNumber, reply: bytes) -> None:
         if asker := self.asking.pop((run, attempt), None):
             asker.send(reply)
 
@@ -152,7 +152,7 @@ class Worker(Group):
         self.note(f"the worker was killed, as it had not exited within {EXIT_SECONDS:g} s")
         self.terminate("killed")
 
-    def stop(self, run: int, attempt: int, how: Ending) -> None:
+    def stop(self, run: int, attempt: AttemptNumber, how: Ending) -> None:
         if all(each[:2] != (run, attempt) for each, _ in self._queue):
             return
         self._take_back()
@@ -193,13 +193,13 @@ class Worker(Group):
         unstarted = self._unstarted(keep_one=not self._used)
         if self._last:
             self._report(self._last._replace(seconds=time.monotonic() - self._since))
-            self.loop.outbox.append(("free",))
+            self.loop.reports.append(("free",))
         elif self._queue:
             ending = self.stopping or "failed"
             why = {"failed": f"the worker process {death(code)}", "lost": LOST}.get(ending)
             self.finish(ending, message=why)
             self._report_unstarted(unstarted)
-            self.loop.outbox.append(("free",))
+            self.loop.reports.append(("free",))
         elif unstarted:  # it had died while idle, or its code had changed
             self.forget_current()
             self._pool.start(unstarted)
@@ -260,14 +260,14 @@ class Worker(Group):
         if verb == "resilient":
             self.current = self.current._replace(body=self.current.body._replace(resilient=True))
         self._pool.asking[self.current[:2]] = self
-        self.loop.outbox.append(Request(*self.current[:2], serial, verb, arguments))
+        self.loop.reports.append(Request(*self.current[:2], serial, verb, arguments))
 
     def _next(self) -> None:
         if self._queue:
             self._since = time.monotonic()
             self.begin(*self._queue[0])
             return
-        self.loop.outbox.append(("free",))
+        self.loop.reports.append(("free",))
         if self.stopping is None and self.exit_code is None:
             self._set_timer(IDLE_SECONDS, self.retire)
             self._pool.rest(self)
@@ -292,7 +292,7 @@ class Worker(Group):
         return [self._queue.pop() for _ in range(count)][::-1]
 
     def _report_unstarted(self, batch: Batch) -> None:
-        self.loop.outbox += [Outcome(*attempt[:2], "unstarted") for attempt, _ in batch]
+        self.loop.reports += [Outcome(*attempt[:2], "unstarted") for attempt, _ in batch]
 
     def _set_timer(self, seconds: float | None, action: Callable[[], None]) -> None:
         if self._timer:

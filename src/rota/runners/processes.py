@@ -12,7 +12,7 @@ from typing import Any
 
 from rota.errors import InvalidError
 from rota.interpreter import python_command
-from rota.model.attempts import Attempt, LogChunk, Outcome, Report, Request
+from rota.model.attempts import Attempt, AttemptNumber, LogChunk, Outcome, Report, Request
 from rota.runners.channel import Channel
 from rota.runners.environment import Launch, plain_environment, prepare
 
@@ -24,7 +24,7 @@ class ProcessRunner:
         """The guardian keeps `held_files` open until all that it started is dead."""
         self._slots, self._held_files = slots, held_files
         self._busy, self._abandoned = 0, False
-        self._attempts: set[tuple[int, int]] = set()
+        self._attempts: set[tuple[int, AttemptNumber]] = set()
         self._local: list[Report] = []  # reports that did not come from the guardian
         self._until = -math.inf
         self._plain = plain_environment()
@@ -57,10 +57,10 @@ class ProcessRunner:
         self._busy += len(sent)
         self._send("start", sent)
 
-    def stop(self, run: int, attempt: int, *, force: bool) -> None:
+    def stop(self, run: int, attempt: AttemptNumber, *, force: bool) -> None:
         self._send("stop", run, attempt, "killed" if force else "canceled")
 
-    def reply(self, run: int, attempt: int, value: Any) -> None:
+    def reply(self, run: int, attempt: AttemptNumber, value: Any) -> None:
         self._send("reply", run, attempt, pickle.dumps(value))
 
     def renew(self, until: float) -> None:
@@ -136,7 +136,7 @@ class ProcessRunner:
         self._channel.line.close()
         why = "the node's guardian process died"
         lost: list[Report] = [
-            Outcome(*each, "lost", message=why) for each in sorted(self._attempts)
+            Outcome(*each, "lost", message=why) for each in sorted(self._attempts, key=str)
         ]
         self._attempts, self._busy = set(), 0
         self._spawn()

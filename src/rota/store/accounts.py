@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from rota.store.database import Transaction
 from rota.store.retention import AUDITED
+from rota.store.transactions import Transaction
 
 
 class Account(NamedTuple):
@@ -73,7 +73,8 @@ def delete(tx: Transaction, name: str) -> None:
 
 def add_login(tx: Transaction, digest: str, name: str, kind: str, seconds: float) -> None:
     tx.execute("DELETE FROM logins WHERE expires <= ?", tx.now)
-    tx.execute("INSERT INTO logins VALUES (?, ?, ?, ?)", digest, name, kind, tx.now + seconds)
+    login = digest, name, kind, tx.now + seconds
+    tx.insert("logins", ["digest", "name", "kind", "expires"], [login])
 
 
 def end_login(tx: Transaction, digest: str) -> None:

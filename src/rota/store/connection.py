@@ -95,7 +95,7 @@ class Connection(ABC):
 
     @abstractmethod
     def create(self, script: str) -> None:
-        """Run a migration."""
+        """Run statements that define or migrate tables."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -1,7 +1,7 @@
 """Copies every table of a SQLite site into an empty site, and reads each page back."""
 
 from rota.errors import DatabaseError
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 _PAGE = {"logs": 100}
 

@@ -7,116 +7,18 @@ commit order and nothing can deadlock. Work is set-based, which keeps the turns 
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
 
 from rota.errors import DatabaseError, NotFoundError, RefusedValueError, StateError
-from rota.store.connection import Connection, Dialect, ReplacedError, Row, UnfitValueError
-from rota.store.schema import MIGRATIONS
+from rota.store.connection import Connection, Dialect, ReplacedError, UnfitValueError
+from rota.store.migrations import MIGRATIONS, latest_format
+from rota.store.schema import SCHEMA
+from rota.store.transactions import Transaction, Writing, Written, unfilled
 from rota.timing.ticks import on_tick
 
 Clock = Callable[[], float]
 PATIENCE = 30.0  # how long a client waits for its turn to write
-
-
-class Transaction:
-    def __init__(self, connection: Connection, now: float) -> None:
-        self.now = now
-        self.insert, self.update = connection.insert, connection.update
-        self._connection = connection
-
-    def rows(self, sql: str, *args: Any) -> list[Row]:
-        return self._connection.rows(sql, args)
-
-    execute = rows
-
-    def column(self, sql: str, *args: Any) -> list[Any]:
-        return [row[0] for row in self._connection.rows(sql, args)]
-
-    def value(self, sql: str, *args: Any) -> Any:
-        rows = self._connection.rows(sql, args)
-        return rows[0][0] if rows else None
-
-
-class _Written(NamedTuple):
-    """What a program remembers of its last commit."""
-
-    identity: str
-    last_event: int
-    server_started: float | None
-
-
-class Writing(Transaction):
-    """A transaction that holds the write lock."""
-
-    def __init__(self, connection: Connection, now: float, name: str) -> None:
-        super().__init__(connection, now)
-        rows = self.rows(
-            f"SELECT format, identity, {connection.at_home}, server_started, origin.last_event, "
-            "revision, last_run, site.last_event, last_other FROM site LEFT JOIN origin ON true"
-        )
-        if not rows:
-            raise _unfilled(name)
-        self.format, self.identity, _, self._server_started, self._arrived_with, *counters = rows[0]
-        self.at_home = all(row[2] for row in rows)
-        self._counters: list[int] = counters
-        self._stored = list(self._counters)
-        self._went_back = False
-        self.wakes = False  # whether nodes should hear of it at once
-
-    @property
-    def written(self) -> _Written:
-        return _Written(self.identity, self._counters[2], self._server_started)
-
-    def compare(self, last: _Written) -> None:
-        """Note whether the database has lost a commit. Others may have written to it since."""
-        moved = self._server_started != last.server_started and self._arrived_with is not None
-        self._went_back = last.last_event > (self._arrived_with if moved else self._counters[2])
-
-    def restored(self) -> str | None:
-        """How the site went back to an earlier state, if it did and that is not yet dealt with."""
-        how = None if self.at_home else self._connection.restored()
-        if how is None and self._went_back:
-            return "the database has lost changes that it had acknowledged"
-        return how
-
-    def settle(self) -> None:
-        self._connection.settle(self._counters[2])
-        self._server_started = self.value("SELECT server_started FROM origin")
-
-    def skip_ahead(self, gap: int) -> None:
-        self._counters = [counter + gap for counter in self._counters]
-
-    @property
-    def revision(self) -> int:
-        """Rises whenever the definitions that runs depend on change."""
-        return self._counters[0]
-
-    def revise(self) -> None:
-        self._counters[0] += 1
-
-    def skip_past(self, counters: Sequence[int]) -> None:
-        self._counters = [max(pair) for pair in zip(self._counters, counters, strict=True)]
-
-    def new_run_id(self) -> int:
-        return self._next(1)
-
-    def new_event_id(self) -> int:
-        return self._next(2)
-
-    def new_id(self) -> int:
-        return self._next(3)
-
-    def _next(self, counter: int) -> int:
-        self._counters[counter] += 1
-        return self._counters[counter]
-
-    def save_counters(self) -> None:
-        if self._counters != self._stored:
-            sql = "UPDATE site SET revision = ?, last_run = ?, last_event = ?, last_other = ?"
-            self.execute(sql, *self._counters)
-            self._stored = list(self._counters)
 
 
 class Database:
@@ -142,7 +44,7 @@ class Database:
         self._pid = os.getpid()
         self._checked = False
         self._witness = witness
-        self._written: _Written | None = None
+        self._written: Written | None = None
         self._replaced: str | None = None
 
     def now(self) -> float:
@@ -159,12 +61,7 @@ class Database:
         if found == 0:
             with self._connection(PATIENCE) as (connection, _):
                 if self._format(connection) == 0:
-                    for script in MIGRATIONS:
-                        connection.create(script)
-                    connection.rows(
-                        "INSERT INTO site VALUES (?, ?, 0, 0, 0, 0)",
-                        [len(MIGRATIONS), uuid.uuid4().hex],
-                    )
+                    _create_site(connection)
                 connection.commit()
         self._checked = True
 
@@ -203,6 +100,7 @@ class Database:
                 tx.compare(self._written)
             yield tx
             tx.save_counters()
+            tx.close()
             connection.commit(node if tx.wakes else None)
             self._written = tx.written
 
@@ -224,13 +122,12 @@ class Database:
         """
         with self._connection(PATIENCE) as (connection, now):
             found = self._any_format(connection)
-            if 0 < found < len(MIGRATIONS):
+            if 0 < found < latest_format():
+                tx = Transaction(connection, self._time(now))
                 if not is_copy:
-                    self.require_unused(Transaction(connection, self._time(now)), "upgraded")
+                    self.require_unused(tx, "upgraded")
                     self.dialect.back_up(f"format-{found}")
-                for script in MIGRATIONS[found:]:
-                    connection.create(script)
-                connection.rows("UPDATE site SET format = ?", [len(MIGRATIONS)])
+                _migrate(connection, tx, found)
             connection.commit()
         return found
 
@@ -248,9 +145,9 @@ class Database:
         return self.clock() if self.clock else of_database or self.now()
 
     def _upgrade_file(self) -> None:
-        if len(MIGRATIONS) > 1 and self.dialect.upgrades_itself:
+        if self.dialect.upgrades_itself:
             with suppress(NotFoundError):
-                if 0 < self.stored_format() < len(MIGRATIONS):
+                if 0 < self.stored_format() < latest_format():
                     self.upgrade()
 
     def _format(self, connection: Connection) -> int:
@@ -264,19 +161,19 @@ class Database:
         if not tables >= {"site", "definitions", "live"}:
             raise DatabaseError(f"{self.dialect.name} is not a Rota database; it was left as it is")
         if not (site := connection.rows("SELECT format FROM site")):
-            raise _unfilled(self.dialect.name)
+            raise unfilled(self.dialect.name)
         return int(site[0][0])
 
     def _require(self, found: int) -> int:
-        if found < len(MIGRATIONS):
+        if found < latest_format():
             raise DatabaseError(
-                f"{self.dialect.name} has format {found}, and this Rota needs {len(MIGRATIONS)}. "
+                f"{self.dialect.name} has format {found}, and this Rota needs {latest_format()}. "
                 "Stop its nodes, back it up, and run `rota db upgrade`."
             )
-        if found > len(MIGRATIONS):
+        if found > latest_format():
             raise DatabaseError(
                 f"{self.dialect.name} was written by a newer Rota (format {found}; this one knows "
-                f"{len(MIGRATIONS)}). It was left as it is. Upgrade Rota to use it."
+                f"{latest_format()}). It was left as it is. Upgrade Rota to use it."
             )
         return found
 
@@ -349,8 +246,21 @@ class Database:
             self._keep(connection)
 
 
-def _unfilled(name: str) -> DatabaseError:
-    return DatabaseError(f"{name} has a site's tables but not its data. Is it being restored?")
+def _create_site(connection: Connection) -> None:
+    connection.create(SCHEMA)
+    site = {"format": latest_format(), "identity": uuid.uuid4().hex}
+    site |= dict.fromkeys(("revision", "last_run", "last_event", "last_other"), 0)
+    connection.insert("site", list(site), [tuple(site.values())])
+
+
+def _migrate(connection: Connection, tx: Transaction, stored_format: int) -> None:
+    for number in range(stored_format + 1, latest_format() + 1):
+        for step in MIGRATIONS[number]:
+            if isinstance(step, str):
+                connection.create(step)
+            else:
+                step(tx)
+    tx.execute("UPDATE site SET format = ?", latest_format())
 
 
 def _as_refusal(dialect: Dialect, error: BaseException) -> RefusedValueError | None:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
 from typing import Any
 
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 _RECENT = 9
 
 
 @dataclass(slots=True)
-class Due:
+class DeadlineRow:
     id: int
     job: str
     date: str
@@ -25,20 +25,21 @@ class Due:
     look_at: float = 0.0
 
 
-_NAMES = [field.name for field in fields(Due)]
+_NAMES = [field.name for field in fields(DeadlineRow)]
 
 
-def _select(tx: Transaction, where: str, *args: Any) -> list[Due]:
+def _select(tx: Transaction, where: str, *args: Any) -> list[DeadlineRow]:
     return [
-        Due(*row) for row in tx.rows(f"SELECT {', '.join(_NAMES)} FROM deadlines {where}", *args)
+        DeadlineRow(*row)
+        for row in tx.rows(f"SELECT {', '.join(_NAMES)} FROM deadlines {where}", *args)
     ]
 
 
-def to_look_at(tx: Transaction, limit: int) -> list[Due]:
+def to_look_at(tx: Transaction, limit: int) -> list[DeadlineRow]:
     return _select(tx, "WHERE look_at <= ? ORDER BY look_at LIMIT ?", tx.now, limit)
 
 
-def nearest(tx: Transaction, limit: int) -> list[Due]:
+def nearest(tx: Transaction, limit: int) -> list[DeadlineRow]:
     """Those that can still be met come first, and of them those that are at risk."""
     return _select(tx, "ORDER BY missed, at_risk DESC, instant - margin LIMIT ?", limit)
 
@@ -51,16 +52,16 @@ def count_others(tx: Transaction, ids: list[int]) -> tuple[int, int]:
     return others, others_late
 
 
-def of_runs(tx: Transaction, runs: list[int]) -> list[Due]:
+def of_runs(tx: Transaction, runs: list[int]) -> list[DeadlineRow]:
     return _select(tx, "WHERE run IN (?*)", runs)
 
 
-def awaiting(tx: Transaction, schedule: str, date: str) -> Due | None:
+def awaiting(tx: Transaction, schedule: str, date: str) -> DeadlineRow | None:
     found = _select(tx, "WHERE run IS NULL AND schedule = ? AND date = ?", schedule, date)
     return found[0] if found else None
 
 
-def put(tx: Transaction, rows: Sequence[Due]) -> None:
+def put(tx: Transaction, rows: Sequence[DeadlineRow]) -> None:
     if rows:
         delete(tx, [each.id for each in rows])
         tx.insert("deadlines", _NAMES, [astuple(each) for each in rows])

@@ -4,7 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rota.store.database import Transaction
+from rota.store import definition_keys
+from rota.store.definition_keys import Feature, Reference
+from rota.store.transactions import Transaction
 
 LIVE = 0  # the scope of what `apply` stores
 # A copy of each file's definition that a person has removed, so that `apply` leaves it removed.
@@ -79,6 +81,7 @@ def last_numbers(tx: Transaction, kind: str, wanted: list[str]) -> dict[str, int
 def insert(tx: Transaction, rows: Sequence[Version]) -> None:
     if rows:
         tx.insert("definitions", Version._fields, rows)
+        definition_keys.add(tx, [(each.id, each.spec) for each in rows if each.scope == LIVE])
 
 
 def retire(tx: Transaction, ids: list[int]) -> None:
@@ -97,19 +100,22 @@ def move(tx: Transaction, sources: dict[int, str]) -> None:
         tx.update("definitions", ["source"], ["id"], [(to, each) for each, to in sources.items()])
 
 
-def latest_with(tx: Transaction, kind: str, wanted: list[str], key: str) -> list[tuple[str, int]]:
-    """The name and id of each one's last version, if that may have the key."""
+def latest_with(
+    tx: Transaction, kind: str, wanted: list[str], feature: Feature
+) -> list[tuple[str, int]]:
+    """The name and id of each one's last version, if that has the feature."""
     last = "SELECT max(id) FROM definitions WHERE kind = ? AND name IN (?*) AND scope = 0"
-    sql = f"SELECT name, id FROM definitions WHERE id IN ({last} GROUP BY name) AND spec LIKE ?"
-    return tx.rows(sql, kind, wanted, f'%"{key}"%')
-
-
-def having(tx: Transaction, kind: str, key: str, value: str) -> list[Version]:
-    """Every live version, retired ones too, that has this key and value at any depth."""
-    text = json.dumps({key: value}, separators=(",", ":"), ensure_ascii=False)[1:-1]
-    return _select(
-        tx, "kind = ? AND scope = 0 AND replace(spec, ?, '') <> spec ORDER BY id", kind, text
+    has_it = "SELECT 1 FROM definition_keys WHERE key = ? AND value = '' AND definition = id"
+    sql = (
+        f"SELECT name, id FROM definitions WHERE id IN ({last} GROUP BY name) AND EXISTS ({has_it})"
     )
+    return tx.rows(sql, kind, wanted, feature)
+
+
+def having(tx: Transaction, kind: str, key: Reference, value: str) -> list[Version]:
+    """Every applied version, retired ones too, that names this job, queue or signal."""
+    naming = "SELECT definition FROM definition_keys WHERE key = ? AND value = ?"
+    return _select(tx, f"id IN ({naming}) AND kind = ? ORDER BY id", key, value, kind)
 
 
 def in_force(tx: Transaction, kind: str, instant: float) -> list[Version]:

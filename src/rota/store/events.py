@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from rota.store.database import Transaction
 from rota.store.retention import AUDITED
+from rota.store.transactions import Transaction
 
 
 class EventRow(NamedTuple):

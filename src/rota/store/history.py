@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from rota.errors import NotFoundError
-from rota.model.runs import FINAL, Record
+from rota.model.runs import RunRow
+from rota.model.statuses import FINAL
 from rota.store import runs
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Filter:
 
 def page(
     tx: Transaction, wanted: Filter, before: int | None, limit: int, due: float | None = None
-) -> list[Record]:
+) -> list[RunRow]:
     """The newest runs that come after the run `before`.
 
     A time range goes by when they were due, so it needs that run's `due` once the run is gone.
@@ -43,11 +45,13 @@ def page(
         if (due := next((run.due for run in runs.by_id(tx, [before])), due)) is None:
             raise NotFoundError(f"run {before} is gone, so the page after it cannot be found")
         after, place = "(due, id) < (?, ?)", [due, before]  # type: ignore[list-item]
-    found: list[Record] = []
+    order = "due DESC, id DESC" if timed else "id DESC"
+    found: list[RunRow] = []
     for table, where, args in _searches(wanted):
-        where += f" AND {after} ORDER BY {'due DESC, ' * timed}id DESC LIMIT ?"
+        where += f" AND {after} ORDER BY {order} LIMIT ?"
         found += runs.select(tx, table, where, *args, *place, limit)
-    return sorted(found, key=lambda run: (-run.due * timed, -run.id))[:limit]
+    found.sort(key=attrgetter("due", "id") if timed else attrgetter("id"), reverse=True)
+    return found[:limit]
 
 
 def count(tx: Transaction, wanted: Filter, most: int | None = None) -> int:
@@ -68,7 +72,9 @@ def _searches(wanted: Filter) -> list[tuple[str, str, list[Any]]]:
     tests["job IN (?*)"] = wanted.jobs
     given = {test: value for test, value in tests.items() if value is not None}
     # A partial index is used only by a query that repeats its condition.
-    fixed = ["return_code <> 0"] * bool(wanted.return_code) + ["parent IS NULL"] * wanted.top
+    fixed = ["return_code <> 0"] if wanted.return_code else []
+    if wanted.top:
+        fixed.append("parent IS NULL")
     where, args = " AND ".join([*given, *fixed]) or "1 = 1", list(given.values())
     if wanted.asking:
         may_ask = not wanted.statuses or "waiting" in wanted.statuses
@@ -79,7 +85,7 @@ def _searches(wanted: Filter) -> list[tuple[str, str, list[Any]]]:
     if unfinished := [status for status in wanted.statuses if status not in FINAL]:
         searches.append(("live", f"{where} AND status IN (?*)", [*args, unfinished]))
     for status in FINAL.intersection(wanted.statuses):
-        rare = " AND status <> 'succeeded'" * (status != "succeeded")
+        rare = "" if status == "succeeded" else " AND status <> 'succeeded'"
         searches.append(("runs", f"{where} AND status = ?{rare}", [*args, status]))
     return searches
 
@@ -88,7 +94,7 @@ def unfinished_counts(tx: Transaction) -> dict[str, int]:
     return dict(tx.rows("SELECT status, count(*) FROM live GROUP BY status"))
 
 
-def first_unfinished(tx: Transaction, limit: int) -> list[Record]:
+def first_unfinished(tx: Transaction, limit: int) -> list[RunRow]:
     """So many of those that run, of those that wait, and of those that start later.
 
     Each kind has a share of its own, so that none can crowd out another. Runs that ask a question
@@ -104,7 +110,7 @@ def first_unfinished(tx: Transaction, limit: int) -> list[Record]:
     return [run for kind in kinds for run in runs.select(tx, "live", f"{kind} LIMIT ?", limit)]
 
 
-def latest_of_jobs(tx: Transaction) -> dict[str, Record]:
+def latest_of_jobs(tx: Transaction) -> dict[str, RunRow]:
     newest = "SELECT (SELECT max(id) FROM runs WHERE job = name) FROM definitions"
     ids = tx.column(f"{newest} WHERE scope = 0 AND kind = 'job' AND retired IS NULL")
     ids += tx.column("SELECT max(id) FROM live GROUP BY job")
@@ -112,18 +118,18 @@ def latest_of_jobs(tx: Transaction) -> dict[str, Record]:
     return {run.job: run for run in sorted(found, key=lambda run: run.id)}
 
 
-def last_of_schedule(tx: Transaction, name: str) -> Record | None:
+def last_of_schedule(tx: Transaction, name: str) -> RunRow | None:
     """One that is unfinished, or else the newest. A fixed delay also counts from a skipped one."""
     found = runs.select(tx, "live", "schedule = ? LIMIT 1", name)
     found = found or runs.select(tx, "runs", "schedule = ? ORDER BY id DESC LIMIT 1", name)
     return found[0] if found else None
 
 
-def skipped_series(tx: Transaction, schedule: str, instant: float) -> Record | None:
+def skipped_series(tx: Transaction, schedule: str, instant: float) -> RunRow | None:
     """The record that stands for a row of skipped firings, of which one was at this instant."""
     where = "schedule = ? AND due >= ? AND count > 1 AND status = 'skipped' ORDER BY id LIMIT 5"
     found = runs.select(tx, "runs", where, schedule, instant)
-    return next((run for run in found if run.state.get("since", run.due) <= instant), None)
+    return next((run for run in found if (run.history.first_firing or run.due) <= instant), None)
 
 
 def oldest_queued(tx: Transaction) -> float | None:

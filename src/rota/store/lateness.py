@@ -1,6 +1,6 @@
 """How late scheduled runs are."""
 
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 
 def worst_start(tx: Transaction, since: float) -> float:

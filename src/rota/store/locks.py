@@ -1,11 +1,15 @@
 """Who holds each lock and who waits for it; and the queues that are held or in use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
+TABLES = ("holds", "lock_waits")
 EVERY_QUEUE = "*"
+
+Place = tuple[int, int, int]  # in a lock's line; the lowest goes first
+HEAD_OF_LINE: Place = (-(2**62), 0, 0)
 
 
 class Hold(NamedTuple):
@@ -18,11 +22,23 @@ class Hold(NamedTuple):
 
 class LockWait(NamedTuple):
     lock: str
-    tier: int  # these three are its place in the line, the lowest first
+    tier: int
     turn: int
     run: int
     units: int
     parent: int | None
+
+    @property
+    def place(self) -> Place:
+        return self.tier, self.turn, self.run
+
+
+class NestedWant(NamedTuple):
+    """The most that any child of this parent waits for of a lock."""
+
+    parent: int
+    lock: str
+    units: int
 
 
 class HeldQueue(NamedTuple):
@@ -42,26 +58,25 @@ def used(tx: Transaction, lock: str) -> int:
     return int(tx.value("SELECT coalesce(sum(units), 0) FROM holds WHERE lock = ?", lock))
 
 
-def waiting(
-    tx: Transaction, lock: str, limit: int, after: Sequence[int] = (-(2**62), 0, 0)
-) -> list[LockWait]:
+def waiting(tx: Transaction, lock: str, limit: int, after: Place = HEAD_OF_LINE) -> list[LockWait]:
     where = "lock = ? AND (tier, turn, run) > (?, ?, ?) ORDER BY tier, turn, run LIMIT ?"
     sql = f"SELECT {', '.join(LockWait._fields)} FROM lock_waits WHERE {where}"
     return [LockWait(*row) for row in tx.rows(sql, lock, *after, limit)]
 
 
-def awaited_by(tx: Transaction, run: int) -> list[str]:
-    return tx.column("SELECT lock FROM lock_waits WHERE run = ?", run)
+def waits_of(tx: Transaction, run: int) -> list[LockWait]:
+    sql = f"SELECT {', '.join(LockWait._fields)} FROM lock_waits WHERE run = ?"
+    return [LockWait(*row) for row in tx.rows(sql, run)]
 
 
 def waiting_counts(tx: Transaction) -> dict[str, int]:
     return dict(tx.rows("SELECT lock, count(*) FROM lock_waits GROUP BY lock"))
 
 
-def nested_wants(tx: Transaction) -> list[tuple[int, str, int]]:
-    """For each parent that is or has a holder, the most that a child waits for of each lock."""
+def nested_wants(tx: Transaction) -> list[NestedWant]:
+    """Of the parents that hold a lock, or are below a run that does."""
     sql = "SELECT parent, lock, max(units) FROM lock_waits WHERE parent IS NOT NULL"
-    return tx.rows(f"{sql} GROUP BY parent, lock")
+    return [NestedWant(*row) for row in tx.rows(f"{sql} GROUP BY parent, lock")]
 
 
 def waiting_children(tx: Transaction, parent: int, lock: str) -> list[int]:
@@ -91,6 +106,10 @@ def held_queues(tx: Transaction) -> dict[str, HeldQueue]:
     return {row[0]: HeldQueue(*row) for row in rows}
 
 
+def hold_on(held: Mapping[str, HeldQueue], queue: str) -> HeldQueue | None:
+    return held.get(queue) or held.get(EVERY_QUEUE)
+
+
 def hold_queue(tx: Transaction, name: str, actor: str, note: str | None) -> None:
     tx.insert(
         "held_queues", HeldQueue._fields, [(name, actor, tx.now, note)], "ON CONFLICT DO NOTHING"
@@ -109,7 +128,8 @@ def in_use(tx: Transaction, queue: str) -> int:
 
 
 def queued_counts(tx: Transaction) -> dict[str, int]:
-    return dict(tx.rows("SELECT lane, count(*) FROM live WHERE status = 'queued' GROUP BY lane"))
+    sql = "SELECT routing_key, count(*) FROM live WHERE status = 'queued' GROUP BY routing_key"
+    return dict(tx.rows(sql))
 
 
 def busy_queues(tx: Transaction) -> list[str]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 
 class NodeRow(NamedTuple):
@@ -18,7 +18,7 @@ class NodeRow(NamedTuple):
     seen: float
     beat: int  # liveness is judged by this counter, so no two clocks are ever compared
     lacks: str = "[]"  # JSON: the folders that runs need and that it does not have
-    machine: str = ""  # see `engine.machine`
+    machine: str = ""  # see `engine/maintenance/machine.py`
 
 
 def insert(tx: Transaction, node: NodeRow) -> None:
@@ -58,3 +58,9 @@ def around(tx: Transaction, instant: float) -> tuple[float | None, float | None]
     last = "SELECT max(seen) FROM nodes WHERE private = 0 AND started <= ?"
     following = "SELECT min(started) FROM nodes WHERE private = 0 AND started > ?"
     return tx.value(last, instant), tx.value(following, instant)
+
+
+def slots_in_use(tx: Transaction) -> dict[int, int]:
+    """A function that waits for other runs has given up its slot."""
+    sql = "SELECT node, count(*) FROM live WHERE node IS NOT NULL AND status = 'running'"
+    return dict(tx.rows(f"{sql} GROUP BY node"))

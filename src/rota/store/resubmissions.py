@@ -1,11 +1,11 @@
 """Finds work that somebody repeated by submitting it afresh, which no link between runs shows."""
 
-from rota.model.runs import Record
+from rota.model.runs import RunRow
 from rota.store import runs
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 
-def of(tx: Transaction, run: Record, owner: str | None) -> list[int]:
+def of(tx: Transaction, run: RunRow, owner: str | None) -> list[int]:
     """Later runs by hand of the same job, date and parameters; with `owner`, only theirs."""
     where = "date = ? AND job = ? AND id > ? AND cause = 'manual' AND params = ?"
     return sorted(

@@ -1,7 +1,7 @@
 """Removes history. What people did to a run stays on record when the run has gone."""
 
-from rota.store import runs, undone
-from rota.store.database import Transaction
+from rota.store import chains, runs, undone
+from rota.store.transactions import Transaction
 
 AUDITED = "actor IS NOT NULL AND type <> 'run.created'"
 _MAX_CHUNKS = 1000  # of logs in one batch, and so at most 64 MB
@@ -23,12 +23,12 @@ def with_unfinished_parts(tx: Transaction, roots: list[int]) -> set[int]:
 
 
 def being_repaired(tx: Transaction, roots: list[int]) -> set[int]:
-    """Until its rerun has succeeded, that may need the results of a run's calls."""
-    where = "id IN (?*) AND status <> 'succeeded' AND state LIKE ?"
-    found = runs.select(tx, "runs", where, roots, '%"rerun"%')
-    reruns = {run.state["rerun"]: run.id for run in found if {"rerun", "chain"} <= run.state.keys()}
-    again = runs.by_id(tx, list(reruns)) if reruns else []
-    return {reruns[run.id] for run in again if run.status != "succeeded"}
+    """Until its rerun has succeeded, that may need the results of a chain's calls."""
+    where = "id IN (?*) AND status <> 'succeeded' AND rerun IS NOT NULL"
+    found = runs.select(tx, "runs", where, roots)
+    chain_of = {run.rerun: run.id for run in found if run.rerun and run.chain is not None}
+    reruns = runs.by_id(tx, list(chain_of)) if chain_of else []
+    return {chain_of[run.id] for run in reruns if run.status != "succeeded"}
 
 
 def erase_some(tx: Transaction, roots: list[int], limit: int) -> tuple[int, int | None]:
@@ -55,7 +55,7 @@ def erase_trees(tx: Transaction, roots: list[int]) -> None:
 
 
 def _erase(tx: Transaction, ids: list[int]) -> None:
-    for table in ("logs", "passes", "calls", "submission_keys"):
+    for table in ("logs", "submission_keys", *chains.TABLES):
         tx.execute(f"DELETE FROM {table} WHERE run IN (?*)", ids)
     tx.execute(f"DELETE FROM events WHERE run IN (?*) AND NOT ({AUDITED})", ids)
     runs.delete(tx, "runs", ids)

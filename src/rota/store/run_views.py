@@ -7,12 +7,16 @@ from datetime import UTC, date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from msgspec import structs
+
+from rota.model.external_state import ExternalState
 from rota.model.parameters import Parameters
-from rota.model.runs import Record
+from rota.model.run_state import History
+from rota.model.runs import RunRow
 from rota.model.unreadable import BAD_DATA, cause_of
 from rota.model.views import ExternalView, Run
 from rota.store import definitions, runs
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 from rota.timing.clock_changes import FIRST_INSTANT, LAST_INSTANT
 from rota.timing.horizon import is_far, too_far
 
@@ -25,7 +29,7 @@ def utc(instant: float) -> datetime:
     return datetime.fromtimestamp(instant, UTC)
 
 
-def run_views(tx: Transaction, records: Sequence[Record]) -> list[Run]:
+def run_views(tx: Transaction, records: Sequence[RunRow]) -> list[Run]:
     numbers = definitions.numbers(tx, list({run.version for run in records})) if records else {}
     params = Parameters(lambda parent: next(iter(runs.by_id(tx, [parent])), None))
     return [_view(run, numbers.get(run.version) or None, params) for run in records]
@@ -36,7 +40,7 @@ def nearest_moment(instant: float) -> datetime:
     return utc(min(max(FIRST_INSTANT, instant), LAST_INSTANT))
 
 
-def _view(run: Record, version: int | None, params: Parameters) -> Run:
+def _view(run: RunRow, version: int | None, params: Parameters) -> Run:
     try:
         view = _run(run, version, params.values(run))
     except BAD_DATA as error:
@@ -48,25 +52,26 @@ def _view(run: Record, version: int | None, params: Parameters) -> Run:
     return view
 
 
-def _bare(run: Record) -> Record:
+def _bare(run: RunRow) -> RunRow:
     """Only what is sure to be readable."""
     due = nearest_moment(run.due)
     try:
         day = date.fromisoformat(run.date)
     except ValueError:
         day = due.date()
-    return replace(
+    return structs.replace(
         run,
         date=day.isoformat(),
         zone="UTC",
         due=due.timestamp(),
         outputs=None,
         phase=None,
-        state={},
+        history=History(),
+        external=None,
     )
 
 
-def _run(run: Record, version: int | None, params: dict[str, Any]) -> Run:
+def _run(run: RunRow, version: int | None, params: dict[str, Any]) -> Run:
     return Run(
         id=run.id,
         job=run.job,
@@ -92,25 +97,29 @@ def _run(run: Record, version: int | None, params: dict[str, Any]) -> Run:
         due=datetime.fromtimestamp(run.due, ZoneInfo(run.zone)),
         started=moment(run.started, run.zone),
         finished=moment(run.finished, run.zone),
-        description=run.state.get("description"),
-        rerun_of=run.state.get("rerun_of"),
-        rerun=run.state.get("rerun"),
+        description=run.origin.description,
+        rerun_of=run.history.rerun_of,
+        rerun=run.rerun,
         in_doubt=run.ended and run.in_doubt,
-        deadline=moment(run.state.get("deadline"), run.zone),
-        external=_external(run.state["external"], run.zone) if run.phase else None,
-        unreadable=run.state.get("unreadable"),
+        deadline=moment(run.history.deadline, run.zone),
+        external=_external(run.external, run.zone) if run.phase and run.external else None,
+        unreadable=run.damage.why if run.damage else None,
     )
 
 
-def _external(state: dict[str, Any], zone: str) -> ExternalView:
+def _external(state: ExternalState, zone: str) -> ExternalView:
+    local = ZoneInfo(zone)
     return ExternalView(
-        *(state["adapter"], state.get("handle")),
-        {phase: utc(at).astimezone(ZoneInfo(zone)) for phase, at in state["times"].items()},
-        *(state.get("starts", 0), moment(state.get("last_start"), zone)),
-        *(state.get("polls", 0), moment(state.get("last_poll"), zone)),
-        error=state.get("error"),
-        can_suspend="suspend" in state.get("methods", ()),
-        can_resume="resume" in state.get("methods", ()),
-        suspended=state.get("suspended", False),
-        handler=state.get("handler"),
+        adapter=state.adapter,
+        handle=state.handle,
+        times={phase: datetime.fromtimestamp(at, local) for phase, at in state.phase_times.items()},
+        starts=state.starts,
+        last_start=moment(state.last_start, zone),
+        polls=state.polls,
+        last_poll=moment(state.last_poll, zone),
+        error=state.error,
+        can_suspend=state.has("suspend"),
+        can_resume=state.has("resume"),
+        suspended=state.suspended,
+        handler=state.handler,
     )

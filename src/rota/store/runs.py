@@ -1,72 +1,43 @@
 """Runs, as the engine reads and writes them."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import fields
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from rota.model.encoding import to_json
-from rota.model.runs import Record
+from rota.model.runs import RunRow
+from rota.model.statuses import Status
+from rota.store import state_codec
 from rota.store.connection import Row
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
-_NAMES = [field.name for field in fields(Record)]
-_CHANGING = _NAMES[_NAMES.index("status") :]
-_all_but_state = attrgetter(*_NAMES[:-1])
-_changing_but_state = attrgetter(*_CHANGING[:-1])
-COLUMNS = ", ".join(_NAMES)
-# Ending a run reads these keys of its state, so it could not even be set aside with one wrong.
-_SHAPES = {
-    "call": list,
-    "doubts": dict,
-    "external": dict,
-    "holds": dict,
-    "in_line": dict,
-    "keys": dict,
-    "lost": list,
-    "over": dict,
-    "sent": list,
-    "todo": list,
-}
+_NAMES = [name for name in RunRow.__struct_fields__ if name not in state_codec.PARTS]
+_FIXED, _CHANGING = _NAMES[: _NAMES.index("status")], _NAMES[_NAMES.index("status") :]
+_all_columns, _changing_columns = attrgetter(*_NAMES), attrgetter(*_CHANGING)
+fixed_columns = attrgetter(*_FIXED)  # those that `update_live` leaves as they are
+# `in_doubt` follows from the state, and is stored so that queries can find such runs.
+_DERIVED = ["state", "in_doubt"]
+_SELECTED = ", ".join([*_NAMES, "state"])
 
 
 class Agenda(NamedTuple):
     node_state: str | None
     next_wake: float | None
     next_firing: float | None
-    next_errand: float | None
+    next_outbox: float | None
     next_deadline: float | None
     stops: bool
 
 
-def record(row: Row) -> Record:
-    values: list[Any] = list(row)
-    values[-1] = _read_state(row[-1]) if row[-1] else {}
-    return Record(*values)
+def _from_row(row: Row) -> RunRow:
+    state = row[-1]
+    return RunRow(*row[:-1], **state_codec.decode(state)) if state else RunRow(*row[:-1])
 
 
-def _read_state(text: str) -> dict[str, Any]:
-    """One damaged row must not fail the query that finds it among others."""
-    try:
-        state = json.loads(text)
-    except ValueError:
-        state = None
-    if not isinstance(state, dict):
-        return {"unreadable": "its stored state is not a JSON object", "stored": text}
-    for key in state.keys() & _SHAPES.keys():
-        if not isinstance(state[key], _SHAPES[key]):
-            del state[key]
-            state["unreadable"] = f"the {key} of its stored state has the wrong shape"
-            state["stored"] = text
-    return state
+def select(tx: Transaction, table: str, where: str, *args: Any) -> list[RunRow]:
+    return list(map(_from_row, tx.rows(f"SELECT {_SELECTED} FROM {table} WHERE {where}", *args)))
 
 
-def select(tx: Transaction, table: str, where: str, *args: Any) -> list[Record]:
-    return [record(row) for row in tx.rows(f"SELECT {COLUMNS} FROM {table} WHERE {where}", *args)]
-
-
-def by_id(tx: Transaction, ids: Sequence[int]) -> list[Record]:
+def by_id(tx: Transaction, ids: Sequence[int]) -> list[RunRow]:
     """Those that exist, finished or not."""
     found = select(tx, "live", "id IN (?*)", list(ids))
     if rest := set(ids) - {run.id for run in found}:
@@ -74,15 +45,15 @@ def by_id(tx: Transaction, ids: Sequence[int]) -> list[Record]:
     return found
 
 
-def insert(tx: Transaction, table: str, runs: Sequence[Record]) -> None:
+def insert(tx: Transaction, table: str, runs: Sequence[RunRow]) -> None:
     if runs:
-        tx.insert(table, _NAMES, [(*_all_but_state(run), _state(run)) for run in runs])
+        tx.insert(table, _NAMES + _DERIVED, [_all_columns(run) + _derived(run) for run in runs])
 
 
-def update_live(tx: Transaction, runs: Sequence[Record]) -> None:
+def update_live(tx: Transaction, runs: Sequence[RunRow]) -> None:
     if runs:
-        rows = [(*_changing_but_state(run), _state(run), run.id) for run in runs]
-        tx.update("live", _CHANGING, ["id"], rows)
+        rows = [(*_changing_columns(run), *_derived(run), run.id) for run in runs]
+        tx.update("live", _CHANGING + _DERIVED, ["id"], rows)
 
 
 def delete(tx: Transaction, table: str, ids: list[int]) -> None:
@@ -90,19 +61,19 @@ def delete(tx: Transaction, table: str, ids: list[int]) -> None:
         tx.execute(f"DELETE FROM {table} WHERE id IN (?*)", ids)
 
 
-def _state(run: Record) -> str | None:
-    return to_json(run.state) if run.state else None
+def _derived(run: RunRow) -> tuple[str | None, int | None]:
+    return state_codec.encode(run), 1 if run.in_doubt else None
 
 
-def woken(tx: Transaction, limit: int) -> list[Record]:
+def woken(tx: Transaction, limit: int) -> list[RunRow]:
     return select(tx, "live", f"wake <= ? ORDER BY wake LIMIT {limit}", tx.now)
 
 
-def ready(tx: Transaction, lane: str, limit: int, roots: list[int]) -> list[Record]:
+def ready(tx: Transaction, routing_key: str, limit: int, roots: list[int]) -> list[RunRow]:
     """With `roots`, only runs below those."""
     below, args = ("AND root IN (?*)", [roots]) if roots else ("", [])
-    where = f"status = 'queued' AND lane = ? {below} ORDER BY priority DESC, id LIMIT ?"
-    return select(tx, "live", where, lane, *args, limit)
+    where = f"status = 'queued' AND routing_key = ? {below} ORDER BY priority DESC, id LIMIT ?"
+    return select(tx, "live", where, routing_key, *args, limit)
 
 
 def undisturbed(tx: Transaction, ids: list[int], node: int) -> list[int]:
@@ -110,15 +81,15 @@ def undisturbed(tx: Transaction, ids: list[int], node: int) -> list[int]:
     return tx.column(f"SELECT id FROM live WHERE id IN (?*) AND {where}", ids, node)
 
 
-def on_node(tx: Transaction, node: int) -> list[Record]:
+def on_node(tx: Transaction, node: int) -> list[RunRow]:
     return select(tx, "live", "node = ? ORDER BY id", node)
 
 
-def pinned_to(tx: Transaction, node: int, limit: int = 2**31) -> list[Record]:
+def pinned_to(tx: Transaction, node: int, limit: int = 2**31) -> list[RunRow]:
     return select(tx, "live", "pin = ? ORDER BY id LIMIT ?", node, limit)
 
 
-def unfinished_children(tx: Transaction, parent: int) -> list[Record]:
+def unfinished_children(tx: Transaction, parent: int) -> list[RunRow]:
     return select(tx, "live", "parent = ? ORDER BY id", parent)
 
 
@@ -126,7 +97,7 @@ def has_unfinished_children(tx: Transaction, parent: int) -> bool:
     return bool(tx.rows("SELECT 1 FROM live WHERE parent = ? LIMIT 1", parent))
 
 
-def unsuccessful_children(tx: Transaction, parent: int) -> list[Record]:
+def unsuccessful_children(tx: Transaction, parent: int) -> list[RunRow]:
     where = "parent = ? AND status NOT IN ('succeeded', 'skipped') ORDER BY id"
     return select(tx, "runs", where, parent)
 
@@ -136,31 +107,35 @@ def children_ids(tx: Transaction, parent: int) -> list[int]:
     return sorted(tx.column(sql, parent, parent))
 
 
-def unfinished_statuses(tx: Transaction, ids: list[int]) -> dict[int, str]:
+def unfinished_statuses(tx: Transaction, ids: list[int]) -> dict[int, Status]:
     return dict(tx.rows("SELECT id, status FROM live WHERE id IN (?*)", ids))
 
 
-def questions(tx: Transaction, limit: int) -> list[Record]:
+def questions(tx: Transaction, limit: int) -> list[RunRow]:
     return select(tx, "live", "reason = 'question' ORDER BY id LIMIT ?", limit)
 
 
-def unfinished_tree(tx: Transaction, root: int) -> list[Record]:
+def unfinished_tree(tx: Transaction, root: int) -> list[RunRow]:
     return select(tx, "live", "id = ? OR root = ? ORDER BY id", root, root)
 
 
-def of_schedule(tx: Transaction, name: str) -> list[Record]:
+def of_schedule(tx: Transaction, name: str) -> list[RunRow]:
     return select(tx, "live", "schedule = ? ORDER BY id", name)
 
 
-def deferred(tx: Transaction, schedule: str, job: str, date: str, due: float) -> list[Record]:
-    """Also one that was just let go: a late node may take the window's last firing after that."""
-    held = "(reason = 'blackout' OR state LIKE ?) AND started IS NULL"
-    where = f"schedule = ? AND job = ? AND date = ? AND {held} ORDER BY id"
-    found = select(tx, "live", where, schedule, job, date, '%"deferred_to"%')
-    return [r for r in found if r.reason == "blackout" or r.state.get("deferred_to", 0) > due][:1]
+def deferred(tx: Transaction, schedule: str, job: str, date: str, due: float) -> list[RunRow]:
+    """The run, if any, that a blackout has put off and that can stand for this firing too."""
+    alike = "schedule = ? AND job = ? AND date = ? AND started IS NULL"
+    where = f"{alike} AND reason = 'blackout' ORDER BY id LIMIT 1"
+    if waiting := select(tx, "live", where, schedule, job, date):
+        return waiting
+    # A late node may take a window's last firing just after the run was let go.
+    where = f"{alike} AND cause <> 'rerun' ORDER BY id DESC LIMIT 1"
+    newest = select(tx, "live", where, schedule, job, date)
+    return [run for run in newest if (run.admission.deferred_to or 0) > due]
 
 
-def in_blackout(tx: Transaction) -> list[Record]:
+def in_blackout(tx: Transaction) -> list[RunRow]:
     return select(tx, "live", "wake IS NOT NULL AND reason = 'blackout'")
 
 
@@ -176,15 +151,15 @@ def unfinished_rerun(tx: Transaction, schedule: str) -> int | None:
     return tx.value(sql, schedule)  # type: ignore[no-any-return]
 
 
-def lanes(tx: Transaction) -> list[str]:
-    """The lanes that have a run ready, found by hopping along the index."""
+def routing_keys(tx: Transaction) -> list[str]:
+    """Those that have a run ready, found by hopping along the index."""
+    lowest = "SELECT min(routing_key) FROM live WHERE status = 'queued'"
     return tx.column(
-        """WITH RECURSIVE hop(lane) AS (
-            SELECT min(lane) FROM live WHERE status = 'queued'
+        f"""WITH RECURSIVE hop(found) AS (
+            {lowest}
             UNION ALL
-            SELECT (SELECT min(lane) FROM live WHERE status = 'queued' AND lane > hop.lane)
-            FROM hop WHERE hop.lane IS NOT NULL
-        ) SELECT lane FROM hop WHERE lane IS NOT NULL"""
+            SELECT ({lowest} AND routing_key > hop.found) FROM hop WHERE hop.found IS NOT NULL
+        ) SELECT found FROM hop WHERE found IS NOT NULL"""
     )
 
 
@@ -198,7 +173,7 @@ def agenda(tx: Transaction, node: int) -> Agenda:
         (SELECT state FROM nodes WHERE id = ?),
         (SELECT min(wake) FROM live WHERE wake IS NOT NULL),
         (SELECT min(next_at) FROM schedules WHERE next_at IS NOT NULL),
-        (SELECT min(due) FROM errands WHERE due IS NOT NULL),
+        (SELECT min(due) FROM outbox WHERE due IS NOT NULL),
         (SELECT min(look_at) FROM deadlines),
         EXISTS (SELECT 1 FROM live WHERE stop IS NOT NULL AND node = ?)"""
     return Agenda(*tx.rows(sql, node, node)[0])
@@ -209,6 +184,10 @@ def keyed(tx: Transaction, owner: str, job: str, key: str) -> int | None:
     return tx.value(sql, owner, job, key)  # type: ignore[no-any-return]
 
 
-def remember_key(tx: Transaction, key: str, run: Record) -> None:
-    sql = "INSERT INTO submission_keys VALUES (?, ?, ?, ?) ON CONFLICT (owner, job, key)"
-    tx.execute(f"{sql} DO UPDATE SET run = excluded.run", run.owner, run.job, key, run.id)
+def remember_key(tx: Transaction, key: str, run: RunRow) -> None:
+    tx.insert(
+        "submission_keys",
+        ["owner", "job", "key", "run"],
+        [(run.owner, run.job, key, run.id)],
+        "ON CONFLICT (owner, job, key) DO UPDATE SET run = excluded.run",
+    )

@@ -6,11 +6,11 @@ from operator import attrgetter
 from typing import Any
 
 from rota.model.views import ScheduleState
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 
 @dataclass(slots=True)
-class Cursor:
+class ScheduleRow:
     name: str
     definition: int
     job: str
@@ -24,34 +24,34 @@ class Cursor:
     owed: str | None = None  # the date of the last firing that a pause skipped
 
 
-_NAMES = [field.name for field in fields(Cursor)]
+_NAMES = [field.name for field in fields(ScheduleRow)]
 _PROGRESS = ["state", "fired_until", "next_at", "error", "fired", "owed"]
 _COMING = "next_at IS NOT NULL AND state = 'active' AND error IS NULL"
 _values, _progress = attrgetter(*_NAMES), attrgetter(*_PROGRESS, "name")
 
 
-def _select(tx: Transaction, where: str, *args: Any) -> list[Cursor]:
+def _select(tx: Transaction, where: str, *args: Any) -> list[ScheduleRow]:
     rows = tx.rows(f"SELECT {', '.join(_NAMES)} FROM schedules WHERE {where}", *args)
-    return [Cursor(*row) for row in rows]
+    return [ScheduleRow(*row) for row in rows]
 
 
-def due(tx: Transaction, limit: int) -> list[Cursor]:
+def due(tx: Transaction, limit: int) -> list[ScheduleRow]:
     return _select(tx, f"next_at <= ? ORDER BY next_at LIMIT {limit}", tx.now)
 
 
-def named(tx: Transaction, names: list[str]) -> list[Cursor]:
+def named(tx: Transaction, names: list[str]) -> list[ScheduleRow]:
     return _select(tx, "name IN (?*) ORDER BY name", names)
 
 
-def without_next(tx: Transaction, names: list[str]) -> list[Cursor]:
+def without_next(tx: Transaction, names: list[str]) -> list[ScheduleRow]:
     return _select(tx, "name IN (?*) AND next_at IS NULL AND state <> 'finished'", names)
 
 
-def every(tx: Transaction) -> list[Cursor]:
+def every(tx: Transaction) -> list[ScheduleRow]:
     return _select(tx, "1 = 1 ORDER BY name")
 
 
-def soonest(tx: Transaction, limit: int) -> list[Cursor]:
+def soonest(tx: Transaction, limit: int) -> list[ScheduleRow]:
     return _select(tx, f"{_COMING} ORDER BY next_at LIMIT {limit}")
 
 
@@ -59,22 +59,22 @@ def count_coming(tx: Transaction) -> int:
     return int(tx.value(f"SELECT count(*) FROM schedules WHERE {_COMING}"))
 
 
-def with_errors(tx: Transaction) -> list[Cursor]:
+def with_errors(tx: Transaction) -> list[ScheduleRow]:
     return _select(tx, "error IS NOT NULL ORDER BY name")
 
 
-def insert(tx: Transaction, cursors: Sequence[Cursor]) -> None:
+def insert(tx: Transaction, cursors: Sequence[ScheduleRow]) -> None:
     if cursors:
         tx.insert("schedules", _NAMES, [_values(each) for each in cursors])
 
 
-def update(tx: Transaction, cursors: Sequence[Cursor]) -> None:
+def update(tx: Transaction, cursors: Sequence[ScheduleRow]) -> None:
     if cursors:
         rows = [(*_values(each)[1:], each.name) for each in cursors]
         tx.update("schedules", _NAMES[1:], ["name"], rows)
 
 
-def update_progress(tx: Transaction, cursors: Sequence[Cursor]) -> None:
+def update_progress(tx: Transaction, cursors: Sequence[ScheduleRow]) -> None:
     """Only what a firing changes. Schedules that fire together mostly agree on it."""
     if cursors:
         tx.update("schedules", _PROGRESS, ["name"], [_progress(each) for each in cursors])
@@ -87,7 +87,7 @@ def delete(tx: Transaction, names: list[str]) -> None:
             tx.execute(f"DELETE FROM {table} WHERE schedule IN (?*)", names)
 
 
-def of_job(tx: Transaction, job: str) -> list[Cursor]:
+def of_job(tx: Transaction, job: str) -> list[ScheduleRow]:
     return _select(tx, "job = ? ORDER BY name", job)
 
 

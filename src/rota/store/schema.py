@@ -1,6 +1,6 @@
-"""The schema, as numbered migrations in SQL that both databases read.
+"""The tables of a new site, in SQL that both databases read.
 
-A released migration is never edited: a change is a new entry at the end.
+A change here needs a step in `store/migrations` too. A test holds the two to the same result.
 """
 
 # Unfinished runs have a table of their own, so history never slows the engine.
@@ -11,16 +11,30 @@ _RUN_COLUMNS = """
     schedule TEXT, parent BIGINT, root BIGINT,
     status TEXT NOT NULL, reason TEXT, message TEXT, outputs TEXT, return_code BIGINT,
     attempt BIGINT NOT NULL, started DOUBLE PRECISION, finished DOUBLE PRECISION,
-    node BIGINT, pin BIGINT, lane TEXT, wake DOUBLE PRECISION, expires DOUBLE PRECISION, stop TEXT,
+    node BIGINT, pin BIGINT, routing_key TEXT, wake DOUBLE PRECISION, expires DOUBLE PRECISION,
+    stop TEXT,
     ahead BIGINT NOT NULL, warning BIGINT NOT NULL, forced BIGINT NOT NULL, count BIGINT NOT NULL,
-    phase TEXT, state TEXT
+    phase TEXT, state TEXT, rerun BIGINT, in_doubt BIGINT
 """
 
-_FORMAT_1 = f"""
+_CALL_COLUMNS = """
+    run BIGINT NOT NULL, pass BIGINT NOT NULL, position BIGINT NOT NULL, name TEXT NOT NULL,
+    status TEXT NOT NULL, reason TEXT, child BIGINT, return_code BIGINT, outputs TEXT,
+    unmet BIGINT NOT NULL, data TEXT, PRIMARY KEY (run, pass, position)
+"""
+
+SCHEMA = f"""
 -- One row. Ids come from its counters under the write lock, so they rise in commit order.
 CREATE TABLE site (
     format BIGINT NOT NULL, identity TEXT NOT NULL, revision BIGINT NOT NULL,
     last_run BIGINT NOT NULL, last_event BIGINT NOT NULL, last_other BIGINT NOT NULL
+);
+
+-- Where the site was last written, by which a restored one is known. PostgreSQL has one row here.
+-- A SQLite site has none, and a backup of it has one.
+CREATE TABLE origin (
+    seal TEXT NOT NULL, server_started DOUBLE PRECISION, last_event BIGINT,
+    cluster BIGINT, timeline BIGINT, base_backup DOUBLE PRECISION
 );
 
 -- Every version of every definition. A scope other than 0 is private to one `rota run`.
@@ -31,6 +45,12 @@ CREATE TABLE definitions (
 );
 CREATE UNIQUE INDEX definitions_current ON definitions (scope, kind, name) WHERE retired IS NULL;
 CREATE INDEX definitions_versions ON definitions (kind, name, id);
+
+-- What each applied version mentions, such as the jobs that it calls.
+CREATE TABLE definition_keys (
+    key TEXT NOT NULL, value TEXT NOT NULL, definition BIGINT NOT NULL,
+    PRIMARY KEY (key, value, definition)
+);
 
 -- Where each schedule has got to. No firing up to `fired_until` is ever made again.
 CREATE TABLE schedules (
@@ -62,14 +82,14 @@ CREATE TABLE waits (
 CREATE INDEX waits_run ON waits (run);
 
 CREATE TABLE live ({_RUN_COLUMNS});
-CREATE INDEX live_ready ON live (lane, priority DESC, id) WHERE status = 'queued';
+CREATE INDEX live_ready ON live (routing_key, priority DESC, id) WHERE status = 'queued';
 CREATE INDEX live_wake ON live (wake) WHERE wake IS NOT NULL;
 CREATE INDEX live_node ON live (node) WHERE node IS NOT NULL;
 CREATE INDEX live_stop ON live (node) WHERE stop IS NOT NULL;
 CREATE INDEX live_schedule ON live (schedule, id) WHERE schedule IS NOT NULL;
 CREATE INDEX live_parent ON live (parent, id) WHERE parent IS NOT NULL;
 CREATE INDEX live_question ON live (id) WHERE reason = 'question';
-CREATE INDEX live_outside ON live (queue) WHERE phase IS NOT NULL;
+CREATE INDEX live_external ON live (queue) WHERE phase IS NOT NULL;
 CREATE INDEX live_pin ON live (pin, id) WHERE pin IS NOT NULL;
 CREATE INDEX live_root ON live (root, id) WHERE root IS NOT NULL;
 
@@ -103,12 +123,16 @@ CREATE TABLE passes (
     started DOUBLE PRECISION, finished DOUBLE PRECISION, message TEXT, handler TEXT, loop TEXT,
     PRIMARY KEY (run, number)
 );
-CREATE TABLE calls (
-    run BIGINT NOT NULL, pass BIGINT NOT NULL, position BIGINT NOT NULL, name TEXT NOT NULL,
-    status TEXT NOT NULL, reason TEXT, child BIGINT, return_code BIGINT, outputs TEXT,
-    unmet BIGINT NOT NULL, data TEXT, PRIMARY KEY (run, pass, position)
-);
+CREATE TABLE calls ({_CALL_COLUMNS});
 CREATE INDEX calls_ready ON calls (run, pass, status, position) WHERE status = 'ready';
+CREATE TABLE undo_calls ({_CALL_COLUMNS});
+CREATE INDEX undo_calls_ready ON undo_calls (run, pass, status, position) WHERE status = 'ready';
+
+-- Runs that are `unknown` and may still be at work. Each holds up its schedule.
+CREATE TABLE strays (
+    run BIGINT PRIMARY KEY, root BIGINT NOT NULL, schedule TEXT NOT NULL, node BIGINT,
+    gone_by DOUBLE PRECISION, told BIGINT NOT NULL
+);
 
 -- Who holds each lock, and who waits for it. `parent` is set for a waiter below a holder.
 CREATE TABLE holds (
@@ -137,12 +161,18 @@ CREATE INDEX deadlines_due ON deadlines (look_at);
 CREATE INDEX deadlines_run ON deadlines (run, schedule, date);
 
 -- Short calls that nodes make beside their slots: to adapters, listeners and people.
-CREATE TABLE errands (
-    id BIGINT PRIMARY KEY, kind TEXT NOT NULL, lane TEXT NOT NULL, line TEXT NOT NULL, run BIGINT,
-    data TEXT NOT NULL, due DOUBLE PRECISION, node BIGINT, claim BIGINT, tries BIGINT NOT NULL
+CREATE TABLE outbox (
+    id BIGINT PRIMARY KEY, kind TEXT NOT NULL, routing_key TEXT NOT NULL, channel TEXT NOT NULL,
+    run BIGINT, data TEXT NOT NULL, due DOUBLE PRECISION, node BIGINT, claim BIGINT,
+    tries BIGINT NOT NULL
 );
-CREATE INDEX errands_due ON errands (due, id) WHERE due IS NOT NULL;
-CREATE INDEX errands_node ON errands (node) WHERE node IS NOT NULL;
+CREATE INDEX outbox_due ON outbox (due, id) WHERE due IS NOT NULL;
+CREATE INDEX outbox_node ON outbox (node) WHERE node IS NOT NULL;
+
+-- How many notifications of one sort have come in quick succession, and the digest of the rest.
+CREATE TABLE storms (
+    key TEXT PRIMARY KEY, count BIGINT NOT NULL, last DOUBLE PRECISION NOT NULL, digest BIGINT
+);
 
 CREATE TABLE variables (name TEXT PRIMARY KEY, value TEXT NOT NULL, version BIGINT NOT NULL);
 
@@ -168,9 +198,10 @@ CREATE TABLE logs (
 );
 
 -- Users and tokens share one space of names. No secret is stored, only its hash.
+-- `actor` is the name under which one acts and owns, where an earlier holder has used its own.
 CREATE TABLE accounts (
     name TEXT PRIMARY KEY, kind TEXT NOT NULL, role TEXT NOT NULL, jobs TEXT, signals TEXT NOT NULL,
-    secret TEXT, created DOUBLE PRECISION NOT NULL, expires DOUBLE PRECISION
+    secret TEXT, created DOUBLE PRECISION NOT NULL, expires DOUBLE PRECISION, actor TEXT
 );
 CREATE INDEX accounts_secret ON accounts (secret);
 CREATE TABLE logins (
@@ -185,35 +216,7 @@ CREATE TABLE nodes (
     id BIGINT PRIMARY KEY, host TEXT NOT NULL, pid BIGINT NOT NULL, slots BIGINT NOT NULL,
     queues TEXT NOT NULL, private BIGINT NOT NULL, lease DOUBLE PRECISION NOT NULL,
     state TEXT NOT NULL, started DOUBLE PRECISION NOT NULL, seen DOUBLE PRECISION NOT NULL,
-    beat BIGINT NOT NULL, lacks TEXT NOT NULL
+    beat BIGINT NOT NULL, lacks TEXT NOT NULL, machine TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX nodes_live ON nodes (id) WHERE state IN ('active', 'draining')
 """
-
-_FORMAT_2 = """
--- Runs that are `unknown` and may still be at work. Each holds up its schedule.
-CREATE TABLE strays (
-    run BIGINT PRIMARY KEY, root BIGINT NOT NULL, schedule TEXT NOT NULL, node BIGINT,
-    gone_by DOUBLE PRECISION, told BIGINT NOT NULL
-);
-
--- Where the site was last written, by which a restored one is known. PostgreSQL has one row here.
--- A SQLite site has none, and a backup of it has one.
-CREATE TABLE origin (
-    seal TEXT NOT NULL, server_started DOUBLE PRECISION, last_event BIGINT,
-    cluster BIGINT, timeline BIGINT, base_backup DOUBLE PRECISION
-);
-
--- What tells a node's machine, boot and set of process ids from others.
-ALTER TABLE nodes ADD COLUMN machine TEXT NOT NULL DEFAULT '';
-
--- The name under which an account acts and owns, where an earlier holder has used its own.
-ALTER TABLE accounts ADD COLUMN actor TEXT;
-
--- How many notifications of one sort have come in quick succession, and the digest of the rest.
-CREATE TABLE storms (
-    key TEXT PRIMARY KEY, count BIGINT NOT NULL, last DOUBLE PRECISION NOT NULL, digest BIGINT
-)
-"""
-
-MIGRATIONS = [_FORMAT_1, _FORMAT_2]

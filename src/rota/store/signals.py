@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from rota.model.runs import Record
+from rota.model.runs import RunRow
 from rota.store import runs
 from rota.store.connection import Row
-from rota.store.database import Transaction, Writing
+from rota.store.transactions import Transaction, Writing
 
 FILE = "/"  # in `waits`, stands for any file; no signal can have this name
 
@@ -35,9 +35,8 @@ def every_wanted(tx: Transaction) -> list[str]:
 
 
 def hear(tx: Transaction, schedule: str, date: str, name: str, at: float) -> None:
-    tx.execute(
-        "INSERT INTO heard VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", schedule, date, name, at
-    )
+    columns = ["schedule", "date", "signal", "at"]
+    tx.insert("heard", columns, [(schedule, date, name, at)], "ON CONFLICT DO NOTHING")
 
 
 def heard(tx: Transaction, schedule: str, dates: list[str] | None = None) -> list[Row]:
@@ -65,29 +64,29 @@ def forget(tx: Transaction, schedule: str, pairs: Iterable[tuple[str, str]]) -> 
 
 
 def keep(tx: Writing, name: str, date: str) -> None:
-    tx.execute("INSERT INTO signals VALUES (?, ?, ?, ?)", name, date, tx.new_id(), tx.now)
+    tx.insert("signals", ["name", "date", "id", "at"], [(name, date, tx.new_id(), tx.now)])
 
 
 def was_sent(tx: Transaction, name: str, date: str) -> bool:
     return bool(tx.value("SELECT 1 FROM signals WHERE name = ? AND date = ? LIMIT 1", name, date))
 
 
-def take_undated(tx: Transaction, name: str) -> bool:
-    first = tx.value("SELECT min(id) FROM signals WHERE name = ? AND date = ''", name)
-    if first is not None:
-        tx.execute("DELETE FROM signals WHERE name = ? AND date = '' AND id = ?", name, first)
-    return first is not None
+def use_undated(tx: Transaction, name: str) -> None:
+    """Use up the oldest signal of this name that has no date."""
+    undated = "name = ? AND date = ''"
+    oldest = f"SELECT min(id) FROM signals WHERE {undated}"
+    tx.execute(f"DELETE FROM signals WHERE {undated} AND id = ({oldest})", name, name)
 
 
 def job_has_ended(tx: Transaction, job: str, date: str, statuses: list[str]) -> bool:
     """A job's own signals are not stored: its history says the same."""
     where = "date = ? AND job = ? AND status IN (?*) AND parent IS NULL"
     return any(
-        "private" not in run.state for run in runs.select(tx, "runs", where, date, job, statuses)
+        not run.origin.private for run in runs.select(tx, "runs", where, date, job, statuses)
     )
 
 
-def set_waits(tx: Transaction, run: Record, names: Sequence[str]) -> None:
+def set_waits(tx: Transaction, run: RunRow, names: Sequence[str]) -> None:
     end_waits(tx, [run.id])
     if names:
         tx.insert("waits", ["name", "date", "run"], [(name, run.date, run.id) for name in names])
@@ -97,9 +96,9 @@ def end_waits(tx: Transaction, ids: list[int]) -> None:
     tx.execute("DELETE FROM waits WHERE run IN (?*)", ids)
 
 
-def waiting(tx: Transaction, name: str, date: str = "") -> list[Record]:
+def waiting(tx: Transaction, name: str, date: str = "") -> list[RunRow]:
     """With no date, those of every date."""
-    inner, args = "SELECT run FROM waits WHERE name = ?", [name, date][: 1 + bool(date)]
+    where, args = ("name = ? AND date = ?", [name, date]) if date else ("name = ?", [name])
     return runs.select(
-        tx, "live", f"id IN ({inner}{' AND date = ?' * bool(date)}) ORDER BY id", *args
+        tx, "live", f"id IN (SELECT run FROM waits WHERE {where}) ORDER BY id", *args
     )

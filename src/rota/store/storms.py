@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import astuple, dataclass
 
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 
 @dataclass(slots=True)

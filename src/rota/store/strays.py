@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, dataclass, fields
 
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 
 @dataclass(slots=True)

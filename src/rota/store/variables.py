@@ -1,6 +1,6 @@
 """The site's named JSON values. Each write has a version that no other write ever had."""
 
-from rota.store.database import Transaction, Writing
+from rota.store.transactions import Transaction, Writing
 
 
 def read(tx: Transaction, name: str) -> tuple[str | None, int]:
@@ -21,4 +21,4 @@ def count_others(tx: Transaction, names: list[str]) -> int:
 def write(tx: Writing, name: str, value: str | None) -> None:
     tx.execute("DELETE FROM variables WHERE name = ?", name)
     if value is not None:
-        tx.execute("INSERT INTO variables VALUES (?, ?, ?)", name, value, tx.new_id())
+        tx.insert("variables", ["name", "value", "version"], [(name, value, tx.new_id())])

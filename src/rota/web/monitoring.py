@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from starlette.responses import PlainTextResponse
 
-from rota.model.runs import FINAL, STATUSES
+from rota.model.statuses import FINAL, STATUSES
 from rota.operations import measuring
 from rota.operations.session import Session
 from rota.web.api import Caller

@@ -2,23 +2,24 @@
 
 from typing import Any
 
-from rota.engine import creation
-from rota.engine.catalog import JobRef
 from rota.engine.chains.chain import Chain
+from rota.engine.definitions.catalog import JobRef
+from rota.engine.runs import create
 from rota.errors import InvalidError
 from rota.model import parameters
 from rota.model.encoding import to_json
 from rota.model.expressions import render
 from rota.model.jobs import Call
 from rota.model.limits import MAX_STEP_BYTES
-from rota.model.runs import Record
+from rota.model.runs import RunRow
+from rota.model.structs import to_plain
 from rota.model.values import Param, bind
 
 _LARGE = 256  # bytes of JSON; a smaller value costs less to copy than to look up
 
 
-def give(chain: Chain, call: Call, child: Record, called: JobRef, scope: dict[str, Any]) -> None:
-    if refusal := chain.state.get("too_large"):
+def give(chain: Chain, call: Call, child: RunRow, called: JobRef, scope: dict[str, Any]) -> None:
+    if refusal := chain.state.too_large:
         raise InvalidError(refusal)
     given, inherited = render(call.with_, scope), {} if call.job else scope["params"]
     shared = {
@@ -32,11 +33,11 @@ def give(chain: Chain, call: Call, child: Record, called: JobRef, scope: dict[st
         called.spec.timezone,
         {} if call.job else chain.params,
     )
-    creation.fill(chain.change, child, called, own, scope, shared)
+    create.fill(chain.change, child, called, own, scope, shared)
     _require_room(chain, child)
 
 
-def give_to_undo(chain: Chain, child: Record, job: JobRef, stored: dict[str, Any]) -> None:
+def give_to_undo(chain: Chain, child: RunRow, job: JobRef, stored: dict[str, Any]) -> None:
     """An undo takes what it declares of the parameters that were stored for the failed call."""
     values, declared = dict(stored), job.spec.params
     sources = parameters.take_shared(values)
@@ -48,7 +49,7 @@ def give_to_undo(chain: Chain, child: Record, job: JobRef, stored: dict[str, Any
     }
     rest = {name: param for name, param in declared.items() if name not in shared}
     own = bind(rest, {}, job.spec.timezone, values)
-    creation.fill(chain.change, child, job, own, shared=shared)
+    create.fill(chain.change, child, job, own, shared=shared)
 
 
 def _fits(chain: Chain, source: str, param: Param) -> bool:
@@ -66,22 +67,20 @@ def _source(chain: Chain, param: Param, value: Any, is_given: bool) -> str | Non
 
 
 def _large_params(chain: Chain) -> dict[str, Any]:
-    kept = chain.kept
-    if "large" not in kept:
+    memo = chain.memo
+    if "large" not in memo:
         values = chain.scope(launching=True)["params"]
-        kept["large"] = {k: v for k, v in values.items() if len(to_json(v)) > _LARGE}
-    return kept["large"]  # type: ignore[no-any-return]
+        memo["large"] = {k: v for k, v in values.items() if len(to_json(v)) > _LARGE}
+    return memo["large"]  # type: ignore[no-any-return]
 
 
-def _require_room(chain: Chain, child: Record) -> None:
+def _require_room(chain: Chain, child: RunRow) -> None:
     """The first call shows what the rest would take, so a loop is refused before it starts."""
-    calls = chain.state["ready"] + chain.state.get("open", 0)
-    filled = child.state.get("filled")
-    size = len(child.params) + (len(to_json(filled)) if filled else 0)
+    calls = chain.state.ready_calls + chain.state.open_calls
+    size = len(child.params) + (len(to_json(to_plain(child.filled))) if child.filled else 0)
     if size * calls > MAX_STEP_BYTES:
-        child.params = "{}"
-        child.state.pop("filled", None)
-        chain.state["too_large"] = refusal = (
+        child.params, child.filled = "{}", None
+        chain.state.too_large = refusal = (
             f"{calls:,} calls with {size:,} bytes of parameters and expressions each would exceed "
             f"a step's {MAX_STEP_BYTES // 2**20} MB. Hand on a parameter whole, or use a file."
         )

@@ -1,89 +1,109 @@
-"""A chain's run that is under way, and what its state holds.
-
-todo     what is left to do, the first thing first; each is a verb of `progress` and its arguments
-step     the index of the step that it is at, and `pass` the number of that pass
-starts   how often each step has started
-open     how many calls it waits for, and `ready` how many more could start
-doubts   the calls that are `unknown` or hold one that is, each with its step's index
-keys     the keys of those calls, for when they are repeated
-first    where a rerun that keeps results begins
-too_large  why no further call of this pass can be given its parameters
-halted   a person stopped a call of this pass or said no, so `retries` does not apply
-"""
+"""A chain's run, with its definition and its state at hand."""
 
 from typing import Any
 
-from rota.engine import creation
 from rota.engine.chains.results import Lazy, step_result, step_under_way
-from rota.engine.change import Change
+from rota.engine.change import Change, fit
+from rota.engine.runs import create
+from rota.model.chain_state import Task
 from rota.model.functions import CALENDARS
 from rota.model.jobs import Step
 from rota.model.loops import as_row
-from rota.model.runs import Record, Unfinished
-from rota.store import chains
+from rota.model.runs import RunRow
+from rota.model.statuses import Final, Unfinished, WaitReason
+from rota.store.chains import CallRow, PassEnd
 
 
 class Chain:
-    def __init__(self, change: Change, run: Record) -> None:
-        self.change, self.run, self.state = change, run, run.state
+    def __init__(self, change: Change, run: RunRow) -> None:
+        assert run.chain is not None
+        self.change, self.run, self.state = change, run, run.chain
         self.job = change.catalog.job_of(run)
         self.spec = self.job.spec
 
     @property
-    def step(self) -> Step:
-        return self.spec.steps[self.state["step"]]  # type: ignore[no-any-return]
+    def index(self) -> int:
+        """That of the step that it is at."""
+        assert self.state.step is not None
+        return self.state.step
 
     @property
-    def number(self) -> int:
-        return int(self.state.get("pass", 0))
+    def step(self) -> Step:
+        return self.spec.steps[self.index]
 
-    def plan(self, *todo: list[Any]) -> None:
-        self.state["todo"] = list(todo)
+    @property
+    def pass_number(self) -> int:
+        return self.state.pass_number
+
+    @property
+    def todo(self) -> tuple[Task, ...]:
+        return self.state.todo or ()
+
+    def plan(self, *todo: Task) -> None:
+        self.state.todo = todo
+
+    def drop_task(self) -> None:
+        self.plan(*self.todo[1:])
 
     def rest(
         self,
         status: Unfinished,
-        reason: str | None = None,
+        reason: WaitReason | None = None,
         message: str | None = None,
         until: float | None = None,
     ) -> None:
-        instants = [each for each in (until, self.state.get("ends_by")) if each is not None]
+        """Leave it in this status, until something happens or its timeout comes."""
+        instants = [each for each in (until, self.run.this_attempt.ends_by) if each is not None]
         self.run.message = None
-        self.change.move(self.run, status, reason, min(instants, default=None), message)
+        self.change.move(
+            self.run, status, reason, wake=min(instants, default=None), message=message
+        )
 
-    def calls(self) -> list[chains.CallRow]:
-        return chains.calls_of(self.change.tx, self.run.id, self.number)
+    def calls(self, *, undo: bool = False) -> list[CallRow]:
+        """Those of its present pass."""
+        return self.change.chains.calls_of(self.run.id, self.pass_number, undo=undo)
+
+    def end_pass(
+        self, status: Final, message: str | None = None, handler: str | None = None
+    ) -> None:
+        now, run = self.change.now, self.run.id
+        self.change.chains.end_pass(
+            PassEnd(status, now, fit(message), handler, run, self.pass_number)
+        )
 
     def scope(self, *, launching: bool = False) -> dict[str, Any]:
         """The names of its expressions. Those of a pass's calls are read once for all its rows."""
-        tx, run, kept = self.change.tx, self.run, self.kept if launching else {}
-        if "names" not in kept:
-            kept["names"] = creation.scope(self.change, run, self.job)
-            del kept["names"][CALENDARS]  # it reads through this transaction
-            kept["names"] |= {"row": as_row(self.state["row"])} if "row" in self.state else {}
+        tx, run = self.change.tx, self.run
+        memo = self.memo if launching else {}
+        if "names" not in memo:
+            memo["names"] = create.scope(self.change, run, self.job)
+            del memo["names"][CALENDARS]  # It reads through this transaction, so cannot be kept.
+            if run.origin.row is not None:
+                memo["names"]["row"] = as_row(run.origin.row.value)
         ended = Lazy(
             self.spec.step_numbers,
             lambda name: step_result(tx, run.id, name),
-            kept.setdefault("steps", {}),
+            memo.setdefault("steps", {}),
         )
 
         def result(name: str) -> Any:
             if launching and name == self.step.name and self.step.dependents:
-                return step_under_way(tx, run.id, self.number, self.step)
+                return step_under_way(tx, run.id, self.pass_number, self.step)
             return ended[name]
 
         return {
-            **kept["names"],
+            **memo["names"],
             "steps": Lazy(self.spec.step_numbers, result),
             CALENDARS: lambda name: self.change.catalog.days(name, self.job.scope),
         }
 
     @property
-    def kept(self) -> dict[str, Any]:
-        return self.change.catalog.scratch(self.run.id, (self.number, self.state.get("mended")))
+    def memo(self) -> dict[str, Any]:
+        """What is costly to read is kept here from one transaction to the next, for one pass."""
+        return self.change.catalog.scratch(self.run.id, (self.pass_number, self.state.late_repairs))
 
     @property
     def params(self) -> dict[str, Any]:
-        if "params" not in self.kept:
-            self.kept["params"] = self.change.params.values(self.run)
-        return self.kept["params"]  # type: ignore[no-any-return]
+        if "params" not in self.memo:
+            self.memo["params"] = self.change.params.values(self.run)
+        return self.memo["params"]  # type: ignore[no-any-return]

@@ -7,7 +7,7 @@ from rota.model.jobs import Step
 from rota.model.outputs import guarded, read_copy
 from rota.store import chains
 from rota.store.chains import CallRow
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 
 class Lazy(Mapping[str, Any]):
@@ -72,11 +72,8 @@ def step_under_way(tx: Transaction, run: int, number: int, step: Step) -> Lazy:
 
 
 def _call_result(row: CallRow, outputs: Mapping[str, Any]) -> dict[str, Any]:
-    status = (
-        "pending" if row.status == "ready" else "running" if row.status == "open" else row.status
-    )
     return {
-        "status": status,
+        "status": {"ready": "pending", "open": "running"}.get(row.status, row.status),
         "return_code": row.return_code,
         "outputs": outputs,
     }

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rota.model.runs import FINAL, Cause, Status
+from rota.model.statuses import FINAL, Cause, Reason, Status
 from rota.model.unreadable import BAD_DATA, cause_of
 
 
@@ -55,7 +55,7 @@ class Run:
     job: str
     version: int | None  # None for the private definitions of `rota run`
     status: Status
-    reason: str | None
+    reason: Reason | None
     message: str | None
     date: dt.date
     params: dict[str, Any]
@@ -87,6 +87,18 @@ class Run:
     @property
     def ended(self) -> bool:
         return self.status in FINAL
+
+
+def status_notes(run: Run) -> str:
+    """What qualifies its status, as in `skipped (missed, 3 firings)`."""
+    notes: list[str] = [run.reason] if run.reason else []
+    if run.warning:
+        notes.append("warning")
+    if run.forced:
+        notes.append("forced")
+    if run.count > 1:
+        notes.append(f"{run.count:,} firings")
+    return ", ".join(notes)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from rota.operations.rehearsal.what_if import WhatIf
 from rota.operations.rehearsal.world import World
 from rota.operations.viewing import detailed
 from rota.store import events, history
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 ANY_NUMBER = 4096  # of slots
 

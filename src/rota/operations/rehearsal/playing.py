@@ -8,8 +8,9 @@ from functools import partial
 from itertools import groupby
 
 from rota.definitions.checks import Specs
-from rota.engine import applying, firing
+from rota.engine.definitions.apply import new_draft, store_drafts
 from rota.engine.engine import Engine, Settings
+from rota.engine.schedules import fire
 from rota.errors import InvalidError, NotFoundError, did_you_mean
 from rota.model import planning
 from rota.model.planning import Standing
@@ -25,7 +26,7 @@ from rota.operations.rehearsal.world import World
 from rota.operations.session import Session
 from rota.store import definitions, history, nodes, schedules
 from rota.store.database import Database
-from rota.store.schedules import Cursor
+from rota.store.schedules import ScheduleRow
 from rota.timing import rules
 from rota.timing.durations import parse_duration
 from rota.timing.ticks import TICK
@@ -90,13 +91,11 @@ def _install(
 ) -> list[tuple[float, list[str]]]:
     """Gives the end of the period in each zone, and the schedules that stop firing then."""
     with session.change() as change:
-        applying.store(
-            change, [applying.draft(*key, spec) for key, spec in script.specs.items()], []
-        )
+        store_drafts(change, [new_draft(*key, spec) for key, spec in script.specs.items()], [])
         definitions.backdate(change.tx, "blackout", carried.anchors)
         cursors, ends, total = schedules.every(change.tx), [], 0
         for cursor in cursors:
-            timetable = firing.timetable_of(change, cursor)
+            timetable = fire.timetable_of(change, cursor)
             after, until = planning.period(timetable, *days)
             cursor.anchor, cursor.fired_until = after + TICK, after
             if known := carried.schedules.get(cursor.name):
@@ -105,7 +104,7 @@ def _install(
                 _carry_on(
                     cursor, Standing(cursor.name, timetable, timetable.schedule.paused), after
                 )
-            firing.aim(change, cursor, timetable := firing.timetable_of(change, cursor))
+            fire.aim(change, cursor, timetable := fire.timetable_of(change, cursor))
             ends.append((until + TICK, cursor.name))
             total += timetable.rule.count_between(after, until)
             if total > MAX_RUNS:
@@ -114,7 +113,7 @@ def _install(
     return [(end, [name for _, name in its]) for end, its in groupby(sorted(ends), lambda e: e[0])]
 
 
-def _carry_on(cursor: Cursor, known: Standing, after: float) -> None:
+def _carry_on(cursor: ScheduleRow, known: Standing, after: float) -> None:
     """Put the schedule where the plan has it as the period begins."""
     timetable, count = known.timetable, known.timetable.schedule.count
     cursor.state, cursor.fired = "paused" if known.paused else "active", known.fired

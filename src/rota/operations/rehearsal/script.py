@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from rota.engine.durations import USUAL, Durations, longest_path, share
+from rota.engine.deadlines.estimates import USUAL, Estimates, longest_path, share
 from rota.errors import InvalidError
 from rota.model.expressions import condition_source, expressions_in, references
 from rota.model.jobs import Job, Step
 from rota.model.spec import Spec
 from rota.store import runs
-from rota.store.database import Transaction
+from rota.store.transactions import Transaction
 
 _DROPPED = (
     *("call", "external", "env", "pass_env", "secrets", "stdin", "cwd", "user", "shell"),
@@ -36,7 +36,7 @@ class Part:
 class Script:
     def __init__(self, specs: Mapping[tuple[str, str], Spec], history: Transaction | None) -> None:
         self.jobs = {name: spec for (_, name), spec in specs.items() if isinstance(spec, Job)}
-        self._history, self._durations = history, Durations(history, self.jobs.__getitem__)
+        self._history, self._durations = history, Estimates(history, self.jobs.__getitem__)
         self.parts: dict[str, Part] = {}
         self.chains: dict[str, Job] = {}
         for name, job in sorted(self.jobs.items(), key=lambda each: not each[1].steps):

@@ -8,7 +8,7 @@ from typing import Any
 
 from rota.definitions.row_files import read_rows
 from rota.errors import InvalidError
-from rota.model.attempts import Attempt, Outcome, Report, Request
+from rota.model.attempts import Attempt, AttemptNumber, Outcome, Report, Request
 from rota.model.loops import Source
 from rota.operations.rehearsal.script import Part
 
@@ -50,13 +50,13 @@ class Pretending:
         self, stage: Stage, slots: int, parts: Mapping[str, Part], failing: Collection[str]
     ) -> None:
         self._stage, self._slots, self._parts, self._failing = stage, slots, parts, failing
-        self._going: set[tuple[int, int]] = set()
-        self._outside: set[tuple[int, int]] = set()
+        self._going: set[tuple[int, AttemptNumber]] = set()
+        self._external: set[tuple[int, AttemptNumber]] = set()
         self._reports: list[Report] = []
         self.played: set[str] = set()
 
     def free_slots(self) -> int:
-        return self._slots - len(self._going) + len(self._outside)
+        return self._slots - len(self._going) + len(self._external)
 
     def start(self, batches: Sequence[Sequence[Attempt]]) -> None:
         for (attempt,) in batches:  # only functions come several to a batch
@@ -68,10 +68,10 @@ class Pretending:
             elif name in self._failing:
                 outcome = outcome._replace(code=1, message="it was told to fail")
             elif part.loop:
-                self._reports.append(Request(*attempt[:2], attempt.number, "loop", part.loop))
+                self._reports.append(Request(*attempt[:2], attempt.ordinal, "loop", part.loop))
             self._going.add(attempt[:2])
             if part.outside:
-                self._outside.add(attempt[:2])
+                self._external.add(attempt[:2])
                 self._stage.at(self._stage.now, lambda: None)  # a step, to fill its slot again
             self.played.add(name)
             self._end_after(min(part.seconds, limit), outcome)
@@ -80,15 +80,15 @@ class Pretending:
         def end() -> None:
             if outcome[:2] in self._going:
                 self._going.remove(outcome[:2])
-                self._outside.discard(outcome[:2])
+                self._external.discard(outcome[:2])
                 self._reports.append(outcome)
 
         self._stage.at(self._stage.now + seconds, end)
 
-    def stop(self, run: int, attempt: int, *, force: bool) -> None:
+    def stop(self, run: int, attempt: AttemptNumber, *, force: bool) -> None:
         self._end_after(0, Outcome(run, attempt, "killed" if force else "canceled"))
 
-    def reply(self, run: int, attempt: int, value: Any) -> None:
+    def reply(self, run: int, attempt: AttemptNumber, value: Any) -> None:
         """No function is there to hear it."""
 
     def renew(self, until: float) -> None:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping
 from functools import partial
 
-from rota.engine import signalling, waiting
-from rota.engine.admission import admit
-from rota.engine.chains import progress
-from rota.model.runs import Record
+from rota.engine.chains import advance
+from rota.engine.gates import wait_for
+from rota.engine.gates.admit import admit
+from rota.engine.schedules import send_signal
+from rota.model.runs import RunRow
 from rota.model.schedules import Schedule
 from rota.model.triggers import TIME
 from rota.operations.rehearsal.script import Script
@@ -75,10 +76,10 @@ class World:
                 for signal in self.triggers[schedule]:
                     self._signal(signal, day)
 
-    def _supply(self, run: Record) -> None:
-        for name in _from_outside(set(run.state.get("waits", ())) - {signals.FILE}):
+    def _supply(self, run: RunRow) -> None:
+        for name in _from_outside(set(run.admission.awaited) - {signals.FILE}):
             self._signal(name, run.date)
-        if signals.FILE in run.state.get("waits", ()) and (signals.FILE, run.id) not in self._sent:
+        if signals.FILE in run.admission.awaited and (signals.FILE, run.id) not in self._sent:
             self._sent.add((signals.FILE, run.id))
             self._after(self._whose(run), "files", run.job, partial(self._deliver, run.id))
 
@@ -87,7 +88,7 @@ class World:
             self._sent.add((name, day))
             self._after(name, "signal", name, partial(self.send, name, day))
 
-    def _whose(self, run: Record) -> str:
+    def _whose(self, run: RunRow) -> str:
         return run.job if run.job in self._late else run.job.partition("/")[0]
 
     def _after(self, key: str, what: str, name: str, action: partial[None]) -> None:
@@ -111,21 +112,21 @@ class World:
 
     def send(self, name: str, day: str) -> None:
         with self._session.change() as change:
-            signalling.send(change, name, day)
+            send_signal.send(change, name, day)
 
     def _deliver(self, run_id: int) -> None:
         with self._session.change() as change:
             run = change.get([run_id])[run_id]
-            for each in waiting.conditions(change, run):
+            for each in wait_for.conditions(change, run):
                 if each.path and not run.ended:
-                    waiting.meet(change, run, each.number)
+                    wait_for.meet(run, each.number)
             if run.reason in ("signal", "file"):
                 admit(change, run)
 
     def _answer(self, run_id: int) -> None:
         with self._session.change() as change:
             if (run := change.get([run_id])[run_id]).reason == "question":
-                progress.answer(change, run, not self._says_no(run.job), None)
+                advance.answer(change, run, not self._says_no(run.job), None)
 
 
 def _from_outside(names: frozenset[str] | set[str]) -> set[str]:

@@ -48,15 +48,15 @@ def timeline(runs: Sequence[Run], now: datetime, zone: tzinfo) -> Timeline:
     return Timeline(None if by_day else ends, bars)
 
 
-class Durations(NamedTuple):
+class Estimates(NamedTuple):
     longest: float
     heights: dict[int, float]  # by run
 
 
-def durations(runs: Sequence[Run], now: datetime) -> Durations:
+def durations(runs: Sequence[Run], now: datetime) -> Estimates:
     seconds = {run.id: seconds_taken(run.started, run.finished, now) for run in runs}
     longest = max(seconds.values(), default=0.0)
     heights = {
         run: round(max(1.5, 100 * each / (longest or 1)), 1) for run, each in seconds.items()
     }
-    return Durations(longest, heights)
+    return Estimates(longest, heights)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from typing import Any, NamedTuple
 
-from rota.model.handlers import UNSUCCESSFUL, Handler
+from rota.model.handlers import Handler
+from rota.model.statuses import UNREMARKABLE, UNSUCCESSFUL
 from rota.model.views import CallView, Run, StepView
 
 MAX_STEPS = 300
@@ -15,7 +16,6 @@ MAX_CALLS = 40  # of a pass; those that need a look come first
 _MAX_LANES = 4
 BOX = 170, 34
 _PITCH = 208, 44
-_DULL = ("succeeded", "pending", "skipped", "queued")
 
 
 class Edge(NamedTuple):
@@ -123,7 +123,7 @@ def _pass(number: int, view: StepView, spec: Mapping[str, Any]) -> Pass:
     needs = {each["name"]: each.get("needs", {}) for each in declared}
     if len(calls) <= MAX_CALLS:
         return Pass(number, view, calls, "", _draw(calls, needs) if any(needs.values()) else None)
-    ranked = sorted(calls, key=lambda call: call.status in _DULL)
+    ranked = sorted(calls, key=lambda call: call.status in UNREMARKABLE)
     counts = Counter(call.status for call in ranked[MAX_CALLS:])
     rest = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     return Pass(number, view, ranked[:MAX_CALLS], rest, None)
@@ -178,10 +178,10 @@ def _add_arcs(boxes: list[Box], first: str) -> None:
     for source, target in sorted(ends, key=lambda pair: (abs(pair[0] - pair[1]), pair)):
         span = range(min(source, target), max(source, target) + 1)
         free = (n for n in range(_MAX_LANES) if not any((row, n) in taken for row in span))
-        if (lane := next(free, None)) is None:
+        if (routing_key := next(free, None)) is None:
             continue
         for row in span:
-            taken.add((row, lane))
+            taken.add((row, routing_key))
             piece = {span[0]: "top", span[-1]: "bottom"}.get(row, "through")
             piece = "self" if source == target else piece
-            boxes[row].arcs.append(f"{piece} lane-{lane}{' head' * (row == target)}")
+            boxes[row].arcs.append(f"{piece} lane-{routing_key}{' head' * (row == target)}")

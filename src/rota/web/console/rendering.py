@@ -10,7 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse, Response
 
 from rota.errors import InvalidError
-from rota.model.runs import FINAL
+from rota.model.statuses import FINAL
+from rota.model.views.runs import status_notes
 from rota.operations import accounts, blackouts, cluster, planning, queries, site, variables
 from rota.operations.access import may
 from rota.operations.session import Session
@@ -59,7 +60,8 @@ _TEMPLATES.globals |= {"link": link, "job_link": job_link, "ACTIONS": ACTIONS, "
 _TEMPLATES.filters |= {
     "span": rough_duration,
     "coarse": wording.coarse,
-    "notes": wording.notes,
+    "notes": status_notes,
+    "zone_of": wording.zone_of,
     "pairs": wording.pairs,
     "value": wording.value_text,
     "yaml": wording.as_yaml,

@@ -8,13 +8,13 @@ from starlette.responses import RedirectResponse, StreamingResponse
 
 from rota.client import Client
 from rota.errors import UnreadableError
-from rota.model.runs import STATUSES
-from rota.operations import events, explaining, logs, queries, repair
+from rota.model.statuses import STATUSES
+from rota.operations import allowed, events, explaining, logs, queries, repair
 from rota.operations.access import may
 from rota.operations.queries import MAX_PAGE, Search
 from rota.web import streams
 from rota.web.console import charts, graph
-from rota.web.console.actions.on_runs import fitting
+from rota.web.console.actions.on_runs import buttons
 from rota.web.console.exports import export
 from rota.web.console.rendering import Visit, plain_json, render
 from rota.web.console.visits import Visitor, visitor
@@ -98,7 +98,7 @@ def run_page(
         request,
         "run",
         run=run,
-        actions=fitting(run, outlook),
+        actions=buttons(allowed.of_run(session, run.id)),
         outlook=outlook,
         why=explaining.why_run(session, run.id) if insider else None,
         graph=drawn,

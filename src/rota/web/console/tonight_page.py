@@ -6,11 +6,11 @@ from fastapi import APIRouter, Request, Response
 from starlette.responses import RedirectResponse
 
 from rota.model.views import Run
-from rota.operations import explaining, queries, site
+from rota.operations import allowed, explaining, queries, site
 from rota.operations.access import may
 from rota.operations.queries import Search
 from rota.operations.session import Session
-from rota.web.console.actions.on_runs import fitting
+from rota.web.console.actions.on_runs import buttons
 from rota.web.console.paging import paged
 from rota.web.console.rendering import Visit, link, render
 from rota.web.console.visits import Visitor
@@ -28,14 +28,16 @@ def tonight(request: Request, session: Visitor) -> Response:
     waits = [run for run in now.active if run.status in ("held", "waiting", "queued")]
     done = Search(status=("succeeded", "skipped", "canceled"), since=since, top=True)
     finished = queries.page(session, done, limit=_FINISHED + 1)
+    last_tries = {run.id: _last_try(session, run) for run in now.trouble}
+    allowed_now = allowed.of_runs(session, [run.id for run in last_tries.values()])
     return render(
         request,
         "tonight",
         now=now,
         waits=waits,
         reasons={run.id: _unmet(session, run) for run in waits},
-        last_tries={run.id: _last_try(session, run) for run in now.trouble},
-        fitting=fitting,
+        last_tries=last_tries,
+        buttons={run: buttons(actions) for run, actions in allowed_now.items()},
         finished=finished[:_FINISHED],
         more_finished=len(finished) > _FINISHED,
     )

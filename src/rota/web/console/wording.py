@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from rota.model.views import Run
+from rota.model.schedules import Schedule
 from rota.timing.durations import rough_duration
 from rota.timing.horizon import shown_in
 
@@ -42,11 +42,8 @@ def seconds_taken(started: datetime | None, finished: datetime | None, now: date
     return max(0.0, (finished or now).timestamp() - started.timestamp()) if started else 0.0
 
 
-def notes(run: Run) -> str:
-    """What qualifies its status."""
-    words = [run.reason, "warning" * run.warning, "forced" * run.forced]
-    words.append(f"{run.count:,} firings" * (run.count > 1))
-    return ", ".join(filter(None, words))
+def zone_of(schedule: dict[str, Any]) -> str:
+    return str(Schedule.value_in(schedule, "timezone"))
 
 
 def as_json(value: Any) -> str:

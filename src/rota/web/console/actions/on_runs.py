@@ -1,18 +1,18 @@
 """Starting runs, and what an operator does to one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from rota.errors import StateError
-from rota.model.handlers import UNSUCCESSFUL
 from rota.model.listing import some_of
+from rota.model.statuses import UNSUCCESSFUL, RunAction
 from rota.model.views import Run
-from rota.model.views.repair import RepairOutlook
+from rota.model.views.runs import status_notes
 from rota.operations import control, queries, repair, site, submitting
 from rota.operations.access import OPERATORS
 from rota.operations.session import Session
-from rota.web.console import forms, wording
+from rota.web.console import forms
 from rota.web.console.actions.action import REASON, Action, Fields
 from rota.web.console.forms import Field
 
@@ -44,7 +44,7 @@ def _submit(session: Session, job: str, params: dict[str, Any] | None = None, **
 
 
 def _described(run: Run) -> Field:
-    status = ", ".join(filter(None, [run.status, wording.notes(run)]))
+    status = ", ".join(filter(None, [run.status, status_notes(run)]))
     which = f"{run.job} ({run.description})" if run.description else run.job
     return forms.note(f"{which} for {run.date}: {status}")
 
@@ -172,7 +172,7 @@ ACTIONS = {
         repair.finish,
         "Finish",
         "Finish run {}",
-        "Say that its outside work is over.",
+        "Say that its external work is over.",
         "Finished",
         _on_run(Field("failed", "The work failed", "check"), _OUTPUTS, REASON),
         call=_finish,
@@ -228,27 +228,6 @@ ACTIONS = {
 }
 
 
-def fitting(run: Run, outlook: RepairOutlook | None = None) -> list[str]:
-    """The buttons that are worth showing. The operations have the last word."""
-    if run.ended:
-        broken = run.status in UNSUCCESSFUL
-        superseded = outlook is not None and outlook.superseded is not None
-        shown = {
-            "rerun": not (broken and run.rerun) and not superseded,
-            "set-ok": broken and not run.rerun and not superseded,
-            "release": run.in_doubt,
-            "remove": run.parent is None,
-        }
-    else:
-        pausable = run.steps is not None or (run.external is not None and run.external.can_suspend)
-        unstarted = run.status != "running" and run.reason not in ("children", "external")
-        shown = {
-            "release": run.status == "held"
-            or run.reason == "blackout"
-            or run.phase == "start_error",
-            "finish": run.reason == "external",
-            "hold": run.status != "held" and (pausable or unstarted),
-            "cancel": True,
-            "kill": run.started is not None,
-        }
-    return [name for name, fits in shown.items() if fits]
+def buttons(actions: Sequence[RunAction]) -> list[str]:
+    """The names of their buttons. Yes and No stand beside the question instead."""
+    return [action.replace("_", "-") for action in actions if action != "answer"]

@@ -5,7 +5,8 @@ import socket
 from typing import Any, get_args
 
 from rota.errors import NotFoundError
-from rota.model.runs import Unfinished
+from rota.model.jobs import Job
+from rota.model.statuses import Unfinished
 from rota.model.values import Param
 from rota.model.views import BlackoutView, ScheduleView
 from rota.operations import blackouts, cluster, queries, scheduling, site, variables
@@ -81,7 +82,7 @@ def _amend_blackout(session: Session, name: str, keys: dict[str, Any]) -> Blacko
 
 
 def _of_log_level(session: Session, job: str) -> Fields:
-    level = site.get_job(session, job).definition.get("log_level", "info")
+    level = Job.value_in(site.get_job(session, job).definition, "log_level")
     return [Field("level", "Level", "choice", required=True, choices=LEVELS, value=level)]
 
 

@@ -1,0 +1,88 @@
+"""What follows from the end of a run, in the transaction that ended it."""
+
+from collections import defaultdict
+
+from rota.engine.chains import advance as chain_advance
+from rota.engine.chains import calls
+from rota.engine.change import Change
+from rota.engine.deadlines import monitor
+from rota.engine.external import advance as external_advance
+from rota.engine.gates import wait_for
+from rota.engine.gates.admit import admit_next_in_turn
+from rota.engine.isolation import damaged_state, set_aside
+from rota.engine.isolation.attend import attend, attend_all
+from rota.engine.locks import holders, line
+from rota.engine.runs import control, finish, strays
+from rota.engine.schedules import fire, send_signal
+from rota.model.runs import RunRow
+
+
+def conclude(change: Change) -> None:
+    """One ending can cause others, so this goes in waves until none is left."""
+    while change.ended or change.locks.stirred or change.made or change.freed_schedules:
+        made, change.made = change.made, []
+        attend_all(change, monitor.watch_new_runs, made, set_aside.deadline_of)
+        wave, change.ended = change.ended, []
+        attend_all(change, damaged_state.rebuild, wave)
+        attend_all(change, _give_up_locks, wave)
+        attend_all(change, strays.record, wave)
+        _tell_parents(change, wave)
+        attend_all(change, _stop_bound_children, wave)
+        attend_all(change, wait_for.forget, wave)
+        attend_all(change, monitor.close, wave, set_aside.deadline_of)
+        _free_schedules(change, wave)
+        attend_all(change, send_signal.announce_endings, wave)
+        line.grant(change)
+
+
+def _give_up_locks(change: Change, wave: list[RunRow]) -> None:
+    for run in wave:
+        has_any = run.admission.locks_held or run.admission.in_line
+        # Work that may still be going on keeps its locks.
+        if has_any and run.ended and not run.in_doubt:
+            holders.give_up(change, run)
+
+
+def _stop_bound_children(change: Change, wave: list[RunRow]) -> None:
+    for run in wave:
+        if run.history.has_bound_children and run.status in ("killed", "canceled"):
+            control.stop_bound_children(change, run)
+
+
+def _free_schedules(change: Change, wave: list[RunRow]) -> None:
+    freed, change.freed_schedules = change.freed_schedules, set()
+    if names := sorted(freed | {run.schedule for run in wave if run.schedule}):
+        admit_next_in_turn(change, names)
+        fire.restart_delays(change, names)
+
+
+def _tell_parents(change: Change, wave: list[RunRow]) -> None:
+    children_of: dict[int, list[RunRow]] = defaultdict(list)
+    for run in wave:
+        if run.parent is not None:
+            children_of[run.parent].append(run)
+    parents = list(change.get(children_of).values())
+    for parent in parents:
+        if parent.reason != "set_aside":
+            attend(change, _tell_parent, parent, children_of[parent.id])
+    # Chains move on only once all have heard, so that their rows are read and written together.
+    heard = [parent for parent in parents if parent.chain and parent.reason != "set_aside"]
+    change.chains.preload_ended_passes(heard)
+    for parent in heard:
+        attend(change, chain_advance.advance, parent)
+    for parent in parents:
+        if parent.reason == "set_aside":
+            attend(change, calls.take_ends_for_rerun, parent, children_of[parent.id])
+            if strays.is_idle_chain(change, parent):
+                strays.let_go(change, parent.id)
+
+
+def _tell_parent(change: Change, parent: RunRow, children: list[RunRow]) -> None:
+    if parent.chain is not None:
+        calls.take_ends(change, parent, children)
+    elif parent.under_way == "external":
+        external_advance.handler_ended(change, parent, children)
+    elif parent.under_way == "process" and not parent.ended:
+        change.tx.wakes = True  # Its function may be waiting, on another node.
+    elif (parent.status, parent.reason) == ("waiting", "children"):
+        finish.await_children(change, parent)

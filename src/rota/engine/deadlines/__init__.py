@@ -1,0 +1,1 @@
+"""Watches deadlines, and forecasts when work will end."""

@@ -1,0 +1,36 @@
+"""Opens the deadline of a run that a trigger has yet to make."""
+
+from rota.engine.change import Change
+from rota.model.jobs import Job
+from rota.store import deadlines, history
+from rota.store.deadlines import DeadlineRow
+
+
+def open_deadline(change: Change, job: str, schedule: str, day: str, due: float) -> None:
+    tx, spec = change.tx, change.catalog.called_job(job).spec
+    if spec.deadline is None or deadlines.awaiting(tx, schedule, day):
+        return
+    latest = history.page(tx, history.Filter(job=job, date=day, schedule=schedule), None, 1)
+    if latest and latest[0].due >= due:  # it has been triggered already
+        return
+    deadlines.put(tx, [new_deadline(change, job, spec, schedule, day, due)])
+    change.wake_nodes_at(change.now)
+
+
+def new_deadline(
+    change: Change, name: str, job: Job, schedule: str | None, day: str, due: float
+) -> DeadlineRow:
+    assert job.deadline is not None
+    instant, margin = job.deadline.after(due, job.timezone), job.deadline.margin
+    return DeadlineRow(
+        id=change.tx.new_id(),
+        job=name,
+        date=day,
+        schedule=schedule,
+        run=None,
+        zone=job.timezone,
+        since=due,
+        instant=instant,
+        margin=margin,
+        look_at=change.now,
+    )

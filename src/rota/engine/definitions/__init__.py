@@ -1,0 +1,1 @@
+"""Stores definitions, and reads them back as objects."""

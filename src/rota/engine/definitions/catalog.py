@@ -1,0 +1,308 @@
+"""Stored definitions as objects, parsed once."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import ValidationError
+
+from rota.definitions.known import Known
+from rota.engine.definitions.remains import job_remains, remains_of
+from rota.errors import NotFoundError, RotaError, UnreadableError, did_you_mean
+from rota.model.blackouts import Blackout, InForce
+from rota.model.bundle import KINDS
+from rota.model.calendars import Calendar
+from rota.model.jobs import Job
+from rota.model.locks import Lock, Queue
+from rota.model.runs import RunRow
+from rota.model.schedules import Schedule
+from rota.model.spec import Spec
+from rota.model.timetable import Timetable
+from rota.store import definitions, locks
+from rota.store.definitions import LIVE, Version
+from rota.store.transactions import Transaction, Writing
+from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
+
+_S = TypeVar("_S", bound=Spec)
+_MAX_CACHED = 50_000
+_MAX_SCRATCH = 32
+_MAX_TIMETABLES = 2000
+
+
+class JobRef(NamedTuple):
+    """One version of a job, or of a call that is written in place in one."""
+
+    name: str
+    version: int
+    scope: int
+    spec: Job
+
+    def within(self, path: str) -> "JobRef":
+        return JobRef(f"{self.name}/{path}", self.version, self.scope, self.spec.in_place[path])
+
+
+class Parsed(NamedTuple):
+    id: int
+    scope: int
+    spec: Spec
+
+
+class Unreadable(NamedTuple):
+    version: Version
+    why: str
+
+
+def parse(version: Version) -> Spec:
+    try:
+        return KINDS[version.kind].model_validate_json(version.spec)
+    except (ValueError, LookupError, TypeError, ArithmeticError) as error:
+        raise UnreadableError(
+            f"the stored {version.kind} {version.name} cannot be read ({_cause(error)}). "
+            "Apply it again or, if a newer Rota stored it, upgrade Rota."
+        ) from None
+
+
+def _cause(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return repr(error)
+    first = error.errors()[0]
+    place = ".".join(map(str, first["loc"]))
+    if first["type"] == "extra_forbidden":
+        return f"the key {place} is unknown"
+    return f"{place}: {first['msg']}" if place else first["msg"]
+
+
+class Cache:
+    """What outlives a transaction. Versions never change; names hold for one revision."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[int, Parsed] = {}
+        self.unreadable: dict[int, Unreadable] = {}
+        self.current: tuple[int, dict[Any, Any]] = (-1, {})
+        self.scratch: dict[int, tuple[object, dict[str, Any]]] = {}
+
+    def clear(self) -> None:
+        self.by_id, self.unreadable, self.current, self.scratch = {}, {}, (-1, {}), {}
+
+
+class Catalog:
+    """The definitions as one transaction sees them."""
+
+    def __init__(self, tx: Transaction, cache: Cache) -> None:
+        self._tx, self._cache = tx, cache
+        if len(cache.by_id) > _MAX_CACHED:
+            cache.clear()
+        self._by_id, self._unreadable = cache.by_id, cache.unreadable
+        self._jobs: dict[tuple[str, int], JobRef] = {}
+        self._private: dict[Any, Any] = {}
+
+    @property
+    def memo(self) -> dict[Any, Any]:
+        if not isinstance(self._tx, Writing):
+            return self._private
+        if self._cache.current[0] != self._tx.revision:
+            self._cache.current = (self._tx.revision, {})
+        return self._cache.current[1]
+
+    def scratch(self, run: int, stamp: object) -> dict[str, Any]:
+        """A place for what is costly to read, and holds for a run while its stamp does."""
+        kept = self._cache.scratch
+        found = kept.pop(run, None)
+        kept[run] = found if found and found[0] == stamp else (stamp, {})
+        if len(kept) > _MAX_SCRATCH:
+            del kept[next(iter(kept))]
+        return kept[run][1]
+
+    def preload(self, ids: Iterable[int]) -> None:
+        """One that cannot be read raises only when it is used."""
+        if missing := [n for n in ids if n not in self._by_id and n not in self._unreadable]:
+            for version in definitions.by_id(self._tx, missing):
+                self._read(version)
+
+    def version(self, kind: type[_S], definition: int) -> _S:
+        if definition not in self._by_id:
+            self.preload([definition])
+            if definition in self._unreadable:
+                raise UnreadableError(self._unreadable[definition].why)
+        spec = self._by_id[definition].spec
+        assert isinstance(spec, kind)
+        return spec
+
+    def job_of(self, run: RunRow) -> JobRef:
+        """The job as it was when the run was made."""
+        return self.job_at(run.job, run.version)
+
+    def job_at(self, name: str, version: int) -> JobRef:
+        if (found := self._jobs.get((name, version))) is None:
+            spec, path = self.version(Job, version), name.partition("/")[2]
+            found = JobRef(
+                name, version, self._by_id[version].scope, spec.in_place[path] if path else spec
+            )
+            self._jobs[name, version] = found
+        return found
+
+    def fault_in(self, run: RunRow) -> str | None:
+        """Why the engine cannot go on with the run, if its state or its job cannot be read."""
+        if run.damage is not None:
+            return run.damage.why
+        if run.version not in self._by_id:
+            self.preload([run.version])
+        return self._unreadable[run.version].why if run.version in self._unreadable else None
+
+    def fault_of(self, version: Version) -> str | None:
+        try:
+            self._parsed(version)
+            if version.kind == "blackout":
+                self.in_force(version)
+        except (RotaError, ValueError, OverflowError) as error:
+            return str(error)
+        return None
+
+    def job_or_remains(self, name: str, version: int) -> JobRef:
+        """For keeping a run on record and telling people of it, which must always be possible."""
+        try:
+            return self.job_at(name, version)
+        except UnreadableError:
+            stored = self._unreadable[version].version
+            return JobRef(name, version, stored.scope, job_remains(stored))
+
+    def called_or_remains(self, name: str, scope: int = LIVE) -> JobRef:
+        try:
+            return self.called_job(name, scope)
+        except UnreadableError:
+            stored = self._current("job", name, scope, LIVE) or self._last("job", name)
+            assert stored is not None
+            return self.job_or_remains(name, stored.id)
+
+    def find(self, kind: str, name: str, scope: int = LIVE) -> Parsed | None:
+        """The current definition. A private scope has the live ones behind it."""
+        memo, key = self.memo, (kind, name, scope)
+        if key not in memo:
+            version = definitions.named(self._tx, kind, name, scope)
+            if version is None:
+                return None if scope == LIVE else self.find(kind, name)
+            memo[key] = self._parsed(version)
+        return memo[key]  # type: ignore[no-any-return]
+
+    def names(self, kind: str, scope: int = LIVE) -> list[str]:
+        return [name for each in {scope, LIVE} for name in definitions.names(self._tx, kind, each)]
+
+    def require(self, kind: str, name: str, scope: int = LIVE) -> Parsed:
+        found = self.find(kind, name, scope)
+        if found is None:
+            retired = definitions.versions(self._tx, kind, name)
+            hint = (
+                " It has been retired." if retired else did_you_mean(name, self.names(kind, scope))
+            )
+            raise NotFoundError(f'no {kind} named "{name:.200}".{hint}')
+        return found
+
+    def require_fresh(self, kind: str, name: str) -> int:
+        """The current version's id, read afresh: schedules change without a new revision."""
+        self.memo.pop((kind, name, LIVE), None)
+        return self.require(kind, name).id
+
+    def job(self, name: str, scope: int = LIVE) -> JobRef:
+        found = self.require("job", name, scope)
+        assert isinstance(found.spec, Job)
+        return JobRef(name, found.id, found.scope, found.spec)
+
+    def called_job(self, name: str, scope: int = LIVE) -> JobRef:
+        """A run of an old version may call a job that has since been retired."""
+        if self.find("job", name, scope) or not (
+            old := definitions.versions(self._tx, "job", name)
+        ):
+            return self.job(name, scope)
+        return JobRef(name, old[-1].id, LIVE, self.version(Job, old[-1].id))
+
+    def days(self, calendar: str | None, scope: int = LIVE) -> BusinessDays:
+        spec = None if calendar is None else self.require("calendar", calendar, scope).spec
+        return spec.days if isinstance(spec, Calendar) else MONDAY_TO_FRIDAY
+
+    def timetable(self, definition: int, anchor: float) -> Timetable:
+        """Reading its rules costs as much as the rest of a firing, so some are kept."""
+        kept: dict[tuple[int, float], Timetable] = self.memo.setdefault("timetables", {})
+        if (found := kept.get((definition, anchor))) is None:
+            schedule = self.version(Schedule, definition)
+            found = Timetable(schedule, anchor, self.days(schedule.calendar))
+            if len(kept) < _MAX_TIMETABLES and found.delay is None:
+                kept[definition, anchor] = found
+        return found
+
+    def blackouts(self, scope: int = LIVE) -> list[InForce]:
+        memo, key = self.memo, ("blackouts", scope)
+        if key not in memo:
+            scopes = dict.fromkeys((LIVE, scope))
+            found = {
+                v.name: v for s in scopes for v in definitions.current(self._tx, "blackout", s)
+            }
+            memo[key] = [each for v in found.values() if (each := self._in_force_if_it_can(v))]
+        return memo[key]  # type: ignore[no-any-return]
+
+    def units(self, lock: str, scope: int = LIVE) -> int:
+        """The live lock counts first. A run of an old version may take one that is retired."""
+        memo, key = self.memo, ("units", lock, scope)
+        if key not in memo:
+            found = self._current("lock", lock, LIVE, scope) or self._last("lock", lock)
+            spec = found and self._spec_or_remains(found)
+            memo[key] = spec.units if isinstance(spec, Lock) else 1
+        return memo[key]  # type: ignore[no-any-return]
+
+    def limit(self, queue: str, scope: int = LIVE) -> int | None:
+        memo, key = self.memo, ("limit", queue, scope)
+        if key not in memo:
+            memo[key] = None
+            if found := self._current("queue", queue, LIVE, scope):
+                spec = self._spec_or_remains(found)
+                memo[key] = spec.limit if isinstance(spec, Queue) else 1
+        return memo[key]  # type: ignore[no-any-return]
+
+    def is_held(self, queue: str) -> bool:
+        memo = self.memo
+        if "held" not in memo:
+            memo["held"] = locks.held_queues(self._tx)
+        return locks.hold_on(memo["held"], queue) is not None
+
+    def in_force(self, version: Version) -> InForce:
+        return self._with_windows(version, self.version(Blackout, version.id))
+
+    def _in_force_if_it_can(self, version: Version) -> InForce | None:
+        spec = self._spec_or_remains(version)
+        try:
+            return self._with_windows(version, spec) if isinstance(spec, Blackout) else None
+        except (RotaError, ValueError, OverflowError):  # `unreadable.py` tells people.
+            return None
+
+    def _with_windows(self, version: Version, spec: Blackout) -> InForce:
+        days = self.days(spec.calendar, version.scope)
+        return InForce(version.name, spec, spec.windows(self.anchor_of(version), days))
+
+    def anchor_of(self, blackout: Version) -> float:
+        """Where its rates and recurrences count from, so that other edits do not shift them."""
+        return definitions.unchanged_since(self._tx, blackout, "starts")
+
+    def known(self) -> Known:
+        return Known(lambda kind, name: getattr(self.find(kind, name), "spec", None), self.names)
+
+    def _parsed(self, version: Version) -> Parsed:
+        if (found := self._read(version)) is None:
+            raise UnreadableError(self._unreadable[version.id].why)
+        return found
+
+    def _read(self, version: Version) -> Parsed | None:
+        if version.id not in self._by_id and version.id not in self._unreadable:
+            try:
+                self._by_id[version.id] = Parsed(version.id, version.scope, parse(version))
+            except UnreadableError as error:
+                self._unreadable[version.id] = Unreadable(version, str(error))
+        return self._by_id.get(version.id)
+
+    def _spec_or_remains(self, version: Version) -> Spec | None:
+        found = self._read(version)
+        return found.spec if found else remains_of(version)
+
+    def _current(self, kind: str, name: str, *scopes: int) -> Version | None:
+        found = (definitions.named(self._tx, kind, name, each) for each in dict.fromkeys(scopes))
+        return next(filter(None, found), None)
+
+    def _last(self, kind: str, name: str) -> Version | None:
+        return next(reversed(definitions.versions(self._tx, kind, name)), None)

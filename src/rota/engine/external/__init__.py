@@ -1,0 +1,1 @@
+"""External runs. Each has one outbox entry, which makes its adapter's calls one after another."""

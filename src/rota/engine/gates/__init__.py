@@ -1,0 +1,1 @@
+"""Whatever can keep a run from starting. `order.py` has the list."""

@@ -1,0 +1,47 @@
+"""A run does not start in a blackout that covers its job."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rota.engine.gates.gate import Closed, Gate
+from rota.engine.site_view import SiteView
+from rota.model.blackouts import InForce, covering
+from rota.model.runs import RunRow
+from rota.model.views import Fact
+from rota.store.definitions import LIVE
+from rota.timing.display import local_time
+
+if TYPE_CHECKING:
+    from rota.engine.deadlines.forecast import Forecast
+
+
+def blackouts_of(site: SiteView, run: RunRow) -> list[InForce]:
+    """Those that the run must heed, whichever jobs they name."""
+    # Work that is under way goes on, and so do the runs that it makes.
+    if run.parent is not None or run.admission.ignores_blackouts:
+        return []
+    return site.catalog.blackouts(site.scope_of(run) if run.origin.private else LIVE)
+
+
+def blackout_at(site: SiteView, run: RunRow, instant: float) -> InForce | None:
+    blackouts = blackouts_of(site, run)
+    return covering(blackouts, run.job, instant) if blackouts else None
+
+
+class BlackoutGate(Gate):
+    def check(self, site: SiteView, run: RunRow) -> Closed | None:
+        if (found := blackout_at(site, run, site.now)) is None:
+            return None
+        end = found.windows.end_of(site.now)
+        return Closed("waiting", "blackout", f"the blackout {found.name}", end)
+
+    def explain(self, site: SiteView, run: RunRow) -> Iterator[Fact]:
+        if closed := self.check(site, run):
+            text = f"{closed.message} lasts until {local_time(closed.wake, run.zone)}"
+            remedy = f"rota release {run.id} --reason TEXT" if run.reason == "blackout" else None
+            yield Fact("blackout", False, text, remedy)
+        elif run.parent is None and site.catalog.blackouts(site.scope_of(run)):
+            yield Fact("blackout", True, "no blackout holds it")
+
+    def opens_at(self, forecast: "Forecast", run: RunRow, earliest: float) -> float:
+        return forecast.past_blackouts(blackouts_of(forecast.site, run), run.job, earliest)

@@ -1,0 +1,32 @@
+"""The gates, in the order in which a run meets them.
+
+To add a kind of wait, write its `Gate`, list it here, and add its reason to `model/statuses.py`.
+Whatever opens it must then call `admit` for the runs that wait there.
+"""
+
+from rota.engine.gates.blackout import BlackoutGate
+from rota.engine.gates.gate import Gate
+from rota.engine.gates.lock import LockGate
+from rota.engine.gates.node import NodeGate
+from rota.engine.gates.overlap import OverlapGate
+from rota.engine.gates.queue import QueueGate
+from rota.engine.gates.start_time import TimeGate
+from rota.engine.gates.wait_for import WaitForGate
+from rota.model.runs import RunRow
+
+# `admit` takes a run through these, and then it is `queued`.
+BEFORE_THE_QUEUE: tuple[Gate, ...] = (
+    TimeGate(),
+    BlackoutGate(),
+    OverlapGate(),
+    WaitForGate(),
+    LockGate(),
+)
+# A node asks the rules of these once for all the runs with one routing key, as it claims them.
+IN_THE_QUEUE: tuple[Gate, ...] = (QueueGate(), NodeGate())
+
+
+def gates_for(run: RunRow) -> tuple[Gate, ...]:
+    """Those that bear on an unfinished run now. A chain can be queued again, to read a file."""
+    before = BEFORE_THE_QUEUE if run.under_way is None else ()
+    return (*before, *IN_THE_QUEUE) if run.status == "queued" else before

@@ -1,0 +1,181 @@
+"""A run starts only when the signals and files of its `wait_for` have come.
+
+They are one gate because a run waits for all of them at once. A condition, once met, stays met.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from rota.engine.change import Change
+from rota.engine.gates.gate import NEVER, Closed, Gate, NeverOpens
+from rota.engine.site_view import SiteView
+from rota.model.jobs import Job, Wait
+from rota.model.runs import RunRow
+from rota.model.statuses import WaitReason
+from rota.model.triggers import SENT
+from rota.model.views import Fact
+from rota.store import signals
+
+if TYPE_CHECKING:
+    from rota.engine.deadlines.forecast import Forecast
+
+HOME = re.compile(r"~([\w.-]*)(?=/)|~$")  # at the start of a path, with any user's name
+_LATE, _TO_LOOK = 3.0, 5.0  # A node needs two looks at a file, a second apart.
+
+
+class Condition(NamedTuple):
+    number: int
+    wait: Wait
+    path: str | None
+    met: bool
+    obstacle: str | None  # why what a node found at the path does not count
+
+    def __str__(self) -> str:
+        if not self.path:
+            return f"the signal {self.wait.signal}"
+        obstacle = f" ({self.obstacle})" if self.obstacle else ""
+        return f"the file {self.path}{obstacle}"
+
+
+class WaitForGate(Gate):
+    def check(self, site: SiteView, run: RunRow) -> Closed | None:
+        return _closed(_unmet(site, run))
+
+    def enter(self, change: Change, run: RunRow) -> Closed | NeverOpens | None:
+        if not change.catalog.job_of(run).spec.wait_for:
+            return None
+        _take_signals(change, run)
+        unmet = [each for each in conditions(change, run) if not each.met]
+        names = tuple(sorted({each.wait.signal or signals.FILE for each in unmet}))
+        if names != run.admission.awaited:
+            signals.set_waits(change.tx, run, names)
+            run.admission.awaited = names
+        if (closed := _closed(unmet)) is None:
+            return None
+        timeout, which = _first_timeout(change, run, unmet)
+        if timeout is not None and timeout <= change.now:
+            return NeverOpens("killed", "timeout", f"it waited too long for {which}")
+        return closed._replace(wake=timeout)
+
+    def explain(self, site: SiteView, run: RunRow) -> Iterator[Fact]:
+        unmet = _unmet(site, run)
+        for each in conditions(site, run):
+            wait = each.wait
+            if each not in unmet:
+                yield Fact("signal" if wait.signal else "file", True, f"{each} has come")
+            elif wait.signal:
+                text = f"{each} has not come for {run.date}"
+                yield Fact("signal", False, text, signal_remedy(wait.signal, run.date))
+            else:
+                size = f", with at least {wait.min_size:,} bytes" if wait.min_size else ""
+                text = f"{each} has not come, or not yet lain unchanged for {wait.stable:g}s{size}"
+                yield Fact("file", False, text)
+
+    def opens_at(self, forecast: "Forecast", run: RunRow, earliest: float) -> float:
+        names = (each.wait.signal for each in _unmet(forecast.site, run))
+        sent = [forecast.of_signal(name, run.date) or NEVER for name in names if name]
+        return max([earliest, *sent])
+
+
+def conditions(site: SiteView, run: RunRow) -> list[Condition]:
+    job, known = site.catalog.job_of(run).spec, run.admission
+    files = (run.filled and run.filled.wait_for) or [wait.file or "" for wait in job.wait_for]
+    return [
+        Condition(
+            number=number,
+            wait=wait,
+            path=_path(file, job) if wait.file else None,
+            met=number in known.conditions_met,
+            obstacle=known.file_obstacles.get(number),
+        )
+        for number, (wait, file) in enumerate(zip(job.wait_for, files, strict=True))
+    ]
+
+
+def meet(run: RunRow, number: int) -> None:
+    if number not in run.admission.conditions_met:
+        run.admission.conditions_met += (number,)
+
+
+def note_obstacle(run: RunRow, number: int, obstacle: str | None) -> None:
+    obstacles = {**run.admission.file_obstacles, number: obstacle}
+    run.admission.file_obstacles = {key: text for key, text in obstacles.items() if text}
+
+
+def forget(change: Change, ended: Sequence[RunRow]) -> None:
+    if waiting := [run for run in ended if run.admission.awaited]:
+        signals.end_waits(change.tx, [run.id for run in waiting])
+        for run in waiting:
+            run.admission.awaited = ()
+
+
+def signal_remedy(signal: str, day: str) -> str:
+    job, colon, _ = signal.partition(":")
+    return f"rota why {job} --date {day}" if colon else f"rota signal {signal} --date {day}"
+
+
+def _path(written: str, job: Job) -> str:
+    """A `~` is kept, with the job's user, since only the node that looks knows where a home is."""
+    if not (home := HOME.match(written)):
+        return os.path.join(job.folder, written)
+    return f"~{home[1] or job.user or ''}{written[home.end() :]}"
+
+
+def _unmet(site: SiteView, run: RunRow) -> list[Condition]:
+    """A signal counts from when it is stored, though the run may not have come to take it."""
+    return [
+        each
+        for each in conditions(site, run)
+        if not each.met and _date_of_signal(site, run, each) is None
+    ]
+
+
+def _closed(unmet: list[Condition]) -> Closed | None:
+    if not unmet:
+        return None
+    reason: WaitReason = "signal" if unmet[0].wait.signal else "file"
+    return Closed("waiting", reason, " and ".join(map(str, unmet)))
+
+
+def _date_of_signal(site: SiteView, run: RunRow, condition: Condition) -> str | None:
+    """That of a stored signal which meets the condition. It is empty for an undated signal."""
+    if (name := condition.wait.signal) is None:
+        return None
+    job, colon, ending = name.partition(":")
+    if colon:
+        statuses = [status for status, sent in SENT.items() if ending in sent]
+        return run.date if signals.job_has_ended(site.tx, job, run.date, statuses) else None
+    return next((day for day in (run.date, "") if signals.was_sent(site.tx, name, day)), None)
+
+
+def _take_signals(change: Change, run: RunRow) -> None:
+    for each in conditions(change, run):
+        if each.met or (day := _date_of_signal(change, run, each)) is None:
+            continue
+        meet(run, each.number)
+        if day == "":
+            signals.use_undated(change.tx, each.wait.signal or "")
+
+
+def _first_timeout(change: Change, run: RunRow, unmet: list[Condition]) -> tuple[float | None, str]:
+    """The instant at which the wait must end, and the condition whose timeout that is."""
+    if run.admission.waiting_since is None:
+        run.admission.waiting_since = change.now
+    timeouts = []
+    for each in unmet:
+        if each.wait.timeout is not None:
+            instant = run.admission.waiting_since + each.wait.timeout
+            timeouts.append(
+                (_after_a_look(change, run, instant) if each.path else instant, str(each))
+            )
+    return min(timeouts, default=(None, ""))
+
+
+def _after_a_look(change: Change, run: RunRow, timeout: float) -> float:
+    """A file may have come while no node was running, so a node gets the time to look."""
+    timeout = max(timeout, run.admission.looks_until or 0)
+    if change.now - timeout > _LATE:
+        timeout = run.admission.looks_until = change.now + _TO_LOOK
+    return timeout

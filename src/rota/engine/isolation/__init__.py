@@ -1,0 +1,1 @@
+"""Lets one bad run, schedule or deadline stop only itself."""

@@ -1,0 +1,1 @@
+"""Who holds each lock, and who gets it next."""

@@ -1,0 +1,1 @@
+"""Keeps the site in order: lost nodes, stranded runs, restores and retention."""

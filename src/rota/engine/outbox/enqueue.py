@@ -1,0 +1,26 @@
+"""Makes outbox entries for calls that need a job's folder."""
+
+from rota.engine.change import Change
+from rota.engine.definitions.catalog import JobRef
+from rota.model.encoding import to_json
+from rota.model.routing import RoutingKey
+from rota.model.runs import RunRow
+from rota.model.structs import Frozen, to_plain
+from rota.store.outbox import OutboxEntry
+
+
+def new_entry(
+    change: Change, kind: str, job: JobRef, run: RunRow | None, channel: str, data: Frozen
+) -> OutboxEntry:
+    """The caller inserts it."""
+    routing_key = RoutingKey("external", job.spec.queue, run.pin if run else None, job.spec.folder)
+    change.outbox_changed = change.tx.wakes = True
+    return OutboxEntry(
+        id=change.tx.new_id(),
+        kind=kind,
+        routing_key=str(routing_key),
+        channel=f"{kind} {channel}",
+        run=None,
+        data=to_json(to_plain(data)),
+        due=change.now,
+    )

@@ -1,0 +1,158 @@
+"""Sends events to people. A message and its event commit together, and it is tried for a day."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from rota.engine.change import Change
+from rota.engine.isolation.attend import attend_all
+from rota.engine.outbox import digests
+from rota.engine.outbox.audience import Audience
+from rota.errors import InvalidError
+from rota.model.alerts import STUCK, occasions
+from rota.model.attempts import Attempt, Body, LogChunk, OutboxClaim, Outcome
+from rota.model.encoding import to_json
+from rota.model.messages import Address, Letter, Message
+from rota.model.runs import RunRow
+from rota.store import outbox
+from rota.store.events import EventRow
+from rota.store.outbox import OutboxEntry
+from rota.timing.zones import zone
+
+_GIVE_UP = 86400.0
+_LEVELS = {"succeeded": "success", "failed": "failure", "killed": "failure"}
+_STOPS = {
+    "operator": "Someone killed it by hand.",
+    "parent": "It was ended with its parent.",
+    "shutdown": "Its node was shut down.",
+    "timeout": "It ran out of time.",
+}
+_NETWORK = ("*_proxy", "*_PROXY", "SSL_CERT_*", "REQUESTS_CA_BUNDLE")
+
+
+def post(change: Change, events: list[EventRow]) -> None:
+    """Store a message for everyone who is to hear of these events."""
+    attend_all(change, _post, events, instead=_give_up)
+
+
+def _post(change: Change, events: list[EventRow]) -> None:
+    audience, runs = Audience(change), change.get(row.run for row in events if row.run)
+    # By text, since one piece of news can come as an event for each of several jobs.
+    addressed: dict[tuple[Address, str], Message] = {}
+    for row in events:
+        run, data = runs.get(row.run or 0), json.loads(row.data or "{}")
+        if not (words := occasions(row.type, data, bool(run and run.warning))):
+            continue
+        addresses = audience.of(row, run, words)
+        if row.type == "run.finished" and data.get("reason") == "set_aside":
+            # Whoever hears of stuck work has just been sent the fuller `run.set_aside`.
+            addresses -= audience.of(row, run, {"stuck"})
+        if addresses:
+            message = _message(row, run, data)
+            addressed |= {(to, message.text): message for to in sorted(addresses, key=str)}
+    if addressed:
+        digests.store(change, [(to, message) for (to, _), message in addressed.items()])
+
+
+def _give_up(change: Change, row: EventRow, why: str) -> None:
+    change.event("notification.failed", note=f"{why}; giving up", cursor=row.id)
+
+
+def _message(row: EventRow, run: RunRow | None, data: dict[str, Any]) -> Message:
+    day = run.date if run else data.get("date")
+    kind = row.type.partition(".")[0]
+    if kind == "schedule":
+        name = subject = f"the schedule {row.schedule}"
+    elif kind in ("blackout", "lock", "queue"):
+        name = subject = f"the {kind} {data['name']}"
+    else:
+        name = row.job or ""
+        subject = f"{name} for {day}" if day else name
+    if run:
+        command = f"rota why {run.id}"
+    elif day:
+        command = f"rota why {row.job} --date {day}"
+    else:
+        command = f"rota events --type {row.type}"
+    detail = row.note or data.get("message")
+    asks = row.type == "run.waiting"
+    if asks:
+        news, command = "asks a question", f"rota answer {row.run} yes|no"
+    elif row.type == "run.finished":
+        reason = data.get("reason", "")
+        news, detail = data["status"], (run and run.message) or _STOPS.get(reason, reason)
+    elif row.type in STUCK:
+        news = STUCK[row.type]
+    elif row.type == "deadline.missed":
+        news = "has missed its deadline"
+    else:
+        news = "may miss its deadline"
+    headline = f"{subject} {news}, at {_local_time(row.at, run):%Y-%m-%d %H:%M %Z}."
+    return Message(
+        cursor=row.id,
+        topic=f"{name} {news}",
+        title=f"Rota: {subject} {news}",
+        text="\n\n".join(filter(None, [headline, detail, command])),
+        brief=f"{headline} {command}",
+        level=_LEVELS.get(news, "warning"),
+        asks=asks,
+    )
+
+
+def _local_time(instant: float, run: RunRow | None) -> datetime:
+    try:
+        return datetime.fromtimestamp(instant, zone(run.zone) if run else UTC)
+    except InvalidError:  # the run may have been set aside because this node lacks its zone
+        return datetime.fromtimestamp(instant, UTC)
+
+
+class NotificationCalls:
+    def call(self, change: Change, entry: OutboxEntry, claim: OutboxClaim) -> Attempt | None:
+        letter = Letter.read(json.loads(entry.data))
+        to = letter.to
+        env, secrets = ({"URL": to}, {}) if isinstance(to, str) else ({}, {"URL": (to[0], to[1])})
+        body = Body(
+            argv=None,
+            call="rota.runners.notification_call:send",
+            folder="/" if env else to[2],
+            cwd="/",
+            env=env,
+            pass_env=_NETWORK,
+            secrets=secrets,
+            stdin=None,
+            user=None,
+            timeout=60.0,
+            resilient=True,
+            log_level="off",
+            param_types={},
+            generation=change.tx.revision,
+        )
+        params = {"level": letter.level, "reached": letter.reached, "secret": bool(secrets)}
+        return Attempt(0, claim, "", "1970-01-01", to_json(letter.words() | params), body)
+
+    def take(
+        self, change: Change, entry: OutboxEntry, outcome: Outcome, log: Sequence[LogChunk]
+    ) -> None:
+        letter = Letter.read(json.loads(entry.data))
+        to = letter.to.partition(":")[0] if isinstance(letter.to, str) else letter.to[1]
+        about: dict[str, Any] = {"to": to, "cursor": letter.cursor}
+        if letter.count > 1:
+            about["count"] = letter.count
+        failed = outcome.ending not in ("exited", "lost", "unstarted")
+        spent = failed and change.now - letter.at > _GIVE_UP
+        if outcome.ending == "exited":
+            change.event("notification.sent", note=letter.words()["title"], **about)
+        elif spent or (failed and not entry.tries):
+            why = f"{outcome.message or 'no answer'}; {'giving up' if spent else 'trying again'}"
+            change.event("notification.failed", note=why, **about)
+        if outcome.ending == "exited" or spent:
+            outbox.delete(change.tx, [entry.id])
+            return
+        letter.reached += (outcome.outputs or {}).get("reached", [])
+        entry.data = to_json(vars(letter))
+        entry.due = change.now
+        if failed:
+            entry.due += min(300.0, 2.0 ** min(entry.tries, 10))
+            entry.tries += 1
+        outbox.update(change.tx, [entry])

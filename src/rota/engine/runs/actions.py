@@ -1,0 +1,194 @@
+"""Which actions a run allows. The operations enforce this, and the console shows it.
+
+Each rule raises the error that says why not. What is wrong with an action's arguments, or with the
+role of whoever asks, is for the operation to say.
+"""
+
+from collections.abc import Callable
+
+from rota.engine.runs import create, in_doubt, reopen
+from rota.engine.runs.superseded import successor
+from rota.engine.site_view import SiteView
+from rota.errors import RotaError, StateError
+from rota.model.external_state import ExternalState
+from rota.model.listing import some_of
+from rota.model.runs import RunRow
+from rota.model.statuses import UNSUCCESSFUL, RunAction, status_text
+from rota.store import locks, retention, runs
+
+
+def require(site: SiteView, run: RunRow, action: RunAction) -> None:
+    _RULES[action](site, run)
+
+
+def allows(site: SiteView, run: RunRow, action: RunAction) -> bool:
+    try:
+        require(site, run, action)
+    except RotaError:
+        return False
+    return True
+
+
+def allowed(site: SiteView, run: RunRow) -> list[RunAction]:
+    return [action for action in _RULES if allows(site, run, action)]
+
+
+def asking_run(site: SiteView, run: RunRow) -> RunRow:
+    """The run whose question an answer is for: this one, or the only one below it that asks."""
+    family = {run.id: run}
+    for each in site.find(runs.unfinished_tree, run.root or run.id):
+        if each.parent in family:
+            family[each.id] = each
+    asking = [each for each in family.values() if each.reason == "question"]
+    if not asking:
+        raise StateError(f"run {run.id} is {run.status}, and asks nothing")
+    if len(asking) > 1:
+        ids = some_of([each.id for each in asking])
+        raise StateError(f"runs {ids} each ask something; answer them one by one")
+    return asking[0]
+
+
+def _stop(site: SiteView, run: RunRow) -> None:
+    if run.ended and not in_doubt.left_at_work(site, run):
+        raise StateError(f"run {run.id} has ended already: {run.status}")
+
+
+def _hold(site: SiteView, run: RunRow) -> None:
+    if run.under_way == "external" and run.external and not run.ended:
+        _hold_external(run, run.external)
+        return
+    has_not_begun = run.under_way is None and run.status in ("scheduled", "waiting", "queued")
+    is_going_chain = run.under_way == "chain" and not (
+        run.ended or run.stop or run.status == "held"
+    )
+    if not (has_not_begun or is_going_chain):
+        state = "under way" if run.status == "waiting" else run.status
+        raise StateError(
+            f"run {run.id} is {state}; only a chain, or a run that has not started, can be held"
+        )
+
+
+def _hold_external(run: RunRow, state: ExternalState) -> None:
+    if run.status == "held" or run.stop or run.phase == "finished" or state.handler:
+        raise StateError(f"run {run.id} is {run.status}, in phase {run.phase}; it cannot be held")
+    may_be_going = run.phase == "started" or state.start_pending
+    if may_be_going and not (state.has("suspend") and state.has("resume")):
+        raise StateError(f"the adapter {state.adapter} cannot suspend and resume run {run.id}")
+
+
+def _release(site: SiteView, run: RunRow) -> None:
+    if run.ended:
+        has_something = run.in_doubt
+    else:
+        waits_to_start_again = run.phase == "start_error" and run.reason == "external"
+        has_something = run.status == "held" or run.reason == "blackout" or waits_to_start_again
+    if not has_something:
+        raise StateError(f"run {run.id} is {run.status}, not held")
+
+
+def _finish(site: SiteView, run: RunRow) -> None:
+    if run.ended:
+        raise StateError(f"run {run.id} cannot be finished by hand: it has ended, {run.status}")
+    if (state := run.external) is not None:
+        may_be_going = run.phase == "started" or (state.start_pending and not state.handler)
+        is_reported = state.reported is not None
+    else:
+        may_be_going = run.function.ends_with == "external"
+        is_reported = run.function.early_result is not None
+    if is_reported:
+        raise StateError(f"run {run.id} cannot be finished again: its result has been given")
+    if not may_be_going:
+        raise StateError(
+            f"run {run.id} cannot be finished by hand: it is {_doing(run)}, "
+            "and has no external work going"
+        )
+
+
+def _doing(run: RunRow) -> str:
+    if run.phase is not None:
+        return f"in phase {run.phase}"
+    if run.reason in ("signal", "file", "lock", "blackout"):
+        return f"waiting for {run.message}"
+    return status_text(run.status, run.reason)
+
+
+def _rerun(site: SiteView, run: RunRow) -> None:
+    if not run.ended:
+        raise StateError(f"run {run.id} is {run.status}; only one that has ended can be rerun")
+    if at_work := in_doubt.left_at_work(site, run):
+        ids = some_of([f"run {each.id}" for each in at_work])
+        raise StateError(
+            f"run {run.id} cannot be rerun while calls below it are unfinished: {ids}. "
+            f"Wait for them, or use `rota cancel {run.id}`."
+        )
+    if again := site.run(run.rerun):
+        if not again.ended:
+            raise StateError(f"run {run.id} is being rerun already, as run {again.id}")
+        if run.status != "succeeded":
+            raise StateError(f"run {run.id} was rerun as run {again.id}; act on that one")
+    if run.status != "succeeded" and (later := successor(site.tx, run)):
+        raise StateError(later.text)
+    _require_parameters(site, run)
+    if run.status in UNSUCCESSFUL:
+        reopen.require_place(site, run)
+        if reopen.waiting_parent(site, run) is None:
+            _require_no_stopped_chain(site, run)
+
+
+def _require_parameters(site: SiteView, run: RunRow) -> None:
+    """A run that never got its parameters can get them only from its schedule."""
+    if create.is_filled(run, site.settings(run)):
+        return
+    if run.parent is not None:
+        raise StateError(
+            f"run {run.id} never got its parameters from its chain, so rerun run {run.parent}"
+        )
+    if run.schedule is not None:
+        site.catalog.require_fresh("schedule", run.schedule)
+
+
+def _require_no_stopped_chain(site: SiteView, call: RunRow) -> None:
+    """A rerun of the whole chain would not know of the call's rerun, and do its work again."""
+    for chain, child in site.ancestors(call):
+        if child.call is None:
+            return
+        if chain.stop or chain.status in ("killed", "canceled") or chain.reason == "set_aside":
+            how = "set aside" if chain.reason == "set_aside" else "stopped"
+            raise StateError(
+                f"its chain will not go on with it: run {chain.id} was {how}. "
+                f"Use `rota rerun {chain.id} --failed`."
+            )
+
+
+def _set_ok(site: SiteView, run: RunRow) -> None:
+    if run.status not in UNSUCCESSFUL:
+        hint = "" if run.ended else "; cancel or kill it first"
+        raise StateError(f"run {run.id} is {run.status}, so there is nothing to force{hint}")
+    if run.rerun is not None:
+        raise StateError(f"run {run.id} was rerun as run {run.rerun}; act on that one")
+    # Its chain would not know that it was forced, and would do its work again.
+    if (later := successor(site.tx, run)) and not later.succeeded:
+        raise StateError(later.text)
+    reopen.require_place(site, run)
+
+
+def _remove(site: SiteView, run: RunRow) -> None:
+    if run.root is not None:
+        raise StateError(f"run {run.id} is a part of run {run.root}, and goes when that is removed")
+    if not run.ended or retention.with_unfinished_parts(site.tx, [run.id]):
+        raise StateError(f"run {run.id} has not ended; cancel it first")
+    if locks.roots_that_hold(site.tx, [run.id]):
+        raise StateError(f"run {run.id} still holds a lock; `rota release` it first")
+
+
+_RULES: dict[RunAction, Callable[[SiteView, RunRow], object]] = {
+    "answer": asking_run,
+    "rerun": _rerun,
+    "set_ok": _set_ok,
+    "release": _release,
+    "finish": _finish,
+    "hold": _hold,
+    "cancel": _stop,
+    "kill": _stop,
+    "remove": _remove,
+}

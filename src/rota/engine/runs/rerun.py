@@ -1,0 +1,116 @@
+"""Makes a new run that does an ended run's work again, for the same date and parameters."""
+
+from datetime import date
+
+from msgspec import structs
+
+from rota.engine.chains.resume import keep_results
+from rota.engine.change import Change
+from rota.engine.definitions.catalog import JobRef
+from rota.engine.runs import create, in_doubt, reopen
+from rota.errors import InvalidError, UnreadableError
+from rota.model.expressions import render
+from rota.model.external_state import ExternalState
+from rota.model.runs import RunRow
+from rota.model.schedules import Schedule
+from rota.model.statuses import UNSUCCESSFUL
+from rota.model.values import bind
+from rota.timing.horizon import within_horizon
+
+
+def new_rerun(
+    change: Change, old: RunRow, *, failed: bool, step: str | None, latest: bool, cascade: bool
+) -> RunRow:
+    """The caller admits the new run."""
+    if latest and "/" in old.job:
+        raise InvalidError(f"{old.job} is written in its chain, so rerun that with --latest")
+    job = change.catalog.job(old.job) if latest else change.catalog.job_of(old)
+    run = _new_run(change, old, job, latest)
+    _fill(change, old, run, job)
+    if failed and job.spec.external and old.external and _can_take_up(old, old.external):
+        _take_up_work(old, old.external, run)
+    elif _may_have_work_under_its_key(old):
+        run.key, run.this_attempt.reuses_key = old.key, True
+    if not cascade and not (latest and old.origin.private):
+        run.history.endings_signalled = reopen.endings_signalled(old)
+    if step is not None or (failed and job.spec.steps):
+        keep_results(change, old, run, job, step)
+    _keep_conditions(change, old, run, job)
+    in_doubt.dispel(change, old)
+    if old.status in UNSUCCESSFUL:
+        reopen.take_place(change, old, run)
+    old.rerun = run.id
+    return run
+
+
+def _new_run(change: Change, old: RunRow, job: JobRef, latest: bool) -> RunRow:
+    if parent := change.run(old.parent):
+        run = create.new_child(change, job, parent, cause="rerun")
+        run.pin = None if parent.ended else parent.pin
+        run.routing_key = create.routing_key_for(job.spec, run.pin)
+    else:
+        day = within_horizon(date.fromisoformat(old.date))
+        run = create.new_run(change, job, "rerun", old.owner, day=day, schedule=old.schedule)
+    run.origin = structs.replace(
+        old.origin,
+        private=old.origin.private and not latest,
+        has_audience=old.origin.has_audience or run.origin.has_audience,
+    )
+    run.history.rerun_of, run.doubt.keys = old.id, old.doubt.keys
+    return run
+
+
+def _fill(change: Change, old: RunRow, run: RunRow, job: JobRef) -> None:
+    if "/" in old.job:  # Its expressions were worked out with its chain's names.
+        run.params, run.filled = old.params, old.filled
+        return
+    try:
+        was_filled = create.is_filled(old, change.catalog.job_of(old).spec)
+    except UnreadableError:  # Only the present version can tell whether it takes parameters.
+        was_filled = create.is_filled(old, job.spec)
+    given = {}
+    if old.schedule and not was_filled:  # It is a firing that was skipped.
+        version = change.catalog.require_fresh("schedule", old.schedule)
+        schedule = change.catalog.version(Schedule, version)
+        given = render(schedule.params, create.scope(change, run, job))
+    params = bind(job.spec.params, given, job.spec.timezone, change.params.values(old))
+    create.fill(change, run, job, params)
+
+
+def _can_take_up(old: RunRow, state: ExternalState) -> bool:
+    return old.phase == "finish_error" or state.resumes_in is not None
+
+
+def _take_up_work(old: RunRow, state: ExternalState, run: RunRow) -> None:
+    """Go on watching the same external work, and start none."""
+    run.key, run.outputs = old.key, old.outputs
+    run.this_attempt.masked_outputs = old.this_attempt.masked_outputs
+    run.external = ExternalState(
+        poll_every=state.poll_every,
+        start_every=state.start_every,
+        methods=state.methods,
+        handle=state.handle,
+        notes=state.notes,
+        result=state.result,
+        result_was_reported=state.result_was_reported,
+        next_method="before_complete" if state.result else "poll",
+        resumes_in="finished" if state.result else "started",
+    )
+
+
+def _may_have_work_under_its_key(run: RunRow) -> bool:
+    if run.status == "unknown" or run.in_doubt:
+        return True
+    # It may have ended before it could learn whether there is any.
+    if run.external and (run.external.start_pending or run.external.resumes_in):
+        return True
+    return run.this_attempt.reuses_key and not run.started
+
+
+def _keep_conditions(change: Change, old: RunRow, run: RunRow, job: JobRef) -> None:
+    """A signal comes only once. A file is needed again, unless the steps that read it are kept."""
+    waits = change.settings(old).wait_for
+    if waits and waits == job.spec.wait_for:
+        resumes = run.chain is not None and run.chain.resumes_at is not None
+        met = old.admission.conditions_met
+        run.admission.conditions_met = tuple(n for n in met if waits[n].signal or resumes)

@@ -1,0 +1,1 @@
+"""Turns times and signals into runs."""

@@ -1,0 +1,82 @@
+"""Makes the run that records one firing, whether it is to run or is skipped."""
+
+from rota.engine.change import Change
+from rota.engine.runs import create, strays
+from rota.model.blackouts import InForce, covering
+from rota.model.expressions import render
+from rota.model.run_state import Overrides
+from rota.model.runs import RunRow
+from rota.model.schedules import Schedule
+from rota.model.statuses import Cause
+from rota.model.timetable import Firing, Timetable
+from rota.model.values import bind
+from rota.store import runs
+from rota.store.schedules import ScheduleRow
+
+
+def is_busy(change: Change, schedule: str) -> bool:
+    return bool(runs.first_of_schedules(change.tx, [schedule]))
+
+
+def record_firing(
+    change: Change, row: ScheduleRow, timetable: Timetable, firing: Firing, cause: Cause, busy: bool
+) -> RunRow:
+    """`busy` says that the schedule's last run is unfinished."""
+    schedule, job = timetable.schedule, change.catalog.job(row.job)
+    day = firing.date.isoformat()
+    window = covering(change.catalog.blackouts(), row.job, firing.time) if firing.deferred else None
+    if window and (earlier := change.find(runs.deferred, row.name, job.name, day, firing.time)):
+        earlier[0].count += 1
+        _set_limits(earlier[0], schedule, firing, window)
+        return earlier[0]
+    run = create.new_run(
+        change,
+        job,
+        cause,
+        row.owner,
+        day=firing.date,
+        due=firing.time,
+        schedule=row.name,
+        listening_schedule=row.definition if schedule.listeners else None,
+    )
+    overrides = Overrides(schedule.retries, schedule.retry_delay, schedule.keep, schedule.log_level)
+    if overrides != Overrides():
+        run.origin.overrides = overrides
+    if firing.date > timetable.calendar.known_until:
+        note = f"the calendar knows no holidays after {timetable.calendar.known_until}"
+        change.event("calendar.exhausted", run, note=note, name=schedule.calendar)
+    if not firing.skip and schedule.on_overlap != "allow":
+        firing = _heed_overlap(change, run, schedule, firing, busy)
+    if firing.skip:
+        run.count, run.history.first_firing = firing.series, firing.since
+        if firing.skip == "paused":
+            row.owed = day
+        change.end(run, "skipped", firing.skip, firing.detail)
+        return run
+    with create.admitted_or_failed(change, run):
+        given = render(schedule.params, create.scope(change, run, job)) if schedule.params else {}
+        create.fill(change, run, job, bind(job.spec.params, given, job.spec.timezone))
+        _set_limits(run, schedule, firing, window)
+    return run
+
+
+def _heed_overlap(
+    change: Change, run: RunRow, schedule: Schedule, firing: Firing, busy: bool
+) -> Firing:
+    """If the schedule has work going, have the run wait its turn or else skip the firing."""
+    if stray := strays.standing(change, run.schedule or ""):
+        strays.report_once(change, stray)
+    elif not busy:
+        return firing
+    if schedule.on_overlap == "queue" or firing.caught_up or firing.deferred:
+        run.admission.takes_turns = True
+        return firing
+    return firing._replace(skip="overlap", detail=str(stray) if stray else firing.detail)
+
+
+def _set_limits(run: RunRow, schedule: Schedule, firing: Firing, window: InForce | None) -> None:
+    """A run that stands for several firings goes by the latest, so that one is not lost."""
+    if window is not None:
+        run.admission.deferred_to = window.windows.end_of(firing.time)
+    if schedule.too_late:
+        run.admission.start_by = firing.time + schedule.too_late

@@ -1,0 +1,129 @@
+"""Sends signals. Triggers and waiting runs meet one in the transaction that stores it."""
+
+from collections.abc import Sequence
+from datetime import date
+from functools import partial
+
+from rota.engine.change import Change
+from rota.engine.gates import wait_for
+from rota.engine.gates.admit import admit
+from rota.engine.isolation import set_aside
+from rota.engine.isolation.attend import Instead, attend
+from rota.engine.schedules import fire, triggers
+from rota.errors import InvalidError, RotaError, StateError
+from rota.model.runs import RunRow
+from rota.model.spec import check_name
+from rota.model.triggers import SENT, TIME
+from rota.store import schedules, signals
+from rota.store.schedules import ScheduleRow
+from rota.timing.horizon import within_horizon
+
+
+def check_signal(name: str, day: str) -> None:
+    if ":" in name or name == TIME:
+        raise InvalidError(f"{name!r:.60} is reserved: `time` and names with : are Rota's own")
+    check_name(name)
+    if day:
+        within_horizon(date.fromisoformat(day))
+
+
+def send(
+    change: Change, name: str, day: str, to: Sequence[str] = (), note: str | None = None
+) -> tuple[list[str], list[RunRow]]:
+    """The schedules that heard it, and the runs that it made or released. `day` may be empty."""
+    check_signal(name, day)
+    listeners = signals.listeners(change.tx, name)
+    for schedule in to:
+        change.catalog.require_fresh("schedule", schedule)
+        if schedule not in listeners:
+            raise InvalidError(f"the schedule {schedule} has no trigger that mentions {name}")
+    rows = _listening(change, sorted(set(to)) or listeners, name, day)
+    heard_by = [row.name for row in rows]
+    if deaf := sorted(set(to) - set(heard_by)):
+        raise StateError(f"the schedule {deaf[0]} has finished or not begun, so it hears nothing")
+    change.audit("signal.sent", note=note, name=name, date=day or None, to=list(to) or None)
+    released = [] if to else _release(change, name, day)
+    if not to and (day or not released):
+        signals.keep(change.tx, name, day)
+    return heard_by, released + _deliver(change, rows, name, day, ())
+
+
+def announce_endings(change: Change, ended: Sequence[RunRow]) -> None:
+    """Jobs that nobody listens to cost one query for the whole wave."""
+    senders = [run for run in ended if run.parent is None and not run.origin.private]
+    kinds = {(run.job, run.status) for run in senders}
+    names = sorted({f"{job}:{ending}" for job, status in kinds for ending in SENT[status]})
+    wanted = signals.wanted(change.tx, names) if names else set()
+    for run in senders if wanted else ():
+        for ending in SENT[run.status]:
+            name = f"{run.job}:{ending}"
+            if name not in wanted:
+                continue
+            _release(change, name, run.date)
+            if ending not in run.history.endings_signalled:
+                change.event("signal.sent", run, name=name, date=run.date)
+                # Runs that are skipped as they are made could trigger each other for ever.
+                via = (*run.history.triggered_through, run.schedule) if run.started is None else ()
+                others = [each for each in signals.listeners(change.tx, name) if each not in via]
+                rows = _listening(change, others, name, run.date)
+                _deliver(change, rows, name, run.date, via)
+
+
+def _release(change: Change, name: str, day: str) -> list[RunRow]:
+    found = change.find(signals.waiting, name, day)
+    for run in found:
+        if not run.ended:
+            attend(change, _meet, run, name)
+    return found
+
+
+def _meet(change: Change, run: RunRow, name: str) -> None:
+    for each in wait_for.conditions(change, run):
+        if each.wait.signal == name:
+            wait_for.meet(run, each.number)
+    if run.reason in ("signal", "file"):
+        admit(change, run)
+
+
+def _listening(change: Change, names: list[str], signal: str, day: str) -> list[ScheduleRow]:
+    """Those of the schedules that have begun and not finished, brought up to date."""
+    rows, missed = schedules.named(change.tx, names), _missing(signal, day)
+    found = [each for each in rows if attend(change, _listens, each, missed, instead=missed)]
+    schedules.update(change.tx, rows)
+    return found
+
+
+def _listens(change: Change, row: ScheduleRow, missed: Instead[ScheduleRow]) -> bool:
+    fire.catch_up(change, row)
+    try:
+        timetable = fire.timetable_of(change, row)
+        change.catalog.job(row.job)
+    except RotaError as error:
+        missed(change, row, str(error))
+        return False
+    return row.state != "finished" and timetable.first <= change.now <= timetable.last
+
+
+def _missing(signal: str, day: str) -> Instead[ScheduleRow]:
+    """Sets a schedule aside, and says which signal it has thereby missed."""
+    return partial(set_aside.schedule, missed_signal=f"{signal} for {day}" if day else signal)
+
+
+def _deliver(
+    change: Change, rows: list[ScheduleRow], signal: str, day: str, via: Sequence[str | None]
+) -> list[RunRow]:
+    missed = _missing(signal, day)
+    made = [attend(change, _hear, each, signal, day, via, instead=missed) for each in rows]
+    schedules.update(change.tx, rows)
+    return [run for run in made if run is not None]
+
+
+def _hear(
+    change: Change, row: ScheduleRow, signal: str, day: str, via: Sequence[str | None]
+) -> RunRow | None:
+    timetable = fire.timetable_of(change, row)
+    if run := triggers.hear(change, row, timetable, signal, day):
+        if via and run.ended:
+            run.history.triggered_through = tuple(via)
+        fire.aim(change, row, timetable)
+    return run

@@ -1,0 +1,90 @@
+"""What a schedule's trigger does with a signal, or with the schedule's own tick."""
+
+from datetime import date
+from itertools import groupby
+
+from rota.engine.change import Change
+from rota.engine.deadlines.create import open_deadline
+from rota.engine.schedules.create_run import is_busy, record_firing
+from rota.model.runs import RunRow
+from rota.model.timetable import Firing, Timetable, judge
+from rota.model.triggers import TIME, answer
+from rota.store import signals
+from rota.store.schedules import ScheduleRow
+
+
+def ticks(change: Change, row: ScheduleRow, timetable: Timetable, due: list[Firing]) -> None:
+    """Once a tick goes unanswered so do the rest of its date, and they share one record."""
+    for (day, skip), group in groupby(due, lambda each: (each.date, each.skip)):
+        firings = list(group)
+        for number, each in enumerate(firings):
+            tick(change, row, timetable, each)
+            left = len(firings) - number - 1
+            if not skip and left > 1 and signals.heard_of(change.tx, row.name, TIME):
+                signals.forget(change.tx, row.name, [(day.isoformat(), TIME)])
+                unmet = Firing(firings[-2].time, day, "unmet", timetable.schedule.trigger)
+                unmet = unmet._replace(series=left, since=each.time)
+                record_firing(change, row, timetable, unmet, "schedule", False)
+                tick(change, row, timetable, firings[-1])
+                break
+
+
+def tick(change: Change, row: ScheduleRow, timetable: Timetable, firing: Firing) -> None:
+    if firing.skip:
+        firing = judge(firing, row.job, row.state == "paused", ())
+        record_firing(change, row, timetable, firing, "schedule", False)
+        return
+    give_up_ticks(change, row, timetable, timetable.schedule.trigger)
+    day = firing.date.isoformat()
+    if not hear(change, row, timetable, TIME, day, firing) and row.state == "active":
+        open_deadline(change, row.job, row.name, day, firing.time)
+
+
+def give_up_ticks(
+    change: Change, row: ScheduleRow, timetable: Timetable, trigger: str | None
+) -> None:
+    """Record a tick that the rest of its trigger never answered."""
+    for day, at in signals.heard_of(change.tx, row.name, TIME):
+        signals.forget(change.tx, row.name, [(day, TIME)])
+        unmet = Firing(at, date.fromisoformat(day), "unmet", trigger)
+        record_firing(change, row, timetable, unmet, "schedule", False)
+
+
+def hear(
+    change: Change,
+    row: ScheduleRow,
+    timetable: Timetable,
+    name: str,
+    day: str,
+    tick: Firing | None = None,
+) -> RunRow | None:
+    """The run that records the firing, if this signal made one. The caller stores the row."""
+    schedule = timetable.schedule
+    assert schedule.condition is not None
+    if schedule.count is not None and row.fired >= schedule.count:
+        return None
+    signals.hear(change.tx, row.name, day, name, tick.time if tick else change.now)
+    heard: dict[str, set[str]] = {"": set()}
+    for each, signal, _ in signals.heard(change.tx, row.name, ["", day] if day else None):
+        heard.setdefault(each, set()).add(signal)
+    # An undated signal counts for whichever date it completes first.
+    for each in [*filter(None, heard), *([] if day else [""])]:
+        if found := answer(schedule.condition, heard[each] | heard[""]):
+            used = [(each if signal in heard[each] else "", signal) for signal in found.used]
+            signals.forget(change.tx, row.name, used)
+            dated = any(when for when, _ in used)
+            firing = tick or timetable.firing(
+                change.now, date.fromisoformat(each) if dated else None
+            )
+            if firing.skip == "holiday" and TIME in found.used:
+                firing = firing._replace(skip=None, detail=None)  # its tick has met the calendar
+            if found.vetoed and not firing.skip:
+                vetoes = sorted(found.used & schedule.condition.negated)
+                firing = firing._replace(skip="vetoed", detail=f"by {', '.join(vetoes)}")
+            firing = judge(firing, row.job, row.state == "paused", change.catalog.blackouts())
+            row.fired += 1
+            busy = is_busy(change, row.name)
+            return record_firing(
+                change, row, timetable, firing, "schedule" if tick else "signal", busy
+            )
+    return None

@@ -1,0 +1,43 @@
+"""Opens a change, and commits it together with all that follows from it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rota.engine.after_end import conclude
+from rota.engine.change import Change
+from rota.engine.definitions.catalog import Cache
+from rota.engine.isolation.suspects import Suspects
+from rota.engine.maintenance import restore
+from rota.engine.outbox import listeners, notifications
+from rota.store.database import PATIENCE, Database
+
+
+@contextmanager
+def changing(
+    database: Database,
+    cache: Cache,
+    actor: str | None = None,
+    *,
+    node: int = 0,
+    patience: float = PATIENCE,
+    suspects: Suspects | None = None,
+) -> Iterator[Change]:
+    try:
+        with database.write(patience, node) as tx:
+            change = Change(tx, cache, actor, node, suspects)
+            restore.notice(change)
+            yield change
+            conclude(change)
+            deliver_events(change)
+            change.write()
+    except BaseException:
+        cache.clear()  # It may hold versions that were rolled back, whose ids will be used again.
+        raise
+
+
+def deliver_events(change: Change) -> None:
+    """Put a call in the outbox for everyone who is to hear of the change's events."""
+    while change.to_deliver:  # An event that cannot be delivered gives rise to one that says so.
+        rows, change.to_deliver = change.to_deliver, []
+        notifications.post(change, rows)
+        listeners.post(change, rows)

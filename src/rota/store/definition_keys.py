@@ -1,0 +1,36 @@
+"""An index of what stored definitions mention, so that no query has to search their JSON."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from rota.model.unreadable import BAD_DATA
+from rota.store.transactions import Transaction
+
+# A definition has these or not. Their values are not indexed.
+Feature = Literal["listeners", "notify"]
+# These name something else. They count in a chain's steps and calls too.
+Reference = Literal["job", "queue", "signal"]
+
+
+def add(tx: Transaction, specs: Sequence[tuple[int, str]]) -> None:
+    """Index these definitions, each given as its id and its JSON."""
+    rows = [(key, value, id) for id, spec in specs for key, value in sorted(_entries(spec))]
+    if rows:
+        tx.insert("definition_keys", ["key", "value", "definition"], rows)
+
+
+def _entries(spec: str) -> set[tuple[str, str]]:
+    try:
+        keys = json.loads(spec)
+        features = {(each, "") for each in ("listeners", "notify") if keys.get(each)}
+        return features | set(_references(keys))
+    except BAD_DATA:  # A migration can meet a definition that is damaged.
+        return set()
+
+
+def _references(work: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    yield from ((key, str(work[key])) for key in ("job", "queue") if work.get(key))
+    yield from (("signal", str(w["signal"])) for w in work.get("wait_for", ()) if w.get("signal"))
+    for inner in (*work.get("steps", ()), *work.get("calls", ())):
+        yield from _references(inner)

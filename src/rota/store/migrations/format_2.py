@@ -1,0 +1,124 @@
+"""From format 1 to format 2."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from rota.model.encoding import to_json
+from rota.model.unreadable import BAD_DATA
+from rota.store import definition_keys
+from rota.store.migrations.format_2_state import typed_state
+from rota.store.transactions import Transaction
+
+_PAGE = 1000
+
+_NEW_TABLES = """
+CREATE TABLE strays (
+    run BIGINT PRIMARY KEY, root BIGINT NOT NULL, schedule TEXT NOT NULL, node BIGINT,
+    gone_by DOUBLE PRECISION, told BIGINT NOT NULL
+);
+CREATE TABLE origin (
+    seal TEXT NOT NULL, server_started DOUBLE PRECISION, last_event BIGINT,
+    cluster BIGINT, timeline BIGINT, base_backup DOUBLE PRECISION
+);
+CREATE TABLE storms (
+    key TEXT PRIMARY KEY, count BIGINT NOT NULL, last DOUBLE PRECISION NOT NULL, digest BIGINT
+);
+CREATE TABLE definition_keys (
+    key TEXT NOT NULL, value TEXT NOT NULL, definition BIGINT NOT NULL,
+    PRIMARY KEY (key, value, definition)
+);
+ALTER TABLE nodes ADD COLUMN machine TEXT NOT NULL DEFAULT '';
+ALTER TABLE accounts ADD COLUMN actor TEXT
+"""
+
+_RUN_COLUMNS = """
+ALTER TABLE {table} RENAME COLUMN lane TO routing_key;
+ALTER TABLE {table} ADD COLUMN rerun BIGINT;
+ALTER TABLE {table} ADD COLUMN in_doubt BIGINT
+"""
+
+_EXTERNAL_RUNS = """
+UPDATE live SET routing_key = 'external' || substr(routing_key, 8)
+    WHERE substr(routing_key, 1, 8) = 'outside:';
+DROP INDEX live_outside;
+CREATE INDEX live_external ON live (queue) WHERE phase IS NOT NULL
+"""
+
+_OUTBOX = """
+CREATE TABLE outbox (
+    id BIGINT PRIMARY KEY, kind TEXT NOT NULL, routing_key TEXT NOT NULL, channel TEXT NOT NULL,
+    run BIGINT, data TEXT NOT NULL, due DOUBLE PRECISION, node BIGINT, claim BIGINT,
+    tries BIGINT NOT NULL
+);
+CREATE INDEX outbox_due ON outbox (due, id) WHERE due IS NOT NULL;
+CREATE INDEX outbox_node ON outbox (node) WHERE node IS NOT NULL;
+INSERT INTO outbox (id, kind, routing_key, channel, run, data, due, node, claim, tries)
+    SELECT id, kind, 'external' || substr(lane, 8), line, run, data, due, node, claim, tries
+    FROM errands;
+DROP TABLE errands
+"""
+
+# Format 1 kept the calls that undo a pass under the negative of that pass's number.
+_UNDO_CALLS = """
+CREATE TABLE undo_calls (
+    run BIGINT NOT NULL, pass BIGINT NOT NULL, position BIGINT NOT NULL, name TEXT NOT NULL,
+    status TEXT NOT NULL, reason TEXT, child BIGINT, return_code BIGINT, outputs TEXT,
+    unmet BIGINT NOT NULL, data TEXT, PRIMARY KEY (run, pass, position)
+);
+CREATE INDEX undo_calls_ready ON undo_calls (run, pass, status, position) WHERE status = 'ready';
+INSERT INTO undo_calls
+    (run, pass, position, name, status, reason, child, return_code, outputs, unmet, data)
+    SELECT run, -pass, position, name, status, reason, child, return_code, outputs, unmet, data
+    FROM calls WHERE pass < 0;
+DELETE FROM calls WHERE pass < 0
+"""
+
+
+def _pages(tx: Transaction, select: str) -> Iterator[list[Any]]:
+    """The rows of a query whose first column is `id`, a page at a time."""
+    last = 0
+    while rows := tx.rows(f"{select} AND id > ? ORDER BY id LIMIT {_PAGE}", last):
+        yield rows
+        last = rows[-1][0]
+
+
+def _index_definitions(tx: Transaction) -> None:
+    for page in _pages(tx, "SELECT id, spec FROM definitions WHERE scope = 0"):
+        definition_keys.add(tx, page)
+
+
+def _convert_states(tx: Transaction) -> None:
+    for table in ("live", "runs"):
+        select = (
+            f"SELECT id, status, state FROM {table} WHERE (state IS NOT NULL OR status = 'unknown')"
+        )
+        for page in _pages(tx, select):
+            rows = [(*_new_columns(id, status, text), id) for id, status, text in page]
+            tx.update(table, ["state", "rerun", "in_doubt"], ["id"], rows)
+
+
+def _new_columns(
+    run: int, status: str, text: str | None
+) -> tuple[str | None, int | None, int | None]:
+    try:
+        old = json.loads(text or "{}")
+        state = typed_state(run, old)
+        in_doubt = old.get("doubts") or (status == "unknown" and "acted_on" not in old)
+        return to_json(state) if state else None, old.get("rerun"), 1 if in_doubt else None
+    except BAD_DATA:
+        # One damaged run must not keep a site from opening. It is set aside when it is next met.
+        damage = {"why": "its stored state could not be upgraded", "stored": text}
+        return to_json({"damage": damage}), None, 1 if status == "unknown" else None
+
+
+STEPS = (
+    _NEW_TABLES,
+    _RUN_COLUMNS.format(table="live"),
+    _RUN_COLUMNS.format(table="runs"),
+    _EXTERNAL_RUNS,
+    _OUTBOX,
+    _UNDO_CALLS,
+    _index_definitions,
+    _convert_states,
+)

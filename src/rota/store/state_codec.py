@@ -1,0 +1,54 @@
+"""A run's state as the JSON of its `state` column, and back. Nothing else reads that column.
+
+The keys are the names of the parts and of their fields, so renaming one takes a migration.
+"""
+
+import json
+from operator import attrgetter
+from typing import Any, get_type_hints
+
+from rota.model.encoding import to_json
+from rota.model.run_state import Damage
+from rota.model.runs import RunRow
+from rota.model.structs import from_plain, to_plain
+
+_FIELDS = RunRow.__struct_fields__
+PARTS = _FIELDS[_FIELDS.index("origin") :]
+_TYPES = {name: kind for name, kind in get_type_hints(RunRow).items() if name in PARTS}
+_parts_of = attrgetter(*PARTS)
+_BLANK = _parts_of(RunRow(*[None] * _FIELDS.index("schedule")))  # type: ignore[arg-type]
+
+
+def is_plain(run: RunRow) -> bool:
+    """Whether it has no state at all."""
+    return bool(_parts_of(run) == _BLANK)
+
+
+def encode(run: RunRow) -> str | None:
+    parts = _parts_of(run)
+    if parts == _BLANK:
+        return None
+    used = {
+        name: part for name, part, blank in zip(PARTS, parts, _BLANK, strict=True) if part != blank
+    }
+    return to_json(to_plain(used))
+
+
+def decode(text: str) -> dict[str, Any]:
+    """The parts, by name. It never raises: one damaged row must not fail a query for many."""
+    try:
+        stored = json.loads(text)
+    except ValueError:
+        stored = None
+    if not isinstance(stored, dict):
+        return {"damage": Damage("its stored state is not a JSON object", text)}
+    parts: dict[str, Any] = {}
+    for name, plain in stored.items():
+        try:
+            parts[name] = from_plain(plain, _TYPES[name])
+        except KeyError:
+            parts["damage"] = Damage(f"its stored state has an unknown part, {name:.60}", text)
+        except ValueError as error:
+            why = f"the part {name} of its stored state has the wrong shape: {error}"
+            parts["damage"] = Damage(why, text)
+    return parts
