@@ -11,7 +11,7 @@ import rota
 from bench import BenchError, tasks
 from bench.measuring import Contender, await_start, medians, pings, seconds_to_reach
 from bench.processes import started
-from rota.cli.serving import collect_seldom
+from rota.cli.serve import collect_seldom
 from rota.node import Node
 from rota.store.database import Database
 

@@ -17,7 +17,7 @@ from bench.measuring import percentiles, timed, until
 from bench.processes import started
 from bench.sites import ROTA
 from bench.workloads.history import _make_sample
-from rota.operations import signing_in
+from rota.operations.accounts import authentication
 from rota.operations.session import Session
 
 CONSOLES = 50
@@ -90,7 +90,7 @@ def _pages(chain):
 def _sign_in(site, role):
     site.client.add_user(f"bench-{role}", role)
     code = site.client.sign_in_link(f"bench-{role}").secret.rpartition("/")[2]
-    return signing_in.with_link(Session(site.database), code, "127.0.0.1")
+    return authentication.with_link(Session(site.database), code, "127.0.0.1")
 
 
 @contextmanager

@@ -11,10 +11,11 @@ from bench.copying import History
 from bench.measuring import timed, until
 from bench.sites import calling, parameters
 from bench.workloads.comparing import chain_of
-from rota.operations import events, queries
-from rota.operations.events import EventSearch
-from rota.operations.queries import Search
+from rota.operations.runs import queries
+from rota.operations.runs.queries import Search
 from rota.operations.session import Session
+from rota.operations.site import events
+from rota.operations.site.events import EventSearch
 from rota.store.database import Database
 
 _PAGE = 100

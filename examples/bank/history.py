@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from rota.client import Client
 from rota.engine.engine import Engine, Settings
 from rota.model.attempts import LogChunk, Outcome
-from rota.operations.rehearsal.stage import Stage
+from rota.operations.foresight.rehearsal.stage import Stage
 from rota.operations.session import Session
 from rota.store.database import Database
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from rota.operations.signing_in import LOGIN_SECONDS
+from rota.operations.accounts.authentication import LOGIN_SECONDS
 
 from support.browser import button
 

@@ -2,7 +2,7 @@ from http.cookies import SimpleCookie
 
 import pytest
 
-from rota.operations.signing_in import LOGIN_SECONDS
+from rota.operations.accounts.authentication import LOGIN_SECONDS
 
 from support.console import Page, Visitor, link_for, signed_in
 

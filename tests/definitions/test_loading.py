@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 import yaml
 
-from rota.definitions.checks import check
+from rota.definitions.checks.all_checks import check
 from rota.definitions.loading import load
 from rota.definitions.schema import json_schema
 

@@ -1,7 +1,7 @@
 import pytest
 
+from rota.definitions.checks.slips import warnings_of
 from rota.definitions.loading import load
-from rota.definitions.slips import warnings_of
 
 NOW = 1_798_761_600  # the start of 2027
 

@@ -28,7 +28,7 @@ def ids(site, **search):
 
 
 def test_runs_are_found_by_every_key_a_page_at_a_time(site, monkeypatch):
-    monkeypatch.setattr("rota.client.reading.MAX_PAGE", 2)
+    monkeypatch.setattr("rota.client.runs.MAX_PAGE", 2)
     site.define(JOBS)
     for hour in (12, 9, 11, 10, 13):
         site.start("a", at=f"2027-01-04 {hour:02}:00")

@@ -3,8 +3,7 @@
 import pytest
 
 import rota
-from rota.client import reading
-from rota.operations import queries
+from rota.operations.runs import queries
 
 HOUR = 3600
 
@@ -154,7 +153,7 @@ def test_a_chain_is_kept_while_its_rerun_needs_its_results(site):
 
 
 def test_paging_by_time_goes_on_past_a_run_that_has_gone(site, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_PAGE", 2)
+    monkeypatch.setattr("rota.client.runs.MAX_PAGE", 2)
     site.define("jobs: {a: {run: x}}")
     for minute in (5, 4, 3, 2, 1):
         site.client.cancel(site.client.submit("a", at=f"2027-01-04 09:0{minute}"))

@@ -229,7 +229,7 @@ def variables(n):
 
 @limit("Items in a page", "operations.queries:MAX_PAGE", "from 1 to {}")
 def page(n):
-    from rota.operations import queries
+    from rota.operations.runs import queries
 
     return site()._do(queries.page, queries.Search(), None, n)
 

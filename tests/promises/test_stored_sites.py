@@ -10,7 +10,7 @@ from rota.client import Client
 from rota.engine.gates.file_watch import FileState
 from rota.model.statuses import STATUSES
 from rota.model.views import plain
-from rota.operations import signing_in
+from rota.operations.accounts import authentication
 from rota.operations.session import Session
 from rota.store.database import Database
 
@@ -93,8 +93,8 @@ def test_it_opens_whole(site, stored):
     assert site.client.variables() == {"batch": {"n": 7}}
     assert "done by hand" in [event.note for event in site.client.events(audit=True)]
     server = Session(site.database)
-    assert signing_in.by_token(server, stored["token"]).jobs == ["plain"]
-    assert signing_in.with_password(server, "night-ops", "an example password", "")
+    assert authentication.by_token(server, stored["token"]).jobs == ["plain"]
+    assert authentication.with_password(server, "night-ops", "an example password", "")
     assert site.client.submit("plain", key="once").attempt == 2
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 import rota
-from rota.operations import maintenance
+from rota.operations.site import database
 from rota.store.migrations import MIGRATIONS, latest_format
 
 LATER = ["CREATE TABLE later (n BIGINT)"]
@@ -61,15 +61,15 @@ def test_a_newer_rota_migrates_a_file_by_itself_and_postgresql_when_told(live):
     try:
         with rota.connect(live.url) as newer:
             with pytest.raises(rota.StateError, match="while node"):
-                newer._do(maintenance.upgrade)
+                newer._do(database.upgrade)
             del MIGRATIONS[known + 1]
             node.stop()
             MIGRATIONS[known + 1] = LATER
             if live.url.startswith("postgres"):
                 with pytest.raises(rota.DatabaseError, match="rota db upgrade"):
                     newer.jobs()
-                newer._do(maintenance.upgrade)
-            assert (len(newer.jobs()), newer._do(maintenance.status).format) == (2, known + 1)
+                newer._do(database.upgrade)
+            assert (len(newer.jobs()), newer._do(database.status).format) == (2, known + 1)
     finally:
         MIGRATIONS.pop(known + 1, None)
     for backup in live.folder.glob(f"rota.db.format-{known}-*"):
@@ -86,5 +86,5 @@ def test_a_fresh_backup_of_an_older_format_is_restored(real, monkeypatch):
     real.nodes.pop().stop()
     monkeypatch.setitem(MIGRATIONS, latest_format() + 1, LATER)
     with rota.connect(real.folder / "new.db") as client:
-        client._do(maintenance.restore, str(real.folder / "copy.db"))
+        client._do(database.restore, str(real.folder / "copy.db"))
         assert len(client.jobs()) == 2

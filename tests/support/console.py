@@ -3,7 +3,7 @@
 from html.parser import HTMLParser
 from urllib.parse import urlsplit
 
-from rota.operations import signing_in
+from rota.operations.accounts import authentication
 
 
 class Page(HTMLParser):
@@ -108,4 +108,4 @@ def link_for(api, name, role=None, **limits):
 
 def signed_in(api, name, role=None, **limits):
     code = link_for(api, name, role, **limits).rpartition("/")[2]
-    return Visitor(api, signing_in.with_link(api.session, code, "127.0.0.1"))
+    return Visitor(api, authentication.with_link(api.session, code, "127.0.0.1"))

@@ -6,7 +6,7 @@ import pytest
 
 import rota
 from rota.errors import InvalidError, NotFoundError, SignInError, StateError, ThrottledError
-from rota.operations import accounts, signing_in
+from rota.operations.accounts import authentication, manage
 from rota.operations.session import Session
 
 PASSWORD = "a long pass phrase"
@@ -14,16 +14,16 @@ JOBS = "jobs: {pay: {run: x}}"
 
 
 def as_token(site, issued):
-    return rota.Client(signing_in.by_token(Session(site.database), issued.secret))
+    return rota.Client(authentication.by_token(Session(site.database), issued.secret))
 
 
 def by_link(site, name):
     code = site.client.sign_in_link(name).secret.rpartition("/")[2]
-    return signing_in.with_link(Session(site.database), code, "")
+    return authentication.with_link(Session(site.database), code, "")
 
 
 def as_user(site, name):
-    return rota.Client(signing_in.by_cookie(Session(site.database), by_link(site, name)))
+    return rota.Client(authentication.by_cookie(Session(site.database), by_link(site, name)))
 
 
 def test_a_name_that_is_given_again_inherits_nothing(site):
@@ -52,7 +52,7 @@ def test_an_account_gets_nothing_of_the_system_user_of_its_name(site):
     site.client.submit("pay")
     issued = site.client.create_token("ann", "submitter")
     assert list(as_token(site, issued).runs()) == []
-    me = accounts.whoami(signing_in.by_token(Session(site.database), issued.secret))
+    me = manage.whoami(authentication.by_token(Session(site.database), issued.secret))
     assert (me.name, me.actor) == ("ann", "ann (2)")
 
 
@@ -62,15 +62,15 @@ def test_a_new_user_gets_no_sign_in_link_or_lockout_of_the_old_one(site):
     cookie, link = by_link(site, "bo"), site.client.sign_in_link("bo").secret
     for refusal in [SignInError] * 5 + [ThrottledError]:
         with pytest.raises(refusal):
-            signing_in.with_password(server, "bo", "a guess", "")
+            authentication.with_password(server, "bo", "a guess", "")
     site.client.remove_user("bo")
     site.client.add_user("bo", "admin", password=PASSWORD)
     with pytest.raises(SignInError):
-        signing_in.by_cookie(server, cookie)
+        authentication.by_cookie(server, cookie)
     with pytest.raises(SignInError):
-        signing_in.with_link(server, link.rpartition("/")[2], "")
-    cookie = signing_in.with_password(server, "bo", PASSWORD, "")
-    assert signing_in.by_cookie(server, cookie).actor == "bo (2)"
+        authentication.with_link(server, link.rpartition("/")[2], "")
+    cookie = authentication.with_password(server, "bo", PASSWORD, "")
+    assert authentication.by_cookie(server, cookie).actor == "bo (2)"
 
 
 def test_a_rotated_token_keeps_all_but_its_secret(site):

@@ -7,7 +7,7 @@ import argon2
 import pytest
 
 from rota.errors import InvalidError, SignInError, ThrottledError
-from rota.operations import accounts, signing_in
+from rota.operations.accounts import authentication, manage
 
 from support.api import refusal
 
@@ -23,16 +23,16 @@ def quick(monkeypatch):
 
 def sign_in(api, password=PASSWORD, address="192.0.2.1", name="bo"):
     try:
-        cookie = signing_in.with_password(api.session, name, password, address)
+        cookie = authentication.with_password(api.session, name, password, address)
     except (SignInError, ThrottledError) as error:
         return type(error)
-    return signing_in.by_cookie(api.session, cookie).actor
+    return authentication.by_cookie(api.session, cookie).actor
 
 
 def test_no_token_password_link_or_cookie_is_stored(api):
     api.site.client.add_user("bo", "viewer", password=PASSWORD)
     code = api.site.client.sign_in_link("bo").secret.rpartition("/")[2]
-    cookie = signing_in.with_password(api.session, "bo", PASSWORD, "")
+    cookie = authentication.with_password(api.session, "bo", PASSWORD, "")
     assert sign_in(api, name=PASSWORD) is SignInError  # typed into the wrong box
     secrets = [api.token("viewer").removeprefix("rota_"), PASSWORD, code, cookie]
     stored = b"".join(f.read_bytes() for f in api.site.folder.glob("rota.db*") if f.is_file())
@@ -59,12 +59,12 @@ def test_one_kind_of_secret_does_not_pass_for_another(api, quick):
     code = api.site.client.sign_in_link("bo").secret.rpartition("/")[2]
     api.tokens |= {
         "link": code,
-        "cookie": signing_in.with_password(api.session, "bo", PASSWORD, ""),
+        "cookie": authentication.with_password(api.session, "bo", PASSWORD, ""),
     }
     assert [api.call("GET /me", who=who).status_code for who in ("link", "cookie")] == [401, 401]
     assert sign_in(api, api.token("admin"), name="admin") is SignInError
     with pytest.raises(SignInError):
-        signing_in.by_cookie(api.session, code)
+        authentication.by_cookie(api.session, code)
 
 
 def test_five_wrong_passwords_pause_that_name_at_that_address(each_api, quick):
@@ -89,7 +89,7 @@ def test_a_right_password_starts_the_count_afresh(api, quick):
 
 @pytest.mark.parametrize(("varied", "limit"), [("name", 30), ("address", 100)])
 def test_guesses_that_are_spread_out_have_limits_too(api, quick, varied, limit, monkeypatch):
-    monkeypatch.setattr("rota.operations.credentials._nobodys", lambda: known)
+    monkeypatch.setattr("rota.operations.accounts.credentials._nobodys", lambda: known)
     known = argon2.PasswordHasher().hash("nobody's")
     found = [sign_in(api, "wrong", **{varied: str(n)}) for n in range(limit + 1)]
     assert found == [SignInError] * limit + [ThrottledError]
@@ -104,34 +104,34 @@ def test_a_password_is_the_same_however_its_accents_are_typed(api, quick):
 def test_what_ends_a_sign_in(api, quick, ending):
     client, session = api.site.client, api.session
     client.add_user("bo", "viewer", password=PASSWORD)
-    cookie = signing_in.with_password(session, "bo", PASSWORD, "")
+    cookie = authentication.with_password(session, "bo", PASSWORD, "")
     client.change_user("bo", role="operator")
-    bo = signing_in.by_cookie(session, cookie)
+    bo = authentication.by_cookie(session, cookie)
     assert bo.role == "operator"
     {
         "time": lambda: setattr(api.site, "now", api.site.now + 12 * 3600),
-        "sign out": lambda: signing_in.sign_out(session, cookie),
+        "sign out": lambda: authentication.sign_out(session, cookie),
         "new password": lambda: client.change_user("bo", password="another long one"),
-        "own password": lambda: signing_in.set_own_password(
+        "own password": lambda: authentication.set_own_password(
             bo, cookie, PASSWORD, "another long one", ""
         ),
         "removal": lambda: (client.remove_user("bo"), client.add_user("bo", "admin")),
     }[ending]()
     with pytest.raises(SignInError):
-        signing_in.by_cookie(session, cookie)
+        authentication.by_cookie(session, cookie)
 
 
 def test_a_link_works_once_and_for_a_day(api):
-    first, second = (accounts.first_link(api.session).secret.split("/")[-1] for _ in range(2))
-    cookie = signing_in.with_link(api.session, first, "")
-    assert signing_in.by_cookie(api.session, cookie).role == "admin"
+    first, second = (manage.first_link(api.session).secret.split("/")[-1] for _ in range(2))
+    cookie = authentication.with_link(api.session, first, "")
+    assert authentication.by_cookie(api.session, cookie).role == "admin"
     for spent in (first, second):
         with pytest.raises(SignInError):
-            signing_in.with_link(api.session, spent, "")
-    third = accounts.first_link(api.session).secret.split("/")[-1]
+            authentication.with_link(api.session, spent, "")
+    third = manage.first_link(api.session).secret.split("/")[-1]
     api.site.now += 86400
     with pytest.raises(SignInError):
-        signing_in.with_link(api.session, third, "")
+        authentication.with_link(api.session, third, "")
 
 
 def test_a_callback_token_finishes_its_own_run_once_and_no_other(each_api):

@@ -161,6 +161,3 @@ def remove(name: str) -> None:
     """Remove a user, and end their sign-ins."""
     client().remove_user(name)
     report(None, lambda: f"Removed {text.safe(name)}.")
-
-
-COMMANDS = [user, token]

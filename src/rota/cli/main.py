@@ -5,32 +5,54 @@ import sys
 
 import click
 
-from rota.cli import (
-    accounts,
-    cluster,
-    database,
-    defining,
-    foresight,
-    importing,
-    inspecting,
-    repairing,
-    running,
-    scheduling,
-    steering,
-    times,
-)
+from rota.cli import accounts, cluster
+from rota.cli.definitions import files, importers, jobs
+from rota.cli.foresight import explain, forecasts, plans, rehearsals
 from rota.cli.options import database_option
+from rota.cli.runs import control, read, repair, start
+from rota.cli.schedules import blackouts, changes, signals
+from rota.cli.serve import serve
+from rota.cli.site import database, events, variables
+from rota.cli.site.status import status
 from rota.cli.text import safe
 from rota.errors import DefinitionError, RotaError
 
-_SECTIONS = {
-    "Define": [*defining.COMMANDS, *importing.COMMANDS],
-    "Run": running.COMMANDS,
-    "Look": [*inspecting.COMMANDS, *foresight.COMMANDS],
-    "Steer": steering.COMMANDS,
-    "Repair": repairing.COMMANDS,
-    "Time": [*times.COMMANDS, *scheduling.COMMANDS],
-    "Site": [*cluster.COMMANDS, *database.COMMANDS, *accounts.COMMANDS],
+_SECTIONS: dict[str, list[click.Command]] = {
+    "Define": [files.check, files.apply, files.schema, files.completion, importers.import_],
+    "Run": [start.run, serve, start.submit, start.wait],
+    "Look": [
+        status,
+        read.runs,
+        forecasts.deadlines,
+        read.show,
+        read.logs,
+        jobs.jobs,
+        changes.schedules,
+        explain.why,
+        rehearsals.rehearse,
+    ],
+    "Steer": [control.cancel, control.kill, control.hold, control.release, control.remove],
+    "Repair": [repair.answer, repair.rerun, repair.set_ok, repair.finish, variables.variable],
+    "Time": [
+        plans.next_,
+        plans.plan,
+        changes.pause,
+        changes.resume,
+        signals.signal,
+        changes.schedule,
+        blackouts.blackout,
+        jobs.log_level,
+    ],
+    "Site": [
+        cluster.nodes,
+        cluster.drain,
+        cluster.queues,
+        cluster.locks,
+        events.events,
+        database.db,
+        accounts.user,
+        accounts.token,
+    ],
 }
 
 
@@ -69,17 +91,17 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        status = rota.main(prog_name="rota", standalone_mode=False)
+        exit_code = rota.main(prog_name="rota", standalone_mode=False)
         sys.stdout.flush()
     except click.ClickException as error:
         error.show()
-        status = 2
+        exit_code = 2
     except RotaError as error:
         prefix = "" if isinstance(error, DefinitionError) else "rota: "
         click.echo(prefix + "\n".join(map(safe, str(error).splitlines())), err=True)
-        status = 2
+        exit_code = 2
     except (click.Abort, KeyboardInterrupt):
-        status = 130
+        exit_code = 130
     except BrokenPipeError:
         os._exit(141)
-    sys.exit(status or 0)
+    sys.exit(exit_code or 0)

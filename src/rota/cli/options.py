@@ -2,19 +2,23 @@
 
 import json
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import click
 
 from rota.cli.text import safe
-from rota.client import Client, connect
+from rota.client import Client, connect, open_site
+from rota.client.base import Site
 from rota.errors import InvalidError, RotaError
 from rota.model.views import plain
+from rota.operations.session import Session
 from rota.timing.horizon import is_far
 from rota.timing.moments import normal_moment
 
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 Command = TypeVar("Command", bound=Callable[..., Any])
 ID = click.IntRange(0, 2**62)
 
@@ -52,8 +56,23 @@ def wants_json() -> bool:
     return bool(click.get_current_context().meta.get("rota.json"))
 
 
+def _site() -> Site:
+    """A command opens it once, and it is closed as the command ends."""
+    context = click.get_current_context()
+    if "rota.site" not in context.meta:
+        context.meta["rota.site"] = context.with_resource(closing(open_site(database_url())))
+    return cast(Site, context.meta["rota.site"])
+
+
 def client() -> Client:
-    return click.get_current_context().with_resource(connect(database_url()))
+    return Client(_site())
+
+
+def perform(
+    operation: Callable[Concatenate[Session, _P], _T], *args: _P.args, **kwargs: _P.kwargs
+) -> _T:
+    """For an operation that only the command line offers, so that the client has no method."""
+    return cast(_T, _site().perform(operation, *args, **kwargs))
 
 
 def report(value: Any, as_text: Callable[[], str]) -> None:
@@ -124,3 +143,20 @@ def search_options(command: Command) -> Command:
     ):
         command = option(command)
     return command
+
+
+def key_options(single: dict[str, str], repeated: dict[str, str]) -> Callable[[Any], Any]:
+    """An option for each key of a definition, with the same name."""
+
+    def decorate(command: Any) -> Any:
+        for key, metavar in reversed([*repeated.items(), *single.items()]):
+            command = click.option(f"--{key}", metavar=metavar, multiple=key in repeated)(command)
+        return command
+
+    return decorate
+
+
+def given_keys(keys: dict[str, Any]) -> dict[str, Any]:
+    """An empty value takes the key away."""
+    present = {key: value for key, value in keys.items() if value not in (None, (), {})}
+    return {key: None if value in ("", ("",)) else value for key, value in present.items()}

@@ -4,16 +4,19 @@ import os
 from typing import TYPE_CHECKING
 
 from rota import operations
-from rota.client.base import Path, RunRef, ref
-from rota.client.defining import Defining
-from rota.client.managing import Managing
-from rota.client.reading import Reading
-from rota.client.steering import Steering
+from rota.client.accounts import AccountMethods
+from rota.client.base import Path, RunRef, Site, ref
+from rota.client.cluster import ClusterMethods
+from rota.client.definitions import DefinitionMethods
+from rota.client.foresight import ForesightMethods
+from rota.client.runs import RunMethods
+from rota.client.schedules import ScheduleMethods
+from rota.client.site import SiteMethods
 from rota.operations.session import Session
 from rota.store.database import Database, default_url
 
 if TYPE_CHECKING:
-    from rota.operations.facts import Kind
+    from rota.operations.etag_facts import Kind
 
 __all__ = ["Client", "connect"]
 
@@ -23,14 +26,26 @@ def connect(url: Path | None = None, *, token: str | None = None) -> "Client":
 
     By default that is $ROTA_DB or else rota.db, and a server's token is $ROTA_TOKEN.
     """
+    return Client(open_site(url, token))
+
+
+def open_site(url: Path | None = None, token: str | None = None) -> Site:
     if (found := default_url(url)).startswith(("http://", "https://")):
         from rota.rest.remote import Remote
 
-        return Client(Remote(found, token or os.environ.get("ROTA_TOKEN")))
-    return Client(Session(Database(found)))
+        return Remote(found, token or os.environ.get("ROTA_TOKEN"))
+    return Session(Database(found))
 
 
-class Client(Defining, Steering, Reading, Managing):
+class Client(
+    RunMethods,
+    ScheduleMethods,
+    DefinitionMethods,
+    ForesightMethods,
+    ClusterMethods,
+    AccountMethods,
+    SiteMethods,
+):
     """Safe to share between threads. A run is named by its id, by `JOB@DATE`, or by itself."""
 
     def etag(self, kind: "Kind", name: RunRef) -> str:

@@ -44,7 +44,7 @@ class Base:
 
     def _id(self, run: RunRef) -> int:
         given = ref(run)
-        return given if isinstance(given, int) else self._do(operations.queries.get, given).id
+        return given if isinstance(given, int) else self._do(operations.runs.queries.get, given).id
 
 
 def ref(run: RunRef) -> int | str:

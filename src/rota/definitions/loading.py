@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from rota.definitions.adapter_checks import adapter_problems
-from rota.definitions.gathering import gather
-from rota.definitions.notify_checks import notify_faults
+from rota.definitions.calendars.sources import gather
+from rota.definitions.checks.adapters import adapter_problems
+from rota.definitions.checks.notify import notify_faults
 from rota.definitions.python_files import defines_anything, read_python
 from rota.definitions.validation import suggestion, validate
 from rota.definitions.yaml_tree import Tree, read_yaml

@@ -1,6 +1,5 @@
 """Definitions as they were read from files, ready to check or apply."""
 
-import os
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -49,8 +48,3 @@ class Bundle:
     # These two keep one mistake from being reported again wherever its subject is named.
     broken: set[tuple[str, str]] = field(default_factory=set)
     partial: bool = False  # some file could not be read at all
-
-    def covers(self, source: str) -> bool:
-        """Whether the bundle holds all that the source now defines."""
-        inside = (source.startswith(folder.rstrip("/") + "/") for folder in self.folders)
-        return source in self.sources or (any(inside) and not os.path.exists(source))

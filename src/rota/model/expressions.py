@@ -3,17 +3,13 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping
-from datetime import date
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
-import simpleeval
-
 from rota.errors import InvalidError, RotaError, did_you_mean
-from rota.model.functions import CALENDAR_FUNCTIONS, CALENDARS, FUNCTIONS
-from rota.model.limits import MAX_VALUES_BYTES
-from rota.model.listing import some_of
+from rota.model.evaluation import SYNTAX, WORDS, value_of
+from rota.model.functions import CALENDAR_FUNCTIONS, FUNCTIONS
 from rota.model.values import as_text
 
 MAX_LENGTH = 2000
@@ -21,15 +17,6 @@ MAX_DEPTH = 60
 _CALLABLE = [*FUNCTIONS, *CALENDAR_FUNCTIONS]
 _OPENING = "${{"
 _BRACES = re.compile(r"""'[^']*'|"[^"]*"|[{}]""")
-_DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
-_WORDS = {"true": True, "false": False, "null": None}
-# Whatever could cost more than its operands do is left out: powers, shifts, formats and loops.
-_ALLOWED = (
-    *(ast.Constant, ast.Name, ast.Attribute, ast.Subscript, ast.Slice, ast.Call, ast.IfExp),
-    *(ast.List, ast.Tuple, ast.Dict, ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Load),
-    *(ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Not, ast.USub, ast.UAdd),
-    *(ast.boolop, ast.cmpop),
-)
 
 Scope = Mapping[str, Any]
 
@@ -91,12 +78,12 @@ def holds(condition: str, scope: Scope) -> bool:
 def evaluate(source: str, scope: Scope) -> Any:
     tree = parse(source)
     try:
-        return _Evaluator(scope).eval(source, tree)
+        return value_of(tree, scope)
     except RotaError as error:
         cause = str(error)
     except TypeError as error:
         cause = f"{error}. Text becomes a number with int() or float(), or by a declared type."
-    except (ValueError, LookupError, ArithmeticError, simpleeval.InvalidExpression) as error:
+    except (ValueError, LookupError, ArithmeticError) as error:
         cause = str(error)
     raise InvalidError(f"cannot work out `{source.strip()}`: {cause}")
 
@@ -126,7 +113,7 @@ def references(source: str) -> list[tuple[str, ...]]:
     def visit(node: ast.AST, keys: tuple[str, ...]) -> None:
         match node:
             case ast.Name(id=name):
-                if name not in _WORDS:
+                if name not in WORDS:
                     found.append((name, *keys))
             case ast.Attribute(value=inner, attr=key):
                 visit(inner, (key, *keys))
@@ -151,7 +138,7 @@ def calendars_in(source: str) -> list[str]:
 def _check_syntax(node: ast.AST, source: str, depth: int) -> None:
     if depth == 0:
         raise InvalidError(f"an expression cannot nest more than {MAX_DEPTH} deep")
-    if not isinstance(node, _ALLOWED) or (isinstance(node, ast.Dict) and None in node.keys):
+    if not isinstance(node, SYNTAX) or (isinstance(node, ast.Dict) and None in node.keys):
         raise InvalidError(
             f"`{source}` uses more of Python than an expression can: "
             "values, arithmetic, comparisons, and/or/not, if/else and Rota's functions"
@@ -193,69 +180,3 @@ def _closing(text: str, opening: int) -> int:
     raise InvalidError(
         f"{text[opening : opening + 40]!r} has no }}}} within {MAX_LENGTH} characters"
     )
-
-
-def _member(holder: Any, key: Any, path: str) -> Any:
-    if isinstance(holder, Mapping):
-        if key not in holder:
-            known = f" It has {some_of(list(holder)) if holder else 'nothing'}."
-            raise InvalidError(f"{path} has no {key!r}.{did_you_mean(str(key), holder) or known}")
-        return holder[key]
-    if isinstance(holder, date) and key in _DATE_PARTS and hasattr(holder, key):
-        return getattr(holder, key)
-    if isinstance(key, str):
-        raise InvalidError(f"{path} has no {key!r}")
-    return holder[key]
-
-
-def _numbers_only(operate: Any) -> Any:
-    def guarded(left: Any, right: Any) -> Any:
-        if not isinstance(left, int | float) or not isinstance(right, int | float):
-            raise TypeError("* and % work on numbers only")
-        return operate(left, right)
-
-    return guarded
-
-
-def _add(left: Any, right: Any) -> Any:
-    total = left + right
-    if isinstance(total, str | list) and len(total) > MAX_VALUES_BYTES:
-        raise InvalidError("the result is too long")
-    return total
-
-
-_OPERATORS = simpleeval.DEFAULT_OPERATORS | {
-    ast.Add: _add,
-    ast.Mult: _numbers_only(lambda left, right: left * right),
-    ast.Mod: _numbers_only(lambda left, right: left % right),
-}
-
-
-class _Evaluator(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
-    """A dot reads a key, never a Python attribute, so `row.items` is a column and no method."""
-
-    def __init__(self, scope: Scope) -> None:
-        bound = {
-            name: partial(call, scope.get(CALENDARS)) for name, call in CALENDAR_FUNCTIONS.items()
-        }
-        super().__init__(_OPERATORS, FUNCTIONS | bound, {})
-        self._scope = scope
-
-    def _check_disallowed_items(self, item: Any) -> None:
-        """Values are plain data, so the library need not walk each one in search of modules."""
-
-    def _eval_name(self, node: ast.Name) -> Any:
-        if node.id in _WORDS:
-            return _WORDS[node.id]
-        if node.id not in self._scope:
-            raise InvalidError(f"there is no {node.id} here")
-        return self._scope[node.id]
-
-    def _eval_attribute(self, node: ast.Attribute) -> Any:
-        return _member(self._eval(node.value), node.attr, _source(node.value))
-
-    def _eval_subscript(self, node: ast.Subscript) -> Any:
-        return _member(self._eval(node.value), self._eval(node.slice), _source(node.value))
-
-
-_source = lru_cache(maxsize=4096)(ast.unparse)

@@ -10,9 +10,9 @@ from rota.model.locks import Lock, Queue
 from rota.model.routing import read_routing_key
 from rota.model.views import Holder, LockView, NodeView, QueueView
 from rota.operations.access import OPERATORS, VIEWERS, allows
-from rota.operations.finding import printable, whole
+from rota.operations.arguments import printable, whole
+from rota.operations.definitions.views import keys_of
 from rota.operations.session import Session
-from rota.operations.viewing import keys_of
 from rota.store import definitions, locks, nodes, runs
 from rota.store.run_views import utc
 from rota.store.transactions import Transaction

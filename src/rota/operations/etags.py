@@ -9,9 +9,9 @@ from functools import partial
 from typing import NamedTuple, get_args
 
 from rota.errors import ChangedError, InvalidError
-from rota.operations import facts
+from rota.operations import etag_facts
 from rota.operations.access import EVERYONE, allows
-from rota.operations.facts import Fact, Kind
+from rota.operations.etag_facts import Fact, Kind
 from rota.operations.session import Session
 from rota.store.transactions import Transaction
 
@@ -48,7 +48,7 @@ def require(session: Session, subject: Subject, etag: str, tx: Transaction) -> N
 
 
 def _by_digest(session: Session, tx: Transaction, subject: Subject) -> dict[str, Fact]:
-    found = facts.about(session, tx, subject.kind, subject.name)
+    found = etag_facts.about(session, tx, subject.kind, subject.name)
     # A run is among its own facts, since JOB@DATE and an id can name the same one.
     name = "" if subject.kind == "run" else subject.name
     return {_digest((subject.kind, name, *fact)): fact for fact in found}

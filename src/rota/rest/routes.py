@@ -2,15 +2,15 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple, get_args, get_type_hints
 
 from rota import errors
+from rota.operations.etag_facts import Kind
 from rota.operations.etags import Subject
-from rota.operations.facts import Kind
 from rota.timing.moments import parse_date
 
 PREFIX = "/api/v1"
@@ -36,90 +36,135 @@ _RENAMED = {
 _LOCAL = ("progress",)
 # A change is about what its path names, but for these. Each has a kind, and the argument naming it.
 _SUBJECTS: dict[str, tuple[Kind, str]] = {
-    "submitting.submit": ("job", "job"),
-    "submitting.submit_many": ("job", "job"),
-    "control.remove": ("run", "runs"),
-    "scheduling.cancel_runs": ("schedule-runs", "name"),
-    "signals.send": ("signal", "name"),
+    "runs.submission.submit": ("job", "job"),
+    "runs.submission.submit_many": ("job", "job"),
+    "runs.control.remove": ("run", "runs"),
+    "schedules.changes.cancel_runs": ("schedule-runs", "name"),
+    "schedules.signals.send": ("signal", "name"),
 }
 
+# Under the name of each module of `operations`. A server tries them in this order, so `/runs/count`
+# must come before `/runs/{run}`.
 _TABLE = """
-GET    /status                           site.overview            What needs a person, what is next
-GET    /deadlines                        site.list_deadlines      Every open deadline
-GET    /me                               accounts.whoami          Whose token this is
-GET    /etag                             etags.read               A subject's state, for If-Match
-GET    /runs                             queries.page             Find runs, newest first
-POST   /runs                             submitting.submit        Submit a run
-GET    /runs/count                       queries.count            Count runs
-POST   /runs/many                        submitting.submit_many   Submit many runs, all or none
-POST   /runs/remove                      control.remove           Remove these runs
-POST   /runs/remove-matching             control.remove_matching  Remove what a search finds
-GET    /runs/{run}                       queries.get              One run
-GET    /runs/{run}/ended                 queries.has_ended        Whether a run has ended
-GET    /runs/{run}/tree                  queries.tree             A run and every run below it
-GET    /runs/{run}/definition            queries.definition_of    The definition that a run has
-GET    /runs/{run}/events                queries.events_of        What has happened to a run
-GET    /runs/{run}/logs                  logs.read                A page of a run's log
-GET    /runs/{run}/logs/tail             logs.tail                The last lines of a run's log
-GET    /runs/{run}/why                   explaining.why_run       Explain a run
-GET    /runs/{run}/repair-outlook        repair.outlook           What to know before repairing it
-GET    /runs/{run}/actions               allowed.of_run           What you can do to a run now
-POST   /runs/{run}/cancel                control.cancel           Cancel a run
-POST   /runs/{run}/kill                  control.kill             Kill a run
-POST   /runs/{run}/hold                  control.hold             Hold a run
-POST   /runs/{run}/release               control.release          Release a run
-POST   /runs/{run}/rerun                 repair.rerun             Rerun a run
-POST   /runs/{run}/set-ok                repair.set_ok            Count a run as succeeded
-POST   /runs/{run}/answer                repair.answer            Answer a run's question
-POST   /runs/{run}/finish                repair.finish            Finish a run; also its callback
-GET    /events                           events.page              Events, oldest first
-GET    /events/latest                    events.latest            The latest events, newest first
-GET    /jobs                             site.jobs                The applied jobs
-GET    /jobs/{job}                       site.get_job             One job
-GET    /jobs/{job}/runs                  queries.of_job           Its latest runs, with their steps
-GET    /jobs/{job}/versions              site.job_versions        Every version of a job
-GET    /jobs/{job}/why                   explaining.why_date      Explain a job for a date
-PUT    /jobs/{job}/log-level             scheduling.set_log_level Set a job's log level
-POST   /definitions/apply                applying.apply           Apply files on the server
-POST   /definitions/check                applying.check           Check files on the server
-GET    /schedules                        site.list_schedules      Find schedules
-POST   /schedules                        scheduling.add           Add a schedule
-GET    /schedules/{schedule}             site.get_schedule        One schedule
-PATCH  /schedules/{schedule}             scheduling.amend         Change a schedule
-DELETE /schedules/{schedule}             scheduling.remove        Remove a schedule
-POST   /schedules/{schedule}/filters     scheduling.amend_filters Add and remove filters
-POST   /schedules/{schedule}/pause       scheduling.pause         Pause a schedule
-POST   /schedules/{schedule}/resume      scheduling.resume        Resume a schedule
-POST   /schedules/{schedule}/cancel-runs scheduling.cancel_runs   Cancel a schedule's runs
-POST   /signals                          signals.send             Send a signal
-GET    /signals/preview                  signals.preview          What a signal would release
-GET    /blackouts                        blackouts.list_blackouts The blackouts
-POST   /blackouts                        blackouts.add            Add a blackout
-PATCH  /blackouts/{blackout}             blackouts.amend          Change a blackout
-DELETE /blackouts/{blackout}             blackouts.remove         Remove a blackout
-GET    /plan                             planning.plan            Every firing of a period
-GET    /plan/closures                    planning.closures        Holidays and blackout windows
-POST   /plan/compare                     foresight.compare        What applying files would change
-POST   /rehearsals                       foresight.rehearse       Rehearse a period
-GET    /nodes                            cluster.list_nodes       The nodes
-POST   /nodes/{node}/drain               cluster.drain            Drain a node
-GET    /locks                            cluster.list_locks       The locks
-GET    /queues                           cluster.list_queues      The queues
-POST   /queues/{queue}/hold              cluster.hold_queue       Hold a queue
-POST   /queues/{queue}/release           cluster.release_queue    Release a queue
-GET    /variables                        variables.every          The variables
-POST   /variables                        variables.add            Add a variable with a new name
-PUT    /variables/{variable}             variables.put            Set or rename a variable
-DELETE /variables/{variable}             variables.remove         Remove a variable
-GET    /users                            accounts.list_users      The users
-POST   /users                            accounts.add_user        Add a user
-PATCH  /users/{user}                     accounts.change_user     Change a user
-DELETE /users/{user}                     accounts.remove_user     Remove a user
-POST   /users/{user}/sign-in-link        accounts.sign_in_link    Make a one-time sign-in link
-GET    /tokens                           accounts.list_tokens     The tokens
-POST   /tokens                           accounts.create_token    Create a token
-DELETE /tokens/{token}                   accounts.revoke_token    Revoke a token
-POST   /tokens/{token}/rotate            accounts.rotate_token    Give a token a new secret
+[site.status]
+GET    /status                           overview        What needs a person, what is next
+
+[foresight.forecasts]
+GET    /deadlines                        list_deadlines  Every open deadline
+
+[accounts.manage]
+GET    /me                               whoami          Whose token this is
+GET    /users                            list_users      The users
+POST   /users                            add_user        Add a user
+PATCH  /users/{user}                     change_user     Change a user
+DELETE /users/{user}                     remove_user     Remove a user
+POST   /users/{user}/sign-in-link        sign_in_link    Make a one-time sign-in link
+GET    /tokens                           list_tokens     The tokens
+POST   /tokens                           create_token    Create a token
+DELETE /tokens/{token}                   revoke_token    Revoke a token
+POST   /tokens/{token}/rotate            rotate_token    Give a token a new secret
+
+[etags]
+GET    /etag                             read            A subject's state, for If-Match
+
+[runs.queries]
+GET    /runs                             page            Find runs, newest first
+GET    /runs/count                       count           Count runs
+GET    /runs/{run}                       get             One run
+GET    /runs/{run}/ended                 has_ended       Whether a run has ended
+GET    /runs/{run}/tree                  tree            A run and every run below it
+GET    /runs/{run}/definition            definition_of   The definition that a run has
+GET    /runs/{run}/events                events_of       What has happened to a run
+GET    /jobs/{job}/runs                  of_job          Its latest runs, with their steps
+
+[runs.submission]
+POST   /runs                             submit          Submit a run
+POST   /runs/many                        submit_many     Submit many runs, all or none
+
+[runs.control]
+POST   /runs/remove                      remove          Remove these runs
+POST   /runs/remove-matching             remove_matching Remove what a search finds
+POST   /runs/{run}/cancel                cancel          Cancel a run
+POST   /runs/{run}/kill                  kill            Kill a run
+POST   /runs/{run}/hold                  hold            Hold a run
+POST   /runs/{run}/release               release         Release a run
+
+[runs.logs]
+GET    /runs/{run}/logs                  read            A page of a run's log
+GET    /runs/{run}/logs/tail             tail            The last lines of a run's log
+
+[foresight.explain]
+GET    /runs/{run}/why                   why_run         Explain a run
+GET    /jobs/{job}/why                   why_date        Explain a job for a date
+
+[runs.repair]
+GET    /runs/{run}/repair-outlook        outlook         What to know before repairing it
+POST   /runs/{run}/rerun                 rerun           Rerun a run
+POST   /runs/{run}/set-ok                set_ok          Count a run as succeeded
+POST   /runs/{run}/answer                answer          Answer a run's question
+POST   /runs/{run}/finish                finish          Finish a run; also its callback
+
+[runs.allowed]
+GET    /runs/{run}/actions               of_run          What you can do to a run now
+
+[site.events]
+GET    /events                           page            Events, oldest first
+GET    /events/latest                    latest          The latest events, newest first
+
+[definitions.jobs]
+GET    /jobs                             list_jobs       The applied jobs
+GET    /jobs/{job}                       get_job         One job
+GET    /jobs/{job}/versions              job_versions    Every version of a job
+PUT    /jobs/{job}/log-level             set_log_level   Set a job's log level
+
+[definitions.files]
+POST   /definitions/apply                apply           Apply files on the server
+POST   /definitions/check                check           Check files on the server
+
+[schedules.listing]
+GET    /schedules                        list_schedules  Find schedules
+GET    /schedules/{schedule}             get_schedule    One schedule
+
+[schedules.changes]
+POST   /schedules                        add             Add a schedule
+PATCH  /schedules/{schedule}             amend           Change a schedule
+DELETE /schedules/{schedule}             remove          Remove a schedule
+POST   /schedules/{schedule}/filters     amend_filters   Add and remove filters
+POST   /schedules/{schedule}/pause       pause           Pause a schedule
+POST   /schedules/{schedule}/resume      resume          Resume a schedule
+POST   /schedules/{schedule}/cancel-runs cancel_runs     Cancel a schedule's runs
+
+[schedules.signals]
+POST   /signals                          send            Send a signal
+GET    /signals/preview                  preview         What a signal would release
+
+[schedules.blackouts]
+GET    /blackouts                        list_blackouts  The blackouts
+POST   /blackouts                        add             Add a blackout
+PATCH  /blackouts/{blackout}             amend           Change a blackout
+DELETE /blackouts/{blackout}             remove          Remove a blackout
+
+[foresight.plans]
+GET    /plan                             plan            Every firing of a period
+GET    /plan/closures                    closures        Holidays and blackout windows
+
+[foresight.rehearsals]
+POST   /plan/compare                     compare         What applying files would change
+POST   /rehearsals                       rehearse        Rehearse a period
+
+[cluster]
+GET    /nodes                            list_nodes      The nodes
+POST   /nodes/{node}/drain               drain           Drain a node
+GET    /locks                            list_locks      The locks
+GET    /queues                           list_queues     The queues
+POST   /queues/{queue}/hold              hold_queue      Hold a queue
+POST   /queues/{queue}/release           release_queue   Release a queue
+
+[site.variables]
+GET    /variables                        every           The variables
+POST   /variables                        add             Add a variable with a new name
+PUT    /variables/{variable}             put             Set or rename a variable
+DELETE /variables/{variable}             remove          Remove a variable
 """
 
 
@@ -142,7 +187,7 @@ class Route:
 
     @cached_property
     def operation(self) -> Callable[..., Any]:
-        module, name = self.target.split(".")
+        module, name = self.target.rsplit(".", 1)
         return getattr(import_module(f"rota.operations.{module}"), name)  # type: ignore[no-any-return]
 
     @property
@@ -212,7 +257,15 @@ class Route:
         return "query" if self.method in ("GET", "DELETE") else "body"
 
 
-ROUTES = [Route(*line.split(maxsplit=3)) for line in _TABLE.strip().splitlines()]
+def _read_table() -> Iterator[Route]:
+    for section in _TABLE.strip().split("\n\n"):
+        module, *lines = section.splitlines()
+        for line in lines:
+            method, path, function, summary = line.split(maxsplit=3)
+            yield Route(method, path, f"{module.strip('[]')}.{function}", summary)
+
+
+ROUTES = list(_read_table())
 _BY_TARGET = {f"rota.operations.{route.target}": route for route in ROUTES}
 
 

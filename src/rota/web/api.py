@@ -17,7 +17,8 @@ from starlette.exceptions import HTTPException
 
 from rota.errors import InvalidError, SignInError, did_you_mean
 from rota.model.views import plain
-from rota.operations import etags, signing_in
+from rota.operations import etags
+from rota.operations.accounts import authentication
 from rota.operations.session import Session
 from rota.rest.routes import PREFIX, ROUTES, Field, Route
 from rota.web.failures import RESPONSES
@@ -33,7 +34,7 @@ _IF_MATCH = Header(description="From GET /etag. The answer is 412 if the subject
 def caller(request: Request, given: Credentials) -> Session:
     if given is None:
         raise SignInError("send a token, as Authorization: Bearer TOKEN")
-    return signing_in.by_token(request.app.state.site, given.credentials)
+    return authentication.by_token(request.app.state.site, given.credentials)
 
 
 Caller = Annotated[Session, Depends(caller)]

@@ -11,8 +11,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from starlette.responses import PlainTextResponse
 
 from rota.model.statuses import FINAL, STATUSES
-from rota.operations import measuring
 from rota.operations.session import Session
+from rota.operations.site import metrics
 from rota.web.api import Caller
 from rota.web.failures import JSON_RESPONSES
 
@@ -27,7 +27,7 @@ class Metrics:
 
     def text(self, session: Session) -> bytes:
         with self._lock:
-            self._now = measuring.figures(session, self._cursor)
+            self._now = metrics.figures(session, self._cursor)
             self._cursor = self._now.cursor
             self._finished.update(self._now.finished)
             return generate_latest(self)
@@ -100,5 +100,5 @@ async def health(request: Request, response: Response) -> Health:
     response_class=PlainTextResponse,
     responses=JSON_RESPONSES,
 )
-def metrics(request: Request, session: Caller) -> Response:
+def metrics_page(request: Request, session: Caller) -> Response:
     return Response(request.app.state.metrics.text(session), media_type=CONTENT_TYPE_LATEST)

@@ -15,8 +15,9 @@ from starlette.responses import StreamingResponse
 
 from rota.errors import InvalidError, RotaError
 from rota.model.views import plain
-from rota.operations import events, logs, queries
+from rota.operations.runs import logs, queries
 from rota.operations.session import Session
+from rota.operations.site import events
 from rota.rest.routes import PREFIX
 from rota.web.api import Caller, Credentials, caller, require_known_query
 from rota.web.failures import JSON_RESPONSES

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
-from rota.definitions.known import Known
+from rota.definitions.checks.known import Known
 from rota.engine.definitions.remains import job_remains, remains_of
 from rota.errors import NotFoundError, RotaError, UnreadableError, did_you_mean
 from rota.model.blackouts import Blackout, InForce

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Request, Response
 from starlette.responses import RedirectResponse
 
 from rota.errors import AccessError, InvalidError, RotaError
-from rota.operations import accounts, signing_in
-from rota.operations.credentials import MIN_PASSWORD
+from rota.operations.accounts import authentication, manage
+from rota.operations.accounts.credentials import MIN_PASSWORD
 from rota.operations.session import Session
 from rota.web.console import acting, visits
 from rota.web.console.rendering import Visit, link, render
@@ -52,7 +52,7 @@ def sign_in_page(request: Request, next: str = "/") -> Response:
 def sign_in(request: Request, form: Posted) -> Response:
     name, target = form.get("name", "").strip(), visits.local_path(form.get("next"))
     try:
-        cookie = signing_in.with_password(
+        cookie = authentication.with_password(
             request.app.state.site, name, form.get("password", ""), visits.address(request)
         )
     except AccessError as error:
@@ -69,7 +69,7 @@ def link_page(request: Request) -> Response:
 @router.post("/sign-in/{code}")
 def follow_link(request: Request, code: str, _: Posted) -> Response:
     try:
-        cookie = signing_in.with_link(request.app.state.site, code, visits.address(request))
+        cookie = authentication.with_link(request.app.state.site, code, visits.address(request))
     except AccessError as error:
         return render(request, "sign_in_link", 401, error=error)
     return _enter(request, cookie, "/account")
@@ -77,13 +77,13 @@ def follow_link(request: Request, code: str, _: Posted) -> Response:
 
 @router.post("/sign-out")
 def sign_out(request: Request, session: Visitor, _: Vouched) -> Response:
-    signing_in.sign_out(session, visits.cookie(request))
+    authentication.sign_out(session, visits.cookie(request))
     return _enter(request, "", "/sign-in")
 
 
 def _account(request: Request, session: Session, error: Exception | None = None) -> Response:
-    status, me = describe(error)[0] if error else 200, accounts.whoami(session)
-    needs_old = signing_in.needs_old_password(session, visits.cookie(request))
+    status, me = describe(error)[0] if error else 200, manage.whoami(session)
+    needs_old = authentication.needs_old_password(session, visits.cookie(request))
     return render(
         request, "account", status, me=me, error=error, needs_old=needs_old, shortest=MIN_PASSWORD
     )
@@ -100,7 +100,7 @@ def set_password(request: Request, session: Visitor, form: Vouched) -> Response:
     try:
         if new != form.get("again"):
             raise InvalidError("the two new passwords differ")
-        cookie = signing_in.set_own_password(
+        cookie = authentication.set_own_password(
             session, visits.cookie(request), old, new, visits.address(request)
         )
     except (AccessError, InvalidError) as error:

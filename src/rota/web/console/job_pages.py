@@ -7,8 +7,11 @@ from fastapi import APIRouter, Request, Response
 
 from rota.errors import NotFoundError, RotaError
 from rota.model.views import JobView, Run
-from rota.operations import explaining, queries, site
 from rota.operations.access import may
+from rota.operations.definitions import jobs
+from rota.operations.foresight import explain
+from rota.operations.runs import queries
+from rota.operations.schedules import listing
 from rota.web.console import charts, wording
 from rota.web.console.actions import ACTIONS
 from rota.web.console.paging import paged
@@ -23,8 +26,8 @@ router = APIRouter()
 
 
 @router.get("/jobs")
-def jobs(request: Request, session: Visitor, q: str = "", page: int = 1) -> Response:
-    found = paged(site.jobs(session), q, page, lambda job: f"{job.name} {job.description}")
+def job_list(request: Request, session: Visitor, q: str = "", page: int = 1) -> Response:
+    found = paged(jobs.list_jobs(session), q, page, lambda job: f"{job.name} {job.description}")
     return render(request, "jobs", jobs=found)
 
 
@@ -37,19 +40,19 @@ def job_page(
     why: str = "",
     page: int = 1,
 ) -> Response:
-    insider = may(session, site.job_versions)
-    versions = site.job_versions(session, name) if insider else [site.get_job(session, name)]
+    insider = may(session, jobs.job_versions)
+    versions = jobs.job_versions(session, name) if insider else [jobs.get_job(session, name)]
     job, recent = versions[-1], queries.of_job(session, name, _RECENT)[::-1]
     place = {each.version: n for n, each in enumerate(versions)}.get(version or job.version)
     if place is None:
         raise NotFoundError(f"{name} has no version {version}")
     visit, explained = Visit(request), dict[str, Any](answer=None, refusal=None)
     try:
-        explained["answer"] = explaining.why_date(session, name, why) if why else None
+        explained["answer"] = explain.why_date(session, name, why) if why else None
     except RotaError as error:
         explained["refusal"] = error
     usable = visit.may("submit") and job.retired is None and not job.unreadable
-    grid, schedules = _grid(job, recent), site.list_schedules(session, job=name)
+    grid, schedules = _grid(job, recent), listing.list_schedules(session, job=name)
     return render(
         request,
         "job",

@@ -11,8 +11,8 @@ from rota.errors import InvalidError, NotFoundError
 from rota.model.planning import MAX_FIRINGS, check_period
 from rota.model.tallying import Tally
 from rota.model.views import Closures
-from rota.operations import planning
-from rota.operations.planning import Summary
+from rota.operations.foresight import plans
+from rota.operations.foresight.plans import Summary
 from rota.operations.session import Session
 from rota.timing.moments import parse_date
 from rota.web.console.paging import paged
@@ -54,7 +54,7 @@ def plan(
     for firing, number in found.tallies:
         days[firing.time.date()].firings[firing.outcome, firing.job] += number
         usual[firing.job] += number
-    _mark(days, planning.closures(session, first, max(days)))
+    _mark(days, plans.closures(session, first, max(days)))
     listed: list[Tally] = []
     day_refusal = None
     if chosen in days:
@@ -81,7 +81,7 @@ def _summary(
     session: Session, first: date, last: date, job: str | None, above: int
 ) -> tuple[Summary, Exception | None]:
     try:
-        return planning.summary(session, first, last, job, above), None
+        return plans.summary(session, first, last, job, above), None
     except (InvalidError, NotFoundError) as error:
         return Summary([], []), error
 

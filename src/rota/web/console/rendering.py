@@ -12,9 +12,15 @@ from starlette.responses import HTMLResponse, Response
 from rota.errors import InvalidError
 from rota.model.statuses import FINAL
 from rota.model.views.runs import status_notes
-from rota.operations import accounts, blackouts, cluster, planning, queries, site, variables
+from rota.operations import cluster
 from rota.operations.access import may
+from rota.operations.accounts import manage
+from rota.operations.definitions import jobs
+from rota.operations.foresight import plans
+from rota.operations.runs import queries
+from rota.operations.schedules import blackouts, listing
 from rota.operations.session import Session
+from rota.operations.site import status, variables
 from rota.timing.durations import rough_duration
 from rota.timing.zones import zone
 from rota.web.console import visits, wording
@@ -22,17 +28,17 @@ from rota.web.console.actions import ACTIONS
 
 # Each page of the menu, with the operation that a role must be allowed for it to be listed.
 _MENU: list[tuple[str, str, Any]] = [
-    ("Tonight", "/", site.overview),
+    ("Tonight", "/", status.overview),
     ("Runs", "/runs", queries.page),
-    ("Jobs", "/jobs", site.jobs),
-    ("Plan", "/plan", planning.plan),
-    ("Schedules", "/schedules", site.list_schedules),
+    ("Jobs", "/jobs", jobs.list_jobs),
+    ("Plan", "/plan", plans.plan),
+    ("Schedules", "/schedules", listing.list_schedules),
     ("Blackouts", "/blackouts", blackouts.list_blackouts),
     ("Locks and queues", "/locks", cluster.list_locks),
     ("Nodes", "/nodes", cluster.list_nodes),
     ("Variables", "/variables", variables.every),
-    ("Audit", "/audit", site.overview),
-    ("Users and tokens", "/users", accounts.list_users),
+    ("Audit", "/audit", status.overview),
+    ("Users and tokens", "/users", manage.list_users),
 ]
 _DONE = {name: action.done for name, action in ACTIONS.items()} | {"password": "Password set"}
 

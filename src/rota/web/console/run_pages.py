@@ -9,9 +9,11 @@ from starlette.responses import RedirectResponse, StreamingResponse
 from rota.client import Client
 from rota.errors import UnreadableError
 from rota.model.statuses import STATUSES
-from rota.operations import allowed, events, explaining, logs, queries, repair
 from rota.operations.access import may
-from rota.operations.queries import MAX_PAGE, Search
+from rota.operations.foresight import explain
+from rota.operations.runs import allowed, logs, queries, repair
+from rota.operations.runs.queries import MAX_PAGE, Search
+from rota.operations.site import events
 from rota.web import streams
 from rota.web.console import charts, graph
 from rota.web.console.actions.on_runs import buttons
@@ -81,7 +83,7 @@ def run_page(
     request: Request, session: Visitor, ref: str, before: int | None = None, step: int | None = None
 ) -> Response:
     """`before` turns the pages of its events, and `step` those of a long chain's steps."""
-    run, insider = queries.get(session, ref), may(session, explaining.why_run)
+    run, insider = queries.get(session, ref), may(session, explain.why_run)
     drawn, below = None, Search(parent=run.id)
     if run.steps is not None:
         definition = {}
@@ -100,7 +102,7 @@ def run_page(
         run=run,
         actions=buttons(allowed.of_run(session, run.id)),
         outlook=outlook,
-        why=explaining.why_run(session, run.id) if insider else None,
+        why=explain.why_run(session, run.id) if insider else None,
         graph=drawn,
         box=graph.BOX,
         children={each.id: each for each in reversed(children)},

@@ -3,10 +3,13 @@
 from fastapi import APIRouter, Request, Response
 
 from rota.errors import NotFoundError
-from rota.operations import accounts, blackouts, cluster, events, site, variables
+from rota.operations import cluster
 from rota.operations.access import VIEWERS
-from rota.operations.queries import MAX_PAGE
+from rota.operations.accounts import manage
+from rota.operations.runs.queries import MAX_PAGE
+from rota.operations.schedules import blackouts, listing
 from rota.operations.session import Session
+from rota.operations.site import events, variables
 from rota.web.console.exports import export
 from rota.web.console.paging import SIZE, paged
 from rota.web.console.rendering import plain_json, render
@@ -21,7 +24,7 @@ router = APIRouter()
 def schedules(
     request: Request, session: Visitor, q: str = "", job: str = "", page: int = 1
 ) -> Response:
-    every = site.list_schedules(session, job=job or None)
+    every = listing.list_schedules(session, job=job or None)
     found = paged(every, q, page, lambda s: f"{s.name} {s.job} {s.state} {s.description}")
     return render(request, "schedules", schedules=found)
 
@@ -63,7 +66,7 @@ def whole_variable(session: Visitor, name: str) -> Response:
 @router.get("/users")
 def users(request: Request, session: Visitor) -> Response:
     return render(
-        request, "users", users=accounts.list_users(session), tokens=accounts.list_tokens(session)
+        request, "users", users=manage.list_users(session), tokens=manage.list_tokens(session)
     )
 
 

@@ -6,10 +6,12 @@ from fastapi import APIRouter, Request, Response
 from starlette.responses import RedirectResponse
 
 from rota.model.views import Run
-from rota.operations import allowed, explaining, queries, site
 from rota.operations.access import may
-from rota.operations.queries import Search
+from rota.operations.foresight import explain, forecasts
+from rota.operations.runs import allowed, queries
+from rota.operations.runs.queries import Search
 from rota.operations.session import Session
+from rota.operations.site import status
 from rota.web.console.actions.on_runs import buttons
 from rota.web.console.paging import paged
 from rota.web.console.rendering import Visit, link, render
@@ -22,9 +24,9 @@ router = APIRouter()
 
 @router.get("/")
 def tonight(request: Request, session: Visitor) -> Response:
-    if not may(session, site.overview):
+    if not may(session, status.overview):
         return RedirectResponse(link("/runs", done=request.query_params.get("done")), 303)
-    now, since = site.overview(session), Visit(request).now - timedelta(days=1)
+    now, since = status.overview(session), Visit(request).now - timedelta(days=1)
     waits = [run for run in now.active if run.status in ("held", "waiting", "queued")]
     done = Search(status=("succeeded", "skipped", "canceled"), since=since, top=True)
     finished = queries.page(session, done, limit=_FINISHED + 1)
@@ -45,12 +47,12 @@ def tonight(request: Request, session: Visitor) -> Response:
 
 @router.get("/deadlines")
 def deadlines(request: Request, session: Visitor, page: int = 1) -> Response:
-    found = paged(site.list_deadlines(session), "", page, lambda _: "")
+    found = paged(forecasts.list_deadlines(session), "", page, lambda _: "")
     return render(request, "deadlines", deadlines=found)
 
 
 def _unmet(session: Session, run: Run) -> str:
-    facts = explaining.why_run(session, run.id).facts
+    facts = explain.why_run(session, run.id).facts
     return next((fact.text for fact in facts if not fact.met), run.message or "")
 
 

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 from fastapi import Depends, Request, Response
 
 from rota.errors import AccessError, InvalidError
-from rota.operations import credentials, signing_in
+from rota.operations.accounts import authentication, credentials
 from rota.operations.session import Session
 
 _MAX_FIELDS = 5000
@@ -27,7 +27,7 @@ def set_cookie(request: Request, response: Response, value: str) -> Response:
     response.set_cookie(
         _cookie_name(request),
         value,
-        max_age=int(signing_in.LOGIN_SECONDS) if value else 0,
+        max_age=int(authentication.LOGIN_SECONDS) if value else 0,
         secure=request.url.scheme == "https",
         httponly=True,
         samesite="lax",
@@ -40,7 +40,9 @@ def address(request: Request) -> str:
 
 
 def visitor(request: Request) -> Session:
-    session = request.state.session = signing_in.by_cookie(request.app.state.site, cookie(request))
+    session = request.state.session = authentication.by_cookie(
+        request.app.state.site, cookie(request)
+    )
     return session
 
 

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from rota.errors import NotFoundError
 from rota.model.views import AccountView, Role
-from rota.operations import accounts
+from rota.operations.accounts import manage
 from rota.operations.session import Session
 from rota.web.console import forms
 from rota.web.console.actions.action import Action, Fields
@@ -20,7 +20,7 @@ _RIGHTS = [
 
 
 def _user(session: Session, name: str) -> AccountView:
-    for user in (each for each in accounts.list_users(session) if each.name == name):
+    for user in (each for each in manage.list_users(session) if each.name == name):
         return user
     raise NotFoundError(f'no user named "{name:.200}"')
 
@@ -34,21 +34,21 @@ def _of_user(session: Session, name: str) -> Fields:
 
 
 def _add_user(session: Session, **given: Any) -> Any:
-    return accounts.sign_in_link(session, accounts.add_user(session, **given).name)
+    return manage.sign_in_link(session, manage.add_user(session, **given).name)
 
 
 def _change_user(session: Session, name: str, role: Role, jobs: Any, signals: Any) -> AccountView:
     """To the operation, None keeps what is there."""
     if role != "submitter":
-        return accounts.change_user(session, name, role, None, jobs, signals)
+        return manage.change_user(session, name, role, None, jobs, signals)
     if not jobs and _user(session, name).jobs:  # the limit was rubbed out
         jobs = ["*"]
-    return accounts.change_user(session, name, role, None, jobs, signals or [])
+    return manage.change_user(session, name, role, None, jobs, signals or [])
 
 
 ACTIONS = {
     "add-user": Action(
-        accounts.add_user,
+        manage.add_user,
         "Add a user",
         "Add a user",
         "You are given a link by which they sign in once, and then set a password.",
@@ -57,10 +57,10 @@ ACTIONS = {
         call=_add_user,
     ),
     "edit-user": Action(
-        accounts.change_user, "Edit", "Edit {}", "", "Saved", _of_user, call=_change_user
+        manage.change_user, "Edit", "Edit {}", "", "Saved", _of_user, call=_change_user
     ),
     "sign-in-link": Action(
-        accounts.sign_in_link,
+        manage.sign_in_link,
         "Sign-in link",
         "Make a sign-in link for {}",
         "It works once, within a day, and lets them set a new password. Their older links end.",
@@ -68,7 +68,7 @@ ACTIONS = {
         (),
     ),
     "remove-user": Action(
-        accounts.remove_user,
+        manage.remove_user,
         "Remove",
         "Remove {}",
         "They are signed out at once. Their schedules go on firing.",
@@ -77,7 +77,7 @@ ACTIONS = {
         "danger",
     ),
     "create-token": Action(
-        accounts.create_token,
+        manage.create_token,
         "Create a token",
         "Create a token",
         "",
@@ -89,7 +89,7 @@ ACTIONS = {
         ],
     ),
     "rotate-token": Action(
-        accounts.rotate_token,
+        manage.rotate_token,
         "Rotate",
         "Rotate {}",
         "It gets a new secret, and the old one stops working at once. It keeps its rights, runs "
@@ -99,7 +99,7 @@ ACTIONS = {
         "danger",
     ),
     "revoke-token": Action(
-        accounts.revoke_token,
+        manage.revoke_token,
         "Revoke",
         "Revoke {}",
         "It stops working at once, and its schedules go on firing. A new token of this name gets "

@@ -9,8 +9,9 @@ from rota.model.listing import some_of
 from rota.model.statuses import UNSUCCESSFUL, RunAction
 from rota.model.views import Run
 from rota.model.views.runs import status_notes
-from rota.operations import control, queries, repair, site, submitting
 from rota.operations.access import OPERATORS
+from rota.operations.definitions import jobs
+from rota.operations.runs import control, queries, repair, submission
 from rota.operations.session import Session
 from rota.web.console import forms
 from rota.web.console.actions.action import REASON, Action, Fields
@@ -27,7 +28,7 @@ _IN_A_CHAIN = (
 
 def _submission(session: Session, job: str) -> Fields:
     return [
-        *forms.of_params(site.get_job(session, job).definition.get("params", {})),
+        *forms.of_params(jobs.get_job(session, job).definition.get("params", {})),
         Field("date", "Business date", "date", "Empty for the date on which it starts"),
         Field("at", "Start at", hint="Such as 2027-01-04 22:00, in the job's zone. Empty for now"),
         *[_FORCE] * (session.role in OPERATORS),
@@ -40,7 +41,7 @@ def _submit(session: Session, job: str, params: dict[str, Any] | None = None, **
     typed = forms.changed(fields, "params", params or {})
     # A text that was rubbed out is the empty text. No other type has an empty value.
     given = {name: value or "" for name, value in typed.items() if value or name in texts}
-    return submitting.submit(session, job, given, **more)
+    return submission.submit(session, job, given, **more)
 
 
 def _described(run: Run) -> Field:
@@ -122,7 +123,7 @@ def _finish(session: Session, run: str, failed: bool, **more: Any) -> Run:
 
 ACTIONS = {
     "submit": Action(
-        submitting.submit,
+        submission.submit,
         "Submit",
         "Submit {}",
         "",

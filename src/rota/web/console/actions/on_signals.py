@@ -2,7 +2,7 @@
 
 from rota.model.listing import some_of
 from rota.model.views.signals import Reached
-from rota.operations import signals
+from rota.operations.schedules import signals
 from rota.operations.session import Session
 from rota.web.console import forms
 from rota.web.console.actions.action import REASON, Action, Fields

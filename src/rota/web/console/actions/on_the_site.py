@@ -9,9 +9,13 @@ from rota.model.jobs import Job
 from rota.model.statuses import Unfinished
 from rota.model.values import Param
 from rota.model.views import BlackoutView, ScheduleView
-from rota.operations import blackouts, cluster, queries, scheduling, site, variables
-from rota.operations.queries import LEVELS, Search
+from rota.operations import cluster
+from rota.operations.definitions import jobs
+from rota.operations.runs import queries
+from rota.operations.runs.queries import LEVELS, Search
+from rota.operations.schedules import blackouts, changes, listing
 from rota.operations.session import Session
+from rota.operations.site import variables
 from rota.web.console import forms, wording
 from rota.web.console.actions.action import REASON, Action, Fields
 from rota.web.console.forms import Field
@@ -42,7 +46,7 @@ _NAME = Field("name", "Name", required=True)
 
 
 def _of_schedule(session: Session, name: str) -> Fields:
-    schedule = site.get_schedule(session, name)
+    schedule = listing.get_schedule(session, name)
     return [*_lasting(schedule.source), *forms.filled(_SCHEDULE, schedule.definition)]
 
 
@@ -63,14 +67,14 @@ def _of_blackout(session: Session, name: str) -> Fields:
 
 
 def _amend_schedule(session: Session, name: str, keys: dict[str, Any]) -> ScheduleView:
-    stored = site.get_schedule(session, name).definition
+    stored = listing.get_schedule(session, name).definition
     fields = forms.filled(_SCHEDULE, stored)
     keys = forms.changed(fields, "keys", keys)
     if keys.get("params"):  # those that were not touched keep their types too
         shown = forms.as_shown(fields, "keys")["params"] or {}
         same = (key for key, text in keys["params"].items() if shown.get(key) == text)
         keys["params"] |= {key: stored["params"][key] for key in same}
-    return scheduling.amend(session, name, keys)
+    return changes.amend(session, name, keys)
 
 
 def _amend_blackout(session: Session, name: str, keys: dict[str, Any]) -> BlackoutView:
@@ -82,7 +86,7 @@ def _amend_blackout(session: Session, name: str, keys: dict[str, Any]) -> Blacko
 
 
 def _of_log_level(session: Session, job: str) -> Fields:
-    level = Job.value_in(site.get_job(session, job).definition, "log_level")
+    level = Job.value_in(jobs.get_job(session, job).definition, "log_level")
     return [Field("level", "Level", "choice", required=True, choices=LEVELS, value=level)]
 
 
@@ -132,14 +136,14 @@ def _node_id(subject: str) -> int:
 
 ACTIONS = {
     "pause": Action(
-        scheduling.pause,
+        changes.pause,
         "Pause",
         "Pause {}",
         "Its firings are skipped, on record. Runs that have started go on.",
         "Paused",
     ),
     "resume": Action(
-        scheduling.resume,
+        changes.resume,
         "Resume",
         "Resume {}",
         "It fires again from now on.",
@@ -148,7 +152,7 @@ ACTIONS = {
         tone="primary",
     ),
     "add-schedule": Action(
-        scheduling.add,
+        changes.add,
         "Add a schedule",
         "Add a schedule",
         "",
@@ -160,7 +164,7 @@ ACTIONS = {
         ],
     ),
     "edit-schedule": Action(
-        scheduling.amend,
+        changes.amend,
         "Edit",
         "Edit {}",
         "",
@@ -169,7 +173,7 @@ ACTIONS = {
         call=_amend_schedule,
     ),
     "cancel-runs": Action(
-        scheduling.cancel_runs,
+        changes.cancel_runs,
         "Cancel runs",
         "Cancel the runs of {}",
         "Each of its unfinished runs is asked to stop.",
@@ -177,7 +181,7 @@ ACTIONS = {
         _canceling_runs,
     ),
     "remove-schedule": Action(
-        scheduling.remove,
+        changes.remove,
         "Remove",
         "Remove {}",
         "It fires no more. Its runs stay.",
@@ -186,7 +190,7 @@ ACTIONS = {
         "danger",
     ),
     "log-level": Action(
-        scheduling.set_log_level,
+        jobs.set_log_level,
         "Log level",
         "Set the log level of {}",
         "",

@@ -1,0 +1,1 @@
+"""Definition files, and the jobs that they define."""

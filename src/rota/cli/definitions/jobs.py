@@ -1,0 +1,66 @@
+"""Commands about the applied jobs."""
+
+import click
+
+from rota.cli import text
+from rota.cli.options import (
+    client,
+    complete_job,
+    report,
+    reporting,
+)
+from rota.cli.runs import run_text
+from rota.model.views import (
+    JobView,
+)
+
+
+@click.command()
+@click.argument("job", required=False, shell_complete=complete_job)
+@click.option("--retired", is_flag=True, help="Also those that have left their source.")
+@reporting
+def jobs(job: str | None, retired: bool) -> None:
+    """List the applied jobs, or every version of one."""
+    if job:
+        versions = client().job_versions(job)
+        report(versions, lambda: _versions(versions))
+    else:
+        found = client().jobs(retired=retired)
+        report(found, lambda: _jobs(found) if found else "No jobs. `rota apply PATH` adds some.")
+
+
+def _jobs(found: list[JobView]) -> str:
+    rows = []
+    for job in found:
+        last = job.last_run
+        lately = [last.id, run_text.run_status(last)] if last else ["", ""]
+        params = " ".join(job.definition.get("params", ()))
+        kind = "retired" if job.retired else job.kind
+        rows.append([job.name, kind, job.version, params, *lately, text.safe(job.description, 70)])
+        rows[-1].append(job.unreadable)
+    header = ["JOB", "KIND", "VERSION", "PARAMETERS", "LAST RUN", "STATUS", "DESCRIPTION"]
+    return text.table([*header, "UNREADABLE"], rows)
+
+
+def _versions(versions: list[JobView]) -> str:
+    import yaml
+
+    rows = [[v.version, text.local(v.applied), text.local(v.retired), v.source] for v in versions]
+    written = yaml.safe_dump(versions[-1].definition, sort_keys=False, allow_unicode=True)
+    if cause := versions[-1].unreadable:
+        written = f"It is unreadable: {text.safe(cause)}"
+    return text.table(["VERSION", "APPLIED", "UNTIL", "SOURCE"], rows) + "\n\n" + written.rstrip()
+
+
+@click.command("log-level")
+@click.argument("job", shell_complete=complete_job)
+@click.argument("level", required=False)
+@reporting
+def log_level(job: str, level: str | None) -> None:
+    """Show or set a job's log level: debug, info, warning, error or off."""
+    from rota.model.jobs import Job
+
+    site = client()
+    view = site.set_log_level(job, level) if level else site.job_versions(job)[-1]
+    found = Job.value_in(view.definition, "log_level")
+    report(found, lambda: found)

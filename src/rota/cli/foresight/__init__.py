@@ -1,0 +1,1 @@
+"""Looking ahead and explaining: plans, rehearsals, forecasts and `why`."""

@@ -1,0 +1,80 @@
+"""A rehearsal as text: a timeline, and what needs a look."""
+
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from rota.cli import text
+from rota.cli.runs import run_text
+from rota.model.views import Alert, Rehearsal, Run
+from rota.timing.durations import rough_duration
+
+_MAX_JOBS, _MAX_LISTED = 40, 15
+# The later sign wins a cell.
+_SIGNS = {"·": None, "-": "bright_black", "░": "yellow", "█": "green", "✗": "red"}
+
+
+def whole(found: Rehearsal) -> str:
+    tops = [run for run in found.runs if run.parent is None]
+    if not tops:
+        return f"Nothing runs in this period.\n\n{findings(found)}"
+    counts = ", ".join(f"{n:,} {word}" for word, n in Counter(r.status for r in tops).most_common())
+    return f"{timeline(tops)}\n\n{findings(found)}\n\n{text.counted(len(tops), 'run')}: {counts}."
+
+
+def findings(found: Rehearsal) -> str:
+    bad = [
+        r
+        for r in found.runs
+        if not r.parent and r.ended and r.status not in ("succeeded", "skipped")
+    ]
+    longest = sorted(found.lock_waits, key=lambda each: -each.seconds)
+    sections: dict[str, list[list[object]]] = {
+        "Assumed": [[each] for each in found.assumptions],
+        "Waits on locks": [
+            [w.job, w.date, rough_duration(w.seconds), w.waited_for] for w in longest
+        ],
+        "Did not succeed": [[r.job, r.date, run_text.run_status(r), r.message] for r in bad],
+        "Never end": [[r.job, r.date, run_text.run_status(r), r.message] for r in found.unfinished],
+        "Deadlines": [alert_row(each) for each in found.deadlines],
+    }
+    return "\n\n".join(
+        f"{text.styled(title, bold=True, underline=True)}\n{text.table(None, rows[:most])}"
+        + f"\nand {len(rows) - most:,} more" * (len(rows) > most)
+        for title, rows in sections.items()
+        if rows and (most := _MAX_LISTED * (10 if title == "Assumed" else 1))
+    )
+
+
+def alert_row(each: Alert) -> list[object]:
+    word = text.styled("missed", fg="red") if each.missed else text.styled("at risk", fg="yellow")
+    return [each.job, each.date, word, each.note]
+
+
+def timeline(runs: Sequence[Run]) -> str:
+    by_job: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        by_job[run.job].append(run)
+    troubled = sorted(by_job, key=lambda job: all(r.status == "succeeded" for r in by_job[job]))
+    jobs = [job for job in by_job if job in troubled[:_MAX_JOBS]]
+    first = min(run.due for run in runs)
+    last = max((run.finished or run.started or run.due) for run in runs)
+    width = max(40, shutil.get_terminal_size((100, 24)).columns - min(30, max(map(len, jobs))) - 3)
+    begin, span = first.timestamp(), max(1.0, last.timestamp() - first.timestamp())
+    rows: list[list[object]] = []
+    for job in jobs:
+        cells = [0] * width
+        for run in by_job[job]:
+            due, started, ended = (
+                min(width - 1, int(((moment or last).timestamp() - begin) / span * width))
+                for moment in (run.due, run.started or run.finished, run.finished)
+            )
+            sign = {"skipped": 1, "succeeded": 3}.get(run.status, 4 if run.ended else 2)
+            for cell in range(due, ended + 1):
+                cells[cell] = max(cells[cell], sign if cell >= started else 2)
+        signs = [text.styled(sign, fg=colour) for sign, colour in _SIGNS.items()]
+        rows.append([text.safe(job, 30), text.Styled("".join(signs[each] for each in cells))])
+    left, right = text.zoned(first), text.zoned(last)
+    rows.append(["", left + right.rjust(width - len(left))])
+    more = f"   and {len(by_job) - len(jobs):,} more jobs" * (len(by_job) > len(jobs))
+    return f"{text.table(None, rows)}\n█ runs   ░ waits   ✗ does not succeed   - skipped{more}"

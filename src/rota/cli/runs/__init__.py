@@ -1,0 +1,1 @@
+"""Starting, reading, steering and repairing runs."""

@@ -1,0 +1,81 @@
+"""Commands that read runs."""
+
+from typing import Any
+
+import click
+
+from rota.cli.options import (
+    ID,
+    client,
+    report,
+    reporting,
+    run_argument,
+    search_options,
+    wants_json,
+)
+from rota.cli.runs import run_text
+from rota.cli.runs.log_text import LogWriter
+
+
+@click.command()
+@search_options
+@click.option("--parent", type=ID, metavar="ID", help="The children of this run.")
+@click.option("--top", is_flag=True, help="Leave out child runs.")
+@click.option("--to-repair", is_flag=True, help="What went wrong, and has not been mended.")
+@click.option("--asking", is_flag=True, help="Those that wait for an answer.")
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, metavar="N")
+@reporting
+def runs(limit: int, **search: Any) -> None:
+    """List runs, newest first."""
+    found = list(client().runs(limit=limit + 1, **search))
+    shown = found[:limit]
+    report(shown, lambda: run_text.run_table(shown) if shown else "No runs.")
+    if len(found) > limit:
+        click.echo(f"These are the newest {limit:,}; a higher `--limit` lists more.", err=True)
+
+
+@click.command()
+@run_argument
+@reporting
+def show(run: str) -> None:
+    """Show one run: its facts, its steps and its history."""
+    site = client()
+    found = site.get(run)
+    report(
+        found, lambda: run_text.details(site.tree(found), site.history(found, at_log_level=True))
+    )
+
+
+@click.command()
+@run_argument
+@click.option("-f", "--follow", is_flag=True, help="Go on until the run has ended.")
+@click.option("-n", "--tail", type=click.IntRange(1, 2**30), metavar="N", help="The last N lines.")
+@click.option("--stream", type=click.Choice(["out", "err"]), help="Only this stream.")
+@reporting
+def logs(run: str, follow: bool, tail: int | None, stream: Any) -> None:
+    """Print a run's log, each stream to its own. For a chain, the logs of its calls."""
+    from rota.cli.runs.watch import watch
+
+    site = client()
+    top = site.get(run)
+    if follow and top.steps is not None and not wants_json():
+        watch(site, top, quiet_stdout=False, between=lambda: None)
+        return
+    family = site.tree(top) if top.steps is not None else [top]
+    if wants_json():
+        pieces = [
+            {"run": each.id, "attempt": p.attempt, "offset": p.offset, "stream": p.stream}
+            | {"text": p.data.decode(errors="replace")}
+            for each in family
+            for p in site.logs(each, stream=stream, tail=tail, follow=follow)
+        ]
+        report(pieces, str)
+        return
+    prefixes = run_text.log_prefixes(family)
+    for each in family:
+        writer = LogWriter(prefixes[each.id])
+        for piece in site.logs(each, stream=stream if tail else None, tail=tail, follow=follow):
+            if tail and stream:
+                writer.last = None  # the other stream's share is no gap
+            writer.add(piece, only=stream)
+        writer.close()

@@ -1,0 +1,1 @@
+"""Schedules, and the blackouts and signals that bear on them."""

@@ -1,0 +1,81 @@
+"""`rota blackout`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from rota.cli import text
+from rota.cli.options import (
+    client,
+    given_keys,
+    key_options,
+    report,
+    reporting,
+)
+from rota.model.views import BlackoutView
+
+_blackout_keys = key_options(
+    {"lasts": "DURATION", "from": "TIME", "to": "TIME", "then": "skip|defer"}
+    | {"timezone": "ZONE", "calendar": "NAME", "description": "TEXT"},
+    {"starts": "RULE", "jobs": "GLOB"},
+)
+
+
+@click.group()
+def blackout() -> None:
+    """Add, change, list and remove blackouts. Options are the keys of YAML."""
+
+
+def _blackout_table(found: Sequence[BlackoutView]) -> str:
+    from rota.model.blackouts import Blackout
+
+    rows = []
+    for each in found:
+        if each.unreadable:
+            rows.append([each.name, f"unreadable: {each.unreadable}", "", "", "", ""])
+            continue
+        keys = each.definition
+        start = "; ".join(keys.get("starts", ())) or keys["from"]
+        window = f"{start} for {keys['lasts']}" if keys.get("lasts") else f"{start} to {keys['to']}"
+        then, jobs = Blackout.value_in(keys, "then"), " ".join(Blackout.value_in(keys, "jobs"))
+        now = "in force" if each.active else ""
+        rows.append([each.name, window, then, jobs, now, text.zoned(each.next)])
+    return text.table(["BLACKOUT", "WINDOW", "THEN", "JOBS", "NOW", "NEXT"], rows)
+
+
+@blackout.command("list")
+@reporting
+def list_blackouts() -> None:
+    """List the blackouts."""
+    found = client().blackouts()
+    report(found, lambda: _blackout_table(found) if found else "No blackouts.")
+
+
+@blackout.command("add")
+@click.argument("name")
+@_blackout_keys
+@reporting
+def add_blackout(name: str, **keys: Any) -> None:
+    """Add one with --starts and --lasts, or with --from and --to."""
+    made = client().add_blackout(name, **given_keys(keys))
+    report(made, lambda: _blackout_table([made]))
+
+
+@blackout.command("change")
+@click.argument("name")
+@_blackout_keys
+@reporting
+def change_blackout(name: str, **keys: Any) -> None:
+    """Set some of a blackout's keys."""
+    made = client().change_blackout(name, **given_keys(keys))
+    report(made, lambda: _blackout_table([made]))
+
+
+@blackout.command("remove")
+@click.argument("name")
+@reporting
+def remove_blackout(name: str) -> None:
+    """Remove a blackout. Runs that waited for it go on."""
+    client().remove_blackout(name)
+    report(None, lambda: f"Removed the blackout {name}.")

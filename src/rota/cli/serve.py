@@ -1,0 +1,127 @@
+"""`rota serve`."""
+
+import gc
+import logging
+import signal
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import click
+
+from rota import operations
+from rota.cli import text
+from rota.cli.definitions import files
+from rota.cli.hangups import survive_hangups
+from rota.cli.options import client, database_option, database_url, perform, warn
+from rota.store.database import default_url
+
+slots_option = click.option(
+    "--slots", default=8, show_default=True, help="How many jobs run at once."
+)
+_FILE = click.Path(exists=True, dir_okay=False)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
+@slots_option
+@click.option("--queue", "queues", multiple=True, help="Serve only this queue.  [default: all]")
+@click.option(
+    "--lease",
+    default="30s",
+    show_default=True,
+    help="How long it may be silent before other nodes take it for lost.",
+)
+@click.option(
+    "--heartbeat",
+    metavar="URL",
+    envvar="ROTA_HEARTBEAT",
+    help="Request this once a minute while it is healthy.  [default: $ROTA_HEARTBEAT]",
+)
+@click.option("--no-web", is_flag=True, help="Open no network port.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), help="[default: 7682, or any that is free]")
+@click.option("--name", "names", multiple=True, help="A host name by which users reach it.")
+@click.option(
+    "--proxy", "proxies", multiple=True, metavar="ADDRESS", help="Trust its X-Forwarded headers."
+)
+@click.option("--tls-cert", "cert", type=_FILE, help="Serve HTTPS with this certificate chain.")
+@click.option("--tls-key", "key", type=_FILE, help="Its key, if that is in a file of its own.")
+@database_option
+def serve(
+    paths: tuple[str, ...],
+    slots: int,
+    queues: tuple[str, ...],
+    lease: str,
+    heartbeat: str | None,
+    no_web: bool,
+    **web: Any,
+) -> None:
+    """Be a node: fire schedules, run jobs and serve the console.
+
+    It first applies any paths. On TERM or Ctrl-C it takes no more work and ends when its jobs
+    have. A second one kills them. It ignores HUP.
+    """
+    from rota.node import Node
+
+    survive_hangups()
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    node = Node(database_url(), slots=slots, queues=queues, lease=lease, heartbeat=heartbeat)
+    with ExitStack() as cleanup:
+        hosting = None
+        if not no_web:
+            from rota.web.hosting import Hosting
+
+            hosting = Hosting(default_url(database_url()), **web)
+            cleanup.callback(hosting.close)
+        if paths:
+            applied = client().apply(*paths)
+            warn(applied.warnings)
+            click.echo(files.summary(applied), err=True)
+        asked = count_stop_signals(lambda times: node.drain(kill=times > 1))
+        collect_seldom()
+        node.start()
+        click.echo(f"Node {node.id} is serving, with {text.counted(node.slots, 'slot')}.", err=True)
+        if hosting:
+            hosting.tend(True)
+            warn(
+                ["passwords and tokens will travel in the clear; see --tls-cert"]
+                * hosting.is_exposed
+            )
+            click.echo(f"The console and the API are at {hosting.address}", err=True)
+            if link := perform(operations.accounts.manage.first_link):
+                click.echo(f"Sign in once with {hosting.address}{link.secret}", err=True)
+        told = 0
+        while not node.join(0.5):
+            if hosting:
+                hosting.tend(node.healthy)
+            if (times := min(2, len(asked))) > told:
+                node.drain(kill=times > 1)
+                told = times
+                words = (
+                    "Killing its jobs."
+                    if times > 1
+                    else "Draining. Stop it again to kill its jobs."
+                )
+                click.echo(words, err=True)
+
+
+def collect_seldom() -> None:
+    """Runs are made by the thousand and hold no cycles. Looking for some took a fifth of the time.
+
+    `Node` leaves this alone, since its process is somebody else's.
+    """
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+def count_stop_signals(react: Callable[[int], None]) -> list[int]:
+    asked: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        asked.append(number)
+        react(len(asked))
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, note)
+    return asked

@@ -1,0 +1,1 @@
+"""The site as a whole: its status, events, variables and database."""

@@ -1,0 +1,58 @@
+"""`rota variable`."""
+
+import json
+
+import click
+
+from rota.cli import text
+from rota.cli.options import (
+    client,
+    report,
+    reporting,
+)
+from rota.errors import NotFoundError, did_you_mean
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.argument("value", required=False)
+@click.option("--remove", is_flag=True, help="Remove the variable.")
+@click.option("--new", is_flag=True, help="Set it only if no variable has this name.")
+@click.option("--rename", metavar="NAME", help="Give the variable this name, which must be free.")
+@reporting
+def variable(
+    name: str | None, value: str | None, remove: bool, new: bool, rename: str | None
+) -> None:
+    """List the site's variables, print one, or set one.
+
+    VALUE is JSON; anything else is stored as text.
+    """
+    site = client()
+    if remove and (name is None or value is not None):
+        raise click.UsageError("--remove takes a NAME and no VALUE.")
+    if new and value is None:
+        raise click.UsageError("--new takes a NAME and a VALUE.")
+    if rename is not None and (name is None or value is not None or remove):
+        raise click.UsageError("--rename takes the present NAME and nothing else.")
+    if name is not None and rename is not None:
+        unchanged = site.if_match(site.etag("variable", name))
+        unchanged.set_variable(name, site.variables().get(name), rename=rename)
+        name = rename
+    if name is not None and remove:
+        site.remove_variable(name)
+        report(None, lambda: f"Removed {text.safe(name)}.")
+        return
+    if name is not None and value is not None:
+        write = site.add_variable if new else site.set_variable
+        try:
+            write(name, json.loads(value))
+        except (json.JSONDecodeError, RecursionError):
+            write(name, value)
+    found = site.variables()
+    if name is None:
+        rows = [[key, text.safe(json.dumps(each), 100)] for key, each in found.items()]
+        report(found, lambda: text.table(["NAME", "VALUE"], rows) if rows else "No variables.")
+    elif name in found:
+        report(found[name], lambda: json.dumps(found[name]))
+    else:
+        raise NotFoundError(f'no variable named "{name}".{did_you_mean(name, found)}')

@@ -1,0 +1,80 @@
+"""What can be wrong with a chain's handlers, needs and loops."""
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from rota.definitions.checks.known import Known
+from rota.definitions.checks.names import Names, condition_faults, template_faults
+from rota.definitions.validation import Fault
+from rota.errors import did_you_mean
+from rota.model.bundle import KeyPath
+from rota.model.expressions import is_template
+from rota.model.jobs import Job, Step
+
+
+def handler_faults(
+    chain: Job, step: Step | None, names: Names, known: Known, path: KeyPath
+) -> Iterator[Fault]:
+    """Of the step's handlers, or with no step of the chain's."""
+    for on, handler in (step or chain).on.items():
+        here = (*path, "on", on)
+        if handler.goto and handler.goto not in chain.step_numbers:
+            hint = did_you_mean(handler.goto, chain.step_numbers)
+            yield Fault((*here, "goto"), f'no step named "{handler.goto}".{hint}')
+        if handler.ignore_default and step is None:
+            yield Fault(here, "ignore_default is for a step, to set aside the chain's handler")
+        for key in ("fail", "ask", "message"):
+            yield from template_faults(getattr(handler, key), names, known, (*here, key))
+        if handler.undo:
+            yield from known.require("job", handler.undo, (*here, "undo"))
+            yield from _undo_faults(chain, step, handler.undo, known, here) if step else ()
+
+
+def _undo_faults(chain: Job, step: Step, name: str, known: Known, path: KeyPath) -> Iterator[Fault]:
+    undo = known.job(name)
+    for call in step.all_calls:
+        job = known.job(call.job) if call.job else chain.in_place[step.path(call)]
+        for key, param in undo.params.items() if undo and job else ():
+            if job and param.required and key not in job.params:
+                text = f"{name} needs the parameter {key}, which the call {call.name} does not have"
+                yield Fault((*path, "undo"), text)
+
+
+def needs_faults(step: Step, path: KeyPath) -> Iterator[Fault]:
+    if step.needs:
+        yield Fault((*path, "needs"), "steps run in order; needs orders the calls: of one step")
+    for position, call in enumerate(step.calls):
+        for name in call.needs.keys() - step.positions.keys() if call.needs else ():
+            hint = did_you_mean(name, step.positions)
+            text = f'the step {step.name} has no call named "{name}".{hint}'
+            yield Fault((*path, "calls", position, "needs"), text)
+    try:
+        TopologicalSorter({call.name: call.needs for call in step.calls}).prepare()
+    except CycleError as error:
+        circle = error.args[1][::-1]
+        shown = " needs ".join(circle if len(circle) < 12 else [*circle[:5], "…", *circle[-5:]])
+        place = (*path, "calls", step.positions[circle[0]], "needs")
+        yield Fault(place, f"these calls wait for each other in a cycle: {shown}")
+
+
+def loop_faults(step: Step, names: Names, known: Known, path: KeyPath) -> Iterator[Fault]:
+    if (loop := step.for_each) is None:
+        return
+    here, with_row = (*path, "for_each"), names._replace(row=True)
+    if step.calls or step.ask is not None:
+        yield Fault(here, "for_each repeats one call. To repeat several, make that call a chain.")
+    if not loop.csv and not isinstance(loop.rows, list) and not is_template(loop.rows):
+        yield Fault(here, "rows is a list or a ${{ }} expression; for a file write csv: FILE")
+    yield from template_faults({"csv": loop.csv, "rows": loop.rows}, names, known, here)
+    yield from template_faults(loop.description, with_row, known, (*here, "description"))
+    yield from condition_faults(loop.where, with_row, known, (*here, "where"))
+
+
+def may_be_looped(chain: Job, index: int, known: Known) -> bool:
+    """Whether the step before is one function, which could call `loop_next_step`."""
+    before = chain.steps[index - 1] if index else None
+    if before is None or before.for_each or len(before.all_calls) != 1:
+        return False
+    (call,) = before.all_calls
+    called = known.job(call.job) if call.job else call
+    return called is None or called.call is not None

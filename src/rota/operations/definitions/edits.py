@@ -1,0 +1,62 @@
+"""Changes one definition at run time."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from rota.definitions.checks import all_checks
+from rota.definitions.checks.dates import far_date_faults
+from rota.definitions.validation import build
+from rota.engine.change import Change
+from rota.engine.definitions.apply import new_draft, store_drafts
+from rota.engine.definitions.catalog import parse
+from rota.errors import InvalidError
+from rota.model.bundle import KINDS
+from rota.model.spec import Spec, check_name
+from rota.operations.arguments import printable
+from rota.store import definitions
+from rota.store.definitions import Version
+
+
+def add(change: Change, kind: str, name: str, keys: Mapping[str, Any]) -> list[str]:
+    """Returns any warnings, as `amend` does."""
+    if definitions.named(change.tx, kind, check_name(name)):
+        raise InvalidError(f'a {kind} named "{name}" exists already')
+    spec = build(KINDS[kind], {k: v for k, v in keys.items() if v is not None}, f"{kind} {name}")
+    warnings = _require_sound(change, f"{kind} {name}", spec, None)
+    store_drafts(change, [new_draft(kind, name, spec)], [])
+    return warnings
+
+
+def amend(change: Change, old: Version, keys: Mapping[str, Any]) -> list[str]:
+    """A key that is None is taken away. The change lasts until its file's own entry changes."""
+    merged = json.loads(old.spec) | {key.removesuffix("_"): value for key, value in keys.items()}
+    subject = f"{old.kind} {old.name}"
+    spec = build(KINDS[old.kind], {k: v for k, v in merged.items() if v is not None}, subject)
+    warnings = _require_sound(change, subject, spec, parse(old))
+    new = new_draft(old.kind, old.name, spec, old.source)
+    if new.text != old.spec:
+        store_drafts(change, [new._replace(digest=old.digest)], [old])
+    return warnings
+
+
+def current(change: Change, kind: str, name: str) -> Version:
+    """It is not parsed, so that one which cannot be read can still be removed."""
+    if found := definitions.named(change.tx, kind, printable(name)):
+        return found
+    return definitions.by_id(change.tx, [change.catalog.require_fresh(kind, name)])[0]
+
+
+def _require_sound(change: Change, subject: str, spec: Spec, old: Spec | None) -> list[str]:
+    known = change.catalog.known()
+    faults, warnings = (
+        far_date_faults(spec, old) or list(all_checks.faults(spec, known, change.now)),
+        list[str](),
+    )
+    if not faults:
+        faults, warnings = all_checks.check_as_new(
+            spec, old, known, change.catalog.blackouts(), change.now
+        )
+    if faults:
+        raise InvalidError(f"{subject}: {'; '.join(fault.text for fault in faults)}")
+    return [f"{subject}: {warning}" for warning in warnings]

@@ -1,0 +1,71 @@
+"""`rota why`."""
+
+import shlex
+from datetime import date as Date
+
+from rota.engine.site_view import SiteView
+from rota.errors import UnreadableError
+from rota.model.planning import read_period
+from rota.model.runs import RunRow
+from rota.model.statuses import status_text
+from rota.model.unreadable import BAD_DATA, cause_of
+from rota.model.views import Fact, Why
+from rota.operations.access import VIEWERS, allows
+from rota.operations.arguments import printable
+from rota.operations.foresight.why import dates, ended, unfinished
+from rota.operations.runs.find import RunRef, find_run
+from rota.operations.session import Session
+from rota.store import history
+
+_MAX_RUNS = 5
+_VERBS = {"succeeded": "has", "failed": "has", "killed": "was", "canceled": "was", "skipped": "was"}
+
+
+@allows(VIEWERS)
+def why_run(session: Session, run: RunRef) -> Why:
+    with session.read() as tx:
+        return _of_run(SiteView(tx, session.cache), find_run(session, tx, run))
+
+
+@allows(VIEWERS)
+def why_date(session: Session, job: str, date: Date | str) -> Why:
+    day, _ = read_period(date, date)
+    with session.read() as tx:
+        site = SiteView(tx, session.cache)
+        wanted = history.Filter(job=printable(job), date=day.isoformat())
+        if not (found := history.page(tx, wanted, None, _MAX_RUNS)):
+            try:
+                site.catalog.called_job(job)
+                reasons = list(dates.reasons(site, job, day))
+            except UnreadableError as error:
+                reasons = [_unreadable(error)]
+            return Why(f"{job} has no run for {day}", reasons)
+        latest = _of_run(site, found[0])
+        earlier = [
+            Fact("run", run.status == "succeeded", _summary(run), f"rota why {run.id}", run.id)
+            for run in found[1:]
+        ]
+        if more := history.count(tx, wanted) - len(found):
+            search = f"rota runs --job {shlex.quote(job)} --date {day}"
+            earlier.append(Fact("run", True, f"and {more:,} more before those", search))
+        return Why(latest.summary, latest.facts + earlier)
+
+
+def _summary(run: RunRow) -> str:
+    state = status_text(run.status, run.reason)
+    summary = f"run {run.id} of {run.job} for {run.date} {_VERBS.get(run.status, 'is')} {state}"
+    return f"{summary}: {run.message}" if run.status == "failed" and run.chain else summary
+
+
+def _of_run(site: SiteView, run: RunRow) -> Why:
+    try:
+        if run.ended:
+            return Why(_summary(run), list(ended.causes(site, run)))
+        facts = list(unfinished.conditions(site, run))
+        return Why(_summary(run), [*facts, unfinished.outlook(site, run, facts)])
+    except BAD_DATA as error:
+        return Why(_summary(run), [_unreadable(error)])
+
+
+def _unreadable(error: Exception) -> Fact:
+    return Fact("unreadable", False, f"it cannot be explained: {cause_of(error)}")

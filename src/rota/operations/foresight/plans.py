@@ -1,0 +1,146 @@
+"""The firings of a period, from files or from the live site."""
+
+from collections.abc import Iterator
+from datetime import date as Date
+from datetime import datetime, time, timedelta
+from typing import NamedTuple
+
+from rota.engine.definitions.catalog import Catalog
+from rota.errors import NotFoundError, did_you_mean
+from rota.model import planning
+from rota.model.blackouts import InForce
+from rota.model.planning import Standing
+from rota.model.schedules import Schedule
+from rota.model.tallying import Tally, tally
+from rota.model.timetable import Timetable
+from rota.model.unreadable import BAD_DATA, cause_of
+from rota.model.views import Closures, Holiday, Plan, Window
+from rota.operations.access import ADMINS, VIEWERS, allows
+from rota.operations.definitions.files import Paths, sound_definitions
+from rota.operations.definitions.views import why_unreadable
+from rota.operations.session import Session
+from rota.store import definitions, schedules
+from rota.store.run_views import nearest_moment
+from rota.store.transactions import Transaction
+from rota.timing.clock_changes import place
+from rota.timing.ticks import TICK
+from rota.timing.zones import zone
+
+
+class Site(NamedTuple):
+    schedules: list[Standing]
+    blackouts: list[InForce]
+    warnings: list[str]  # about what is left out
+
+
+class Summary(NamedTuple):
+    tallies: list[Tally]
+    warnings: list[str]
+
+
+@allows(VIEWERS)
+def plan(
+    session: Session, first: Date | str, last: Date | str, paths: Paths = (), job: str | None = None
+) -> Plan:
+    if paths:
+        session.require(ADMINS, "reading definitions, which runs code,")
+    days = planning.read_period(first, last)
+    site = from_files(session, paths, days[0]) if paths else live(session)
+    found = planning.plan(_of_job(site, job), site.blackouts, *days)
+    return Plan(found.firings, site.warnings + found.warnings)
+
+
+@allows(VIEWERS)
+def summary(session: Session, first: Date, last: Date, job: str | None, above: int = 1) -> Summary:
+    """For the console: the live plan, with more than `above` like firings in a row summed up."""
+    site = live(session)
+    chosen = _of_job(site, job)
+    warnings = site.warnings + planning.calendar_warnings(chosen, last)
+    return Summary(tally(chosen, site.blackouts, first, last, above), warnings)
+
+
+def _of_job(site: Site, job: str | None) -> list[Standing]:
+    jobs = {each.timetable.schedule.job for each in site.schedules}
+    if job is not None and job not in jobs and not site.warnings:
+        raise NotFoundError(f'no schedule runs a job named "{job}".{did_you_mean(job, jobs)}')
+    return [each for each in site.schedules if job in (None, each.timetable.schedule.job)]
+
+
+@allows(VIEWERS)
+def closures(session: Session, first: Date | str, last: Date | str) -> Closures:
+    days = planning.read_period(first, last)
+    with session.read() as tx:
+        catalog = Catalog(tx, session.cache)
+        stored = definitions.current(tx, "calendar")
+        calendars = {v.name: catalog.days(v.name) for v in stored if not why_unreadable(v)}
+        blackouts = _blackouts(tx, catalog, [])
+    holidays = [
+        Holiday(name, day, calendar.why_closed(day))
+        for name, calendar in calendars.items()
+        for day in sorted(calendar.closed)
+        if days[0] <= day <= days[1] and not calendar.is_open(day)
+    ]
+    return Closures(holidays, [found for each in blackouts for found in _windows(each, *days)])
+
+
+def _windows(blackout: InForce, first: Date, last: Date) -> Iterator[Window]:
+    starts, lasts = blackout.windows
+    timezone = blackout.spec.timezone
+    after, end = midnight(first, timezone) - lasts, midnight(last + timedelta(1), timezone)
+    while (start := starts.next_after(after)) is not None and start < end:
+        begins, ends = (
+            nearest_moment(each).astimezone(zone(timezone)) for each in (start, start + lasts)
+        )
+        yield Window(blackout.name, begins, ends)
+        after = midnight(begins.date() + timedelta(1), timezone) - TICK
+
+
+def live(session: Session) -> Site:
+    with session.read() as tx:
+        catalog, cursors = Catalog(tx, session.cache), schedules.every(tx)
+        catalog.preload(cursor.definition for cursor in cursors)
+        standing, warnings = [], []
+        for cursor in cursors:
+            try:
+                schedule = catalog.version(Schedule, cursor.definition)
+                timetable = Timetable(schedule, cursor.anchor, catalog.days(schedule.calendar))
+            except BAD_DATA as error:
+                warnings.append(_left_out("schedule", cursor.name, error))
+                continue
+            paused = cursor.state == "paused"
+            standing.append(
+                Standing(cursor.name, timetable, paused, cursor.fired, cursor.fired_until)
+            )
+        return Site(standing, _blackouts(tx, catalog, warnings), warnings)
+
+
+def _blackouts(tx: Transaction, catalog: Catalog, warnings: list[str]) -> list[InForce]:
+    """Those that can be read. Each of the others adds a warning."""
+    found = []
+    for version in definitions.current(tx, "blackout"):
+        try:
+            found.append(catalog.in_force(version))
+        except BAD_DATA as error:
+            warnings.append(_left_out("blackout", version.name, error))
+    return found
+
+
+def _left_out(kind: str, name: str, error: Exception) -> str:
+    return f"the {kind} {name} is unreadable, so it is left out: {cause_of(error)}"
+
+
+def from_files(session: Session, paths: Paths, first: Date) -> Site:
+    """As if the files had been applied just as the period began."""
+    bundle, specs = sound_definitions(session, paths)
+    known, standing = bundle.known_in(specs), []
+    for (_, name), entry in bundle.entries.items():
+        if isinstance(schedule := entry.spec, Schedule):
+            timetable = Timetable(
+                schedule, midnight(first, schedule.timezone), known.days(schedule.calendar)
+            )
+            standing.append(Standing(name, timetable, schedule.paused))
+    return Site(standing, bundle.blackouts_in(specs, midnight(first, "UTC")), [])
+
+
+def midnight(day: Date, timezone: str) -> float:
+    return place(datetime.combine(day, time()), zone(timezone)).timestamp()

@@ -1,0 +1,144 @@
+"""Rehearses a period, and compares what a change does to it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date as Date
+from itertools import pairwise
+
+from rota.definitions.checks.all_checks import Specs, blackouts_in, faults, known_in
+from rota.errors import InvalidError
+from rota.model import planning
+from rota.model.jobs import Job
+from rota.model.views import Alert, Comparison, Difference, Planned, Rehearsal
+from rota.operations.access import ADMINS, OPERATORS, allows
+from rota.operations.definitions.carried_over import as_applied, carried_over
+from rota.operations.definitions.files import (
+    Paths,
+    after_applying,
+    sound_definitions,
+    stored_definitions,
+)
+from rota.operations.definitions.views import why_unreadable
+from rota.operations.foresight import plans
+from rota.operations.foresight.rehearsal.playing import Progress, play
+from rota.operations.foresight.rehearsal.what_if import WhatIf
+from rota.operations.session import Session
+
+_FARTHEST_MOVE = 5 * 86400.0  # over a weekend with a holiday on each side
+
+
+@allows(OPERATORS)
+def rehearse(
+    session: Session,
+    first: Date | str,
+    last: Date | str,
+    paths: Paths = (),
+    what_if: WhatIf | None = None,
+    progress: Progress | None = None,
+) -> Rehearsal:
+    """The files' schedules or, with no files, the site's."""
+    days, what_if = planning.read_period(first, last), what_if or WhatIf()
+    if what_if.slots is not None and not 1 <= what_if.slots <= 100_000:
+        raise InvalidError("slots must be from 1 to 100,000")
+    if not paths:
+        with session.read():
+            specs = after_applying(session, ())
+    else:
+        session.require(ADMINS, "reading definitions, which runs code,")
+        bundle, specs = sound_definitions(session, paths)
+        specs = {k: spec for k, spec in specs.items() if k[0] != "schedule" or k in bundle.entries}
+    specs, left_out = _playable(session, specs)
+    played = play(session, specs, carried_over(session, specs), days, what_if, progress)
+    return replace(played, assumptions=left_out + played.assumptions)
+
+
+def _playable(session: Session, specs: Specs) -> tuple[Specs, list[str]]:
+    """Without what depends on a stored definition that cannot be read, and with word of each."""
+    notes = [
+        f"the {each.kind} {each.name} is left out: {cause}"
+        for each in stored_definitions(session)
+        if (each.kind, each.name) not in specs and (cause := why_unreadable(each))
+    ]
+    while notes:
+        known = known_in(specs)
+        unsound = [key for key, spec in specs.items() if any(faults(spec, known, session.now))]
+        if not unsound:
+            break
+        notes += [f"the {kind} {name} is left out with what it names" for kind, name in unsound]
+        specs = {key: spec for key, spec in specs.items() if key not in unsound}
+    return specs, notes
+
+
+@allows(ADMINS)
+def compare(session: Session, first: Date | str, last: Date | str, paths: Paths) -> Comparison:
+    """The live site against the same with these files applied."""
+    days = planning.read_period(first, last)
+    live = plans.live(session)
+    before = planning.plan(live.schedules, live.blackouts, *days)
+    old, _ = _playable(session, after_applying(session, ()))
+    new, left_out = _playable(session, after_applying(session, paths))
+    applied = as_applied(session, new)
+    blackouts = blackouts_in(new, session.now, applied.anchors)
+    after = planning.plan(list(applied.schedules.values()), blackouts, *days)
+    alerts: list[Alert] = []
+    differs = {k: s.stored() for k, s in new.items()} != {k: s.stored() for k, s in old.items()}
+    if differs and any(isinstance(spec, Job) and spec.deadline for spec in new.values()):
+        sites = (old, carried_over(session, old)), (new, applied)
+        was, now = (play(session, *each, days, WhatIf(), None).deadlines for each in sites)
+        known = {(each.job, each.date): each.missed for each in was}
+        alerts = [each for each in now if each.missed > known.get((each.job, each.date), -1)]
+    found, warnings = _differences(before.firings, after.firings), left_out + after.warnings
+    firings = (firing for each in found for firing in (each.before, each.after) if firing)
+    if any(each.time.timestamp() <= session.now for each in firings):
+        warnings.append("some of these times have passed, and applying changes only later ones")
+    return Comparison(found, alerts, warnings)
+
+
+def _differences(before: list[Planned], after: list[Planned]) -> list[Difference]:
+    """A firing has moved if its schedule loses one and gains one within a few days."""
+    going, coming = (
+        {_key(each): each for each in side if each.outcome != "skip"} for side in (before, after)
+    )
+    skipped = [
+        {(f.schedule, f.time): f for f in side if f.outcome == "skip"} for side in (before, after)
+    ]
+    pairs: dict[tuple[str, str], tuple[list[Planned], list[Planned]]] = defaultdict(
+        lambda: ([], [])
+    )
+    for side, (own, other) in enumerate(((going, coming), (coming, going))):
+        for each in (own[key] for key in own if key not in other):
+            pairs[each.schedule, each.job][side].append(each)
+    found: list[Difference] = []
+    for lost, gained in pairs.values():
+        for old, new in _paired(lost, gained):
+            if old and new:
+                found.append(Difference("moved", old, new))
+            elif old:
+                found.append(Difference("removed", old, skipped[1].get((old.schedule, old.time))))
+            elif new:
+                found.append(Difference("added", skipped[0].get((new.schedule, new.time)), new))
+    return sorted(found, key=lambda each: min(f.time for f in (each.before, each.after) if f))
+
+
+def _paired(
+    lost: list[Planned], gained: list[Planned]
+) -> Iterator[tuple[Planned | None, Planned | None]]:
+    """Neighbours in time, the nearest first. What is left over has None for its partner."""
+    sides = [
+        (each.time.timestamp(), n, each) for n, its in enumerate((lost, gained)) for each in its
+    ]
+    line = sorted(sides, key=lambda each: each[:2])
+    gaps = [(b[0] - a[0], n) for n, (a, b) in enumerate(pairwise(line)) if a[1] != b[1]]
+    free = set(range(len(line)))
+    for gap, n in sorted(gaps):
+        if gap < _FARTHEST_MOVE and {n, n + 1} <= free:
+            free -= {n, n + 1}
+            old, new = sorted(line[n : n + 2], key=lambda each: each[1])
+            yield old[2], new[2]
+    for _, is_new, each in (line[n] for n in sorted(free)):
+        yield (None, each) if is_new else (each, None)
+
+
+def _key(each: Planned) -> object:
+    return each.schedule, each.job, each.time.timestamp(), each.date, each.outcome

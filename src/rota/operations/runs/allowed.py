@@ -1,0 +1,66 @@
+"""Which actions a person may take on a run: those that the run allows, and their role does."""
+
+from collections.abc import Sequence
+
+from rota.engine.runs import actions
+from rota.engine.site_view import SiteView
+from rota.errors import AccessError
+from rota.model.runs import RunRow
+from rota.model.statuses import RunAction
+from rota.operations.access import EVERYONE, OPERATORS, OWNERS, allows
+from rota.operations.runs.find import RunRef, find_run
+from rota.operations.session import Session
+
+_FOR_OPERATORS = ("answer", "set_ok")
+
+
+@allows(EVERYONE)
+def of_runs(session: Session, runs: Sequence[int]) -> dict[int, list[RunAction]]:
+    """For each of these runs that the session can see."""
+    with session.read() as tx:
+        site = SiteView(tx, session.cache)
+        return {
+            run.id: _allowed(session, site, run)
+            for run in site.get(runs).values()
+            if session.owner in (None, run.owner)
+        }
+
+
+@allows(EVERYONE)
+def of_run(session: Session, run: RunRef) -> list[RunAction]:
+    with session.read() as tx:
+        site = SiteView(tx, session.cache)
+        (found,) = site.take_in([find_run(session, tx, run)])
+        return _allowed(session, site, found)
+
+
+def _allowed(session: Session, site: SiteView, run: RunRow) -> list[RunAction]:
+    return [each for each in actions.allowed(site, run) if _may(session, site, run, each)]
+
+
+def run_for(session: Session, site: SiteView, ref: RunRef, action: RunAction) -> RunRow:
+    """The run, if the action may be taken on it. Every operation on a run begins here."""
+    (run,) = site.take_in([find_run(session, site.tx, ref)])
+    _require_right(session, site, run, action)
+    actions.require(site, run, action)
+    return run
+
+
+def _may(session: Session, site: SiteView, run: RunRow, action: RunAction) -> bool:
+    try:
+        _require_right(session, site, run, action)
+    except AccessError:
+        return False
+    return True
+
+
+def _require_right(session: Session, site: SiteView, run: RunRow, action: RunAction) -> None:
+    if session.callback_of == run.id and action == "finish":
+        return
+    session.require(OPERATORS if action in _FOR_OPERATORS else OWNERS)
+    if action == "release" and (run.status, run.admission.held_by) != ("held", session.actor):
+        session.require(OPERATORS, "releasing what you do not hold yourself")
+    if action == "rerun":
+        session.require_job((site.run(run.root) or run).job)
+        if run.in_doubt:
+            session.require(OPERATORS, "repeating work that is in doubt")

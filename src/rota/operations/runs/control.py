@@ -1,0 +1,122 @@
+"""What an operator does to a run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from rota.engine.after_end import conclude
+from rota.engine.change import Change
+from rota.engine.runs import control, in_doubt
+from rota.errors import InvalidError, NotFoundError, StateError
+from rota.model.runs import RunRow
+from rota.model.statuses import RunAction, Stop
+from rota.model.views import Run
+from rota.operations.access import ADMINS, OWNERS, allows
+from rota.operations.runs.allowed import run_for
+from rota.operations.runs.find import RunRef
+from rota.operations.runs.queries import Search, run_filter
+from rota.operations.runs.submission import despite_blackouts
+from rota.operations.runs.views import detailed
+from rota.operations.session import Session, isolating
+from rota.store import history, locks, retention
+from rota.store.runs import unfinished_tree
+
+_BATCH = 500
+
+
+@allows(OWNERS)
+def cancel(session: Session, run: RunRef, reason: str | None = None) -> Run:
+    return act(session, run, "cancel", reason, lambda change, found: _stop(change, found, "cancel"))
+
+
+@allows(OWNERS)
+def kill(session: Session, run: RunRef, reason: str | None = None) -> Run:
+    return act(session, run, "kill", reason, lambda change, found: _stop(change, found, "operator"))
+
+
+@allows(ADMINS)
+@isolating
+def stop_tree(session: Session, run: int, force: bool) -> None:
+    """Cancel or kill a run and everything below it, whichever of them are unfinished."""
+    with session.change() as change:
+        for each in change.find(unfinished_tree, run):
+            if each.id == run:
+                change.audit("run.kill" if force else "run.cancel", each, note="interrupted")
+            control.stop(change, each, "operator" if force else "cancel")
+
+
+@allows(OWNERS)
+def hold(session: Session, run: RunRef, reason: str | None = None) -> Run:
+    return act(session, run, "hold", reason, control.hold)
+
+
+@allows(OWNERS)
+def release(session: Session, run: RunRef, reason: str | None = None) -> Run:
+    def let_go(change: Change, found: RunRow) -> None:
+        if found.reason == "blackout" and not found.ended:
+            despite_blackouts(change, found, reason)
+        control.release(change, found)
+
+    return act(session, run, "release", reason, let_go)
+
+
+@allows(OWNERS)
+def remove(session: Session, runs: Sequence[RunRef], reason: str | None = None) -> list[int]:
+    """The ids of those that were removed. Of several, any that cannot be are passed over."""
+    with session.change() as change:
+        chosen: dict[int, RunRow] = {}
+        for each in runs:
+            try:
+                run = run_for(session, change, each, "remove")
+                chosen[run.id] = run
+            except (NotFoundError, StateError):
+                if len(runs) == 1:
+                    raise
+        for run in chosen.values():
+            change.audit("run.remove", run, note=reason)
+        retention.erase_trees(change.tx, list(chosen))
+        return list(chosen)
+
+
+@allows(OWNERS)
+def remove_matching(session: Session, search: Search, reason: str | None = None) -> int:
+    """Every ended top-level run that the search finds, a batch at a time. Gives how many."""
+    if search.return_code is None and not any(vars(replace(search, top=False)).values()):
+        raise InvalidError("say which runs to remove")
+    with session.read() as tx:
+        wanted, before, count = replace(run_filter(session, tx, search), top=True), None, 0
+    while True:
+        with session.change() as change:
+            found = history.page(change.tx, wanted, before, _BATCH + 1)
+            ids = [0, *(run.id for run in found)]
+            kept = retention.with_unfinished_parts(change.tx, ids)
+            kept |= locks.roots_that_hold(change.tx, ids)
+            going = [run.id for run in found if run.ended and run.id not in kept]
+            if going:
+                change.audit("run.remove", note=reason, runs=going)
+                retention.erase_trees(change.tx, going)
+        count += len(going)
+        if len(found) <= _BATCH:
+            return count
+        before = next((run.id for run in reversed(found) if run.id not in going), before)
+
+
+@isolating
+def act(
+    session: Session,
+    run: RunRef,
+    verb: RunAction,
+    reason: str | None,
+    action: Callable[[Change, RunRow], None],
+) -> Run:
+    """Do it, and record who did and why."""
+    with session.change() as change:
+        found = run_for(session, change, run, verb)
+        change.audit(f"run.{verb}", found, note=reason)
+        action(change, found)
+        conclude(change)
+        return detailed(change.tx, [found])[0]
+
+
+def _stop(change: Change, run: RunRow, how: Stop) -> None:
+    for each in in_doubt.left_at_work(change, run) if run.ended else [run]:
+        control.stop(change, each, how)

@@ -1,0 +1,149 @@
+"""What an operator does to get a run, or its chain, going again."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rota.engine.after_end import conclude
+from rota.engine.chains import advance
+from rota.engine.change import Change
+from rota.engine.gates.admit import admit
+from rota.engine.runs import actions, control
+from rota.engine.runs.rerun import new_rerun
+from rota.engine.runs.set_ok import force_ok
+from rota.engine.runs.superseded import successor
+from rota.errors import InvalidError, StateError
+from rota.model.listing import some_of
+from rota.model.run_state import WorkResult
+from rota.model.runs import RunRow
+from rota.model.values import plain_outputs
+from rota.model.views import CallView, Run
+from rota.model.views.repair import RepairOutlook
+from rota.operations.access import EVERYONE, OPERATORS, OWNERS, allows
+from rota.operations.runs.allowed import run_for
+from rota.operations.runs.control import act
+from rota.operations.runs.find import RunRef, find_run
+from rota.operations.runs.remainder import remainder
+from rota.operations.runs.submission import despite_blackouts
+from rota.operations.runs.views import detailed
+from rota.operations.session import Session, isolating
+from rota.store import resubmissions
+
+
+@allows(EVERYONE)
+def outlook(session: Session, run: RunRef) -> RepairOutlook:
+    with session.read() as tx:
+        found = find_run(session, tx, run)
+        if not found.ended or found.status == "succeeded":
+            return RepairOutlook(None, None, [], [], [])
+        later, left = successor(tx, found), remainder(tx, found)
+        return RepairOutlook(
+            superseded=later.text if later else None,
+            superseded_by=later.run if later else None,
+            undone=left.undone,
+            calls=[CallView(call.job, call.status, call.id) for call in left.calls],
+            resubmitted=resubmissions.of(tx, found, session.owner),
+        )
+
+
+@allows(OWNERS)
+@isolating
+def rerun(
+    session: Session,
+    run: RunRef,
+    reason: str | None = None,
+    failed: bool = False,
+    from_step: str | None = None,
+    latest: bool = False,
+    cascade: bool = False,
+    force: str | None = None,
+) -> Run:
+    if failed and from_step is not None:
+        raise InvalidError("rerun either what failed or from a step, not both")
+    if cascade or force is not None:
+        session.require(OPERATORS, "to cascade or to force")
+    with session.change() as change:
+        old = run_for(session, change, run, "rerun")
+        new = new_rerun(change, old, failed=failed, step=from_step, latest=latest, cascade=cascade)
+        change.audit("run.rerun", old, note=reason, rerun=new.id)
+        if force is not None:
+            despite_blackouts(change, new, force)
+        admit(change, new)
+        conclude(change)
+        return detailed(change.tx, [new])[0]
+
+
+@allows(OPERATORS)
+def set_ok(
+    session: Session,
+    run: RunRef,
+    reason: str,
+    outputs: Mapping[str, Any] | None = None,
+    skip_rest: bool = False,
+) -> Run:
+    """A chain with steps that have not run needs `skip_rest`, since they then never will."""
+    if not reason or not reason.strip():
+        raise InvalidError("forcing a run needs a reason")
+
+    def force(change: Change, found: RunRow) -> None:
+        if not skip_rest:
+            _require_nothing_left(change, found)
+        force_ok(change, found, reason, _outputs(change, found, outputs))
+
+    return act(session, run, "set_ok", reason, force)
+
+
+def _require_nothing_left(change: Change, run: RunRow) -> None:
+    undone, calls = remainder(change.tx, run)
+    if not undone:
+        return
+    way_on = f"use `rota rerun {run.id} --failed`"
+    if calls:
+        ids = some_of([f"run {call.id} ({call.job})" for call in calls])
+        way_on = f"set OK or rerun what it stopped at: {ids}"
+    raise StateError(
+        f"if run {run.id} is set OK as a whole, these will not run: {some_of(undone)}. "
+        f"To go on with them, {way_on}. To leave them undone, give --skip-rest."
+    )
+
+
+@allows(OPERATORS)
+@isolating
+def answer(session: Session, run: RunRef, yes: bool, reason: str | None = None) -> Run:
+    """The question may be the run's own, or the only one below it."""
+    if not isinstance(yes, bool):
+        raise InvalidError(f"an answer is True or False, not {yes!r:.60}")
+    with session.change() as change:
+        found = run_for(session, change, run, "answer")
+        asking = actions.asking_run(change, found)
+        word = "yes" if yes else "no"
+        change.audit("run.answer", asking, note=reason, question=asking.message, answer=word)
+        advance.answer(change, asking, yes, reason)
+        conclude(change)
+        return detailed(change.tx, [found])[0]
+
+
+@allows(OWNERS | {"callback"})
+def finish(
+    session: Session,
+    run: RunRef,
+    reason: str | None = None,
+    ok: bool = True,
+    return_code: int | None = None,
+    outputs: Mapping[str, Any] | None = None,
+) -> Run:
+    if return_code is not None and not (type(return_code) is int and abs(return_code) < 2**62):
+        raise InvalidError(f"a return code is a whole number, not {return_code!r:.60}")
+
+    def end(change: Change, found: RunRow) -> None:
+        why = f"{change.actor} finished it" + ("" if ok else " as failed")
+        why += "" if return_code is None else f" with code {return_code}"
+        why += f": {reason}" if reason else ""
+        result = WorkResult(ok, return_code, _outputs(change, found, outputs), why)
+        control.report_result(change, found, result)
+
+    return act(session, run, "finish", reason, end)
+
+
+def _outputs(change: Change, run: RunRow, given: Mapping[str, Any] | None) -> dict[str, Any]:
+    spec = change.settings(run)
+    return plain_outputs(spec.outputs, given or {}, spec.timezone)

@@ -1,0 +1,129 @@
+"""Starts runs by hand."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import date as Date
+from datetime import datetime
+from typing import Any
+
+from rota.engine.change import Change
+from rota.engine.definitions.catalog import JobRef
+from rota.engine.gates.admit import admit
+from rota.engine.runs import create
+from rota.errors import InvalidError, NotFoundError
+from rota.model.limits import MAX_SUBMITTED
+from rota.model.runs import RunRow
+from rota.model.values import bind
+from rota.model.views import Run
+from rota.operations.access import OPERATORS, OWNERS, allows
+from rota.operations.arguments import printable
+from rota.operations.runs.views import detailed
+from rota.operations.session import Session
+from rota.store import runs
+from rota.store.run_views import run_views
+from rota.timing.horizon import within_horizon
+from rota.timing.moments import parse_date, parse_moment
+from rota.timing.zones import zone
+
+Params = Mapping[str, Any]
+
+
+@allows(OWNERS)
+def submit(
+    session: Session,
+    job: str,
+    params: Params | None = None,
+    date: Date | str | None = None,
+    at: datetime | str | None = None,
+    key: str | None = None,
+    force: str | None = None,
+) -> Run:
+    session.require_job(job)
+    if force is not None:
+        session.require(OPERATORS, "going through a blackout")
+    with session.change() as change:
+        found = reachable_job(session, change, job)
+        earlier = None if key is None else runs.keyed(change.tx, session.actor, job, printable(key))
+        if earlier is None:
+            run = start(change, found, params, date, at, force=force)
+            if key is not None:
+                runs.remember_key(change.tx, key, run)
+        else:
+            run = change.get([earlier])[earlier]
+            _require_same(change, run, params, date)
+        return detailed(change.tx, [run])[0]
+
+
+@allows(OWNERS)
+def submit_many(
+    session: Session, job: str, params: Sequence[Params], date: Date | str | None = None
+) -> list[Run]:
+    session.require_job(job)
+    if len(params) > MAX_SUBMITTED:
+        raise InvalidError(f"at most {MAX_SUBMITTED:,} runs can be submitted at once")
+    day = _business_date(date)
+    with session.change() as change:
+        found, made = reachable_job(session, change, job), []
+        for number, each in enumerate(params, 1):
+            try:
+                made.append(start(change, found, each, day))
+            except InvalidError as error:
+                raise InvalidError(f"submission {number}: {error}; none was made") from None
+        return run_views(change.tx, made)
+
+
+def reachable_job(session: Session, change: Change, name: str) -> JobRef:
+    limited = session.owner is not None and session.jobs is not None
+    if limited and not change.catalog.find("job", printable(name)):
+        raise NotFoundError(f'no job named "{name:.200}"')  # a hint could name one beyond its reach
+    return change.catalog.job(printable(name))
+
+
+def start(
+    change: Change,
+    job: JobRef,
+    params: Params | None,
+    date: Date | str | None,
+    at: datetime | str | None = None,
+    pin: int | None = None,
+    force: str | None = None,
+) -> RunRow:
+    day, due = _business_date(date), None
+    if at is not None:
+        due = within_horizon(parse_moment(at, zone(job.spec.timezone)), "the start").timestamp()
+    run = create.new_run(change, job, "manual", change.actor or "", day=day, due=due, pin=pin)
+    create.fill(change, run, job, _bound(job, params))
+    if pin is not None:
+        run.origin.private = True
+    if force is not None:
+        despite_blackouts(change, run, force)
+    admit(change, run)
+    return run
+
+
+def despite_blackouts(change: Change, run: RunRow, reason: str | None) -> None:
+    if not reason or not reason.strip():
+        raise InvalidError("going through a blackout needs a reason")
+    run.admission.ignores_blackouts = True
+    change.audit("run.force", run, note=reason)
+
+
+def _business_date(date: Date | str | None) -> Date | None:
+    return None if date is None else within_horizon(parse_date(date))
+
+
+def _bound(job: JobRef, params: Params | None) -> dict[str, Any]:
+    if not isinstance(params, Mapping | None):
+        raise InvalidError(f"parameters are a mapping of names to values, not {params!r:.60}")
+    try:
+        return bind(job.spec.params, params or {}, job.spec.timezone)
+    except InvalidError as error:
+        raise InvalidError(f"job {job.name}: {error}") from None
+
+
+def _require_same(
+    change: Change, run: RunRow, params: Params | None, date: Date | str | None
+) -> None:
+    same_date = date is None or parse_date(date).isoformat() == run.date
+    if not same_date or _bound(change.catalog.job_of(run), params) != json.loads(run.params):
+        raise InvalidError(f"run {run.id} has this key already, with other parameters or date")

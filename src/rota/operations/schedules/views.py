@@ -1,0 +1,60 @@
+"""Turns schedules and blackouts into what users are shown."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rota.model.unreadable import BAD_DATA, cause_of
+from rota.model.views import BlackoutView, ScheduleView
+from rota.operations.definitions.views import keys_of, why_unreadable
+from rota.store import definitions, signals
+from rota.store.definitions import Version
+from rota.store.run_views import moment
+from rota.store.schedules import ScheduleRow
+from rota.store.transactions import Transaction
+
+if TYPE_CHECKING:
+    from rota.engine.definitions.catalog import Catalog
+
+
+def schedule_views(tx: Transaction, rows: Sequence[ScheduleRow]) -> list[ScheduleView]:
+    from rota.model.schedules import Schedule
+
+    versions = {v.id: v for v in definitions.by_id(tx, [each.definition for each in rows])}
+    heard: dict[str, list[str]] = defaultdict(list)
+    for name, day, signal in signals.heard_by(tx, [each.name for each in rows]):
+        heard[name].append(f"{signal}@{day}" if day else signal)
+    views = []
+    for row in rows:
+        version = versions[row.definition]
+        spec, error = keys_of(version), why_unreadable(version) or row.error
+        timed = spec.get("when") and not error
+        try:
+            coming = moment(row.next_at, Schedule.value_in(spec, "timezone")) if timed else None
+        except BAD_DATA as cause:
+            coming, error = None, f"its next firing cannot be shown: {cause_of(cause)}"
+        views.append(
+            ScheduleView(
+                name=row.name,
+                job=row.job,
+                state=row.state,
+                description=Schedule.value_in(spec, "description"),
+                owner=row.owner,
+                source=version.source or None,
+                next=coming,
+                error=error,
+                definition=spec,
+                heard=heard[row.name],
+            )
+        )
+    return views
+
+
+def blackout_view(catalog: "Catalog", version: Version, now: float) -> BlackoutView:
+    source = version.source or None
+    try:
+        _, spec, windows = catalog.in_force(version)
+        coming = moment(windows.starts.next_after(now), spec.timezone)
+        return BlackoutView(version.name, windows.covers(now), coming, source, keys_of(version))
+    except BAD_DATA as error:
+        return BlackoutView(version.name, False, None, source, {}, unreadable=cause_of(error))
