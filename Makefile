@@ -3,9 +3,10 @@ BIN := .venv/bin
 LOWEST := .venv/lowest
 
 # The suite's core: the tests that lean on each dependency, with notifications really sent.
-CORE := tests/cli tests/definitions tests/foresight tests/model tests/store/test_database.py \
+CORE := tests/cli tests/definitions tests/operations tests/model tests/store/test_database.py \
 	tests/timing tests/web --ignore tests/web/test_openapi.py tests/adapters/test_http_adapter.py \
-	tests/console/test_pages.py tests/console/test_signing_in.py tests/engine/test_runs.py
+	tests/console/test_pages.py tests/console/test_signing_in.py tests/engine/outbox \
+	tests/engine/deadlines tests/engine/runs/test_life_cycle.py
 
 .PHONY: bench console demo test test-lowest lint
 

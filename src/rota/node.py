@@ -26,7 +26,7 @@ from rota.timing.durations import parse_duration
 MAX_SLOTS = 4096
 _HEARTBEAT = 60.0
 _LEAST_STALL = 60.0  # one transaction may fairly take many seconds
-_SPARE_PROCESSES = 12  # for errands, which take no slot
+_SPARE_PROCESSES = 12  # for the outbox's calls, which take no slot
 
 _log = logging.getLogger("rota.node")
 

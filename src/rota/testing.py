@@ -79,8 +79,8 @@ def try_job(
     """
     day = dt.date.today() if date is None else parse_date(date)
     loaded, trial = Function.of(function), Trial(variables=dict(variables or {}))
-    for name in (params or {}).keys() - loaded.names if loaded.names is not None else ():
-        raise InvalidError(f"{function.__name__} has no parameter named {name!r}")
+    if loaded.names is not None and (unknown := (params or {}).keys() - loaded.names):
+        raise InvalidError(f"{function.__name__} has no parameter named {min(unknown)!r}")
     site = _Pretence(trial, day, children or {}, canceled)
     body = Body(None, None, ".", ".", {}, (), {}, None, None, None, False, "debug", {}, 0, "test")
     key = os.urandom(16).hex()

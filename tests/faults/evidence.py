@@ -21,7 +21,7 @@ class Body:
 
 @dataclass
 class Work:
-    """What an outside job started on the other system."""
+    """What an external job started on the other system."""
 
     run: int
     key: str

@@ -1,4 +1,4 @@
-"""Judges outside jobs by what the other system did. It imports nothing of Rota's."""
+"""Judges external jobs by what the other system did. It imports nothing of Rota's."""
 
 from collections import defaultdict
 from itertools import pairwise

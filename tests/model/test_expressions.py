@@ -1,6 +1,8 @@
 from datetime import date
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rota import InvalidError
 from rota.model.expressions import evaluate, references, render
@@ -53,3 +55,28 @@ def test_a_bad_expression_names_its_cause(source, cause):
 def test_references_follow_dots_and_brackets():
     found = references('len(steps["a-b"].outputs.rows) + params.n')
     assert found == [("steps", "a-b", "outputs", "rows"), ("params", "n")]
+
+
+def _combined(inner):
+    two = ["+", "-", "/", "//", "==", "!=", "<", "<=", ">", ">=", "and", "or"]
+    return st.one_of(
+        st.builds("({} {} {})".format, inner, st.sampled_from(two), inner),
+        st.builds("({} {})".format, st.sampled_from(["not", "-", "+"]), inner),
+        st.builds("({} < {} <= {})".format, inner, inner, inner),
+        st.builds("({} if {} else {})".format, inner, inner, inner),
+        st.builds(
+            "({} {} [{}, {}])".format, inner, st.sampled_from(["in", "not in"]), inner, inner
+        ),
+        st.builds("({}, {}, {})[1:][-1]".format, inner, inner, inner),
+    )
+
+
+@given(st.recursive(st.sampled_from(["0", "1", "7", "2.5", "True", "None"]), _combined))
+def test_an_expression_means_what_it_does_in_python(source):
+    try:
+        expected = eval(source)
+    except (TypeError, ZeroDivisionError):
+        with pytest.raises(InvalidError):
+            evaluate(source, {})
+    else:
+        assert repr(evaluate(source, {})) == repr(expected)

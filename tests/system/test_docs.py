@@ -18,6 +18,7 @@ from rota.client import Client
 from rota.definitions.validation import FILLED_IN
 from rota.model.bundle import KINDS
 from rota.model.functions import CALENDAR_FUNCTIONS, FUNCTIONS
+from rota.model.statuses import STATUSES
 
 from support.real import ROOT
 
@@ -74,3 +75,27 @@ def test_the_demo_runs(real):
     shutil.copytree(ROOT / "examples", real.folder / "examples")
     shown = subprocess.check_output(["sh", "examples/demo.sh"], cwd=real.folder, env=env, text=True)
     assert "succeeded" in shown and "Try next" in shown
+
+
+SOURCE = ROOT / "src/rota"
+
+
+def test_the_architecture_page_names_files_that_exist_and_draws_every_status():
+    text = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`([\w/-]+(?:\.py|\.txt|/))`", text)
+    assert len(paths) > 40
+    assert [p for p in paths if not (SOURCE / p).exists() and not (ROOT / p).exists()] == []
+    assert set(re.findall(r"--> (\w+)", text)) | {"scheduled"} == {*STATUSES, "gates"}
+
+
+def test_the_code_uses_the_words_of_the_glossary():
+    code = {path: path.read_text(encoding="utf-8") for path in SOURCE.rglob("*.py")}
+    defined = set(re.findall(r"(?m)^(?:class |def )?(\w+)[(: ]", "".join(code.values())))
+    rows = (ROOT / "docs/glossary.md").read_text(encoding="utf-8").splitlines()
+    named = {name for row in rows for name in re.findall(r"\| .*\| `(\w+)`[^|]*\|$", row)}
+    assert len(named) > 30
+    assert named - defined == set()
+    # Migrations must name the tables and keys of older formats.
+    current = [text for path, text in code.items() if path.parent.name != "migrations"]
+    other_words = r"(?i)errand|outside (?:job|run|work)"
+    assert re.findall(other_words, "".join([*current, MANUAL])) == []

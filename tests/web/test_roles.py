@@ -15,7 +15,8 @@ EXPECTED = {
         GET /runs/{run}/tree, GET /runs/{run}/events, GET /runs/{run}/logs,
         GET /runs/{run}/logs/tail, GET /runs/{run}/logs/stream, GET /events, GET /events/latest,
         GET /events/stream, GET /jobs, GET /jobs/{job}, GET /jobs/{job}/runs,
-        GET /schedules, GET /schedules/{schedule}, GET /etag, GET /runs/{run}/repair-outlook""",
+        GET /schedules, GET /schedules/{schedule}, GET /etag, GET /runs/{run}/repair-outlook,
+        GET /runs/{run}/actions""",
     "soa": """POST /runs, POST /runs/many, POST /runs/remove, POST /runs/remove-matching,
         POST /runs/{run}/cancel, POST /runs/{run}/kill, POST /runs/{run}/hold,
         POST /runs/{run}/release, POST /runs/{run}/rerun, POST /schedules,
@@ -40,12 +41,15 @@ EXPECTED = {
 ALLOWED = {" ".join(each.split()): who for who, all in EXPECTED.items() for each in all.split(",")}
 CALLERS = {"submitter": "s", "viewer": "v", "operator": "o", "admin": "a", "callback": "c"}
 CALLERS |= {None: "-", "wrong": "?"}
-LOCAL = {
-    *("maintenance.status", "maintenance.upgrade", "maintenance.backup", "maintenance.restore"),
-    *("maintenance.copy", "accounts.first_link"),
-    *("applying.prepare_private", "applying.start_private", "control.stop_tree"),  # rota run
-    "measuring.figures",  # /metrics
-    "planning.summary",  # the console's month
+LOCAL = {f"site.database.{name}" for name in ("status", "upgrade", "backup", "restore", "copy")}
+LOCAL |= {
+    "accounts.manage.first_link",  # rota serve
+    "definitions.files.prepare_private",  # rota run
+    "definitions.files.start_private",
+    "runs.control.stop_tree",
+    "site.metrics.figures",  # /metrics
+    "foresight.plans.summary",  # the console's month
+    "runs.allowed.of_runs",  # the console's buttons
 }
 
 

@@ -8,8 +8,15 @@ from typing import Any, ClassVar
 from rota.errors import RotaError
 
 METHODS = (
-    *("after_create", "start", "find", "poll", "before_complete", "after_complete"),
-    *("abort", "suspend", "resume"),
+    "after_create",
+    "start",
+    "find",
+    "poll",
+    "before_complete",
+    "after_complete",
+    "abort",
+    "suspend",
+    "resume",
 )
 
 
@@ -32,7 +39,7 @@ class InDoubtError(RotaError):
 
 @dataclass(frozen=True)
 class Result:
-    """How the outside work ended."""
+    """How the external work ended."""
 
     ok: bool = True
     code: int | None = None
@@ -48,7 +55,7 @@ class ExternalRun:
     id: int
     job: str
     attempt: int
-    key: str  # 32 hexadecimal digits, stored before `start`; name the outside work by it
+    key: str  # 32 hexadecimal digits, stored before `start`; name the external work by it
     date: dt.date
     params: dict[str, Any]
     options: Any  # the adapter's `Options`, or a dictionary if it has none

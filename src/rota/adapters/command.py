@@ -1,4 +1,4 @@
-"""Starts, polls and aborts outside work by commands on the node.
+"""Starts, polls and aborts external work by commands on the node.
 
 Its notes in `run.state`:
 

@@ -1,4 +1,4 @@
-"""Starts outside work by an HTTP request, and polls it by others.
+"""Starts external work by an HTTP request, and polls it by others.
 
 Its notes in `run.state`:
 

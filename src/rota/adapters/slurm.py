@@ -38,8 +38,20 @@ from rota.model.spec import Duration, OneOrMore, Spec, Text
 
 _RESOURCES = ("partition", "account", "qos", "nodes", "ntasks", "cpus_per_task", "mem", "gres")
 _RESERVED = (
-    *("array", "chdir", "clusters", "error", "export", "export-file", "job-name", "open-mode"),
-    *("output", "parsable", "quiet", "test-only", "wait", "wrap"),
+    "array",
+    "chdir",
+    "clusters",
+    "error",
+    "export",
+    "export-file",
+    "job-name",
+    "open-mode",
+    "output",
+    "parsable",
+    "quiet",
+    "test-only",
+    "wait",
+    "wrap",
 )
 
 # The same options, as sbatch reads them from its environment.
@@ -224,8 +236,14 @@ def _submission(run: ExternalRun, folder: Path) -> list[str]:
     resources = {name.replace("_", "-"): getattr(options, name) for name in _RESOURCES}
     resources["time"] = options.time and math.ceil(options.time / 60)
     return [
-        *("sbatch", "--parsable", "--no-requeue", "--export=ALL", "--open-mode=append"),
-        *(f"--job-name={work_name(run)}", f"--chdir={folder}", f"--output={folder}/log"),
+        "sbatch",
+        "--parsable",
+        "--no-requeue",
+        "--export=ALL",
+        "--open-mode=append",
+        f"--job-name={work_name(run)}",
+        f"--chdir={folder}",
+        f"--output={folder}/log",
         *(f"--{name}={value}" for name, value in resources.items() if value),
         *options.sbatch,
         *map(str, (folder / "job.sh", folder, Path(options.directory).expanduser().absolute())),

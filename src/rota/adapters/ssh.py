@@ -18,9 +18,15 @@ from rota.model.limits import LOG_TAIL, MAX_VALUES_BYTES
 from rota.model.spec import Duration, Spec, Text
 
 _SETTINGS = (
-    *("BatchMode=yes", "StrictHostKeyChecking=yes", "LogLevel=ERROR", "ServerAliveInterval=10"),
+    "BatchMode=yes",
+    "StrictHostKeyChecking=yes",
+    "LogLevel=ERROR",
+    "ServerAliveInterval=10",
     # Whatever the user's configuration says: these would outlive the call or change the command.
-    *("ControlMaster=no", "ClearAllForwardings=yes", "RequestTTY=no", "RemoteCommand=none"),
+    "ControlMaster=no",
+    "ClearAllForwardings=yes",
+    "RequestTTY=no",
+    "RemoteCommand=none",
 )
 
 

@@ -78,13 +78,13 @@ def node_table(nodes: list[NodeView]) -> str:
         ["NODE", "HOST", "PROCESS", "STATE", "RUNNING", "QUEUES", "SEEN"],
         [
             [
-                *(
-                    node.id,
-                    node.host,
-                    node.pid,
-                    text.status("silent" if node.silent else node.state),
-                ),
-                *(f"{node.running} of {node.slots}", ",".join(node.queues), text.local(node.seen)),
+                node.id,
+                node.host,
+                node.pid,
+                text.status("silent" if node.silent else node.state),
+                f"{node.running} of {node.slots}",
+                ",".join(node.queues),
+                text.local(node.seen),
             ]
             for node in nodes
         ],

@@ -84,10 +84,8 @@ def serve(
         click.echo(f"Node {node.id} is serving, with {text.counted(node.slots, 'slot')}.", err=True)
         if hosting:
             hosting.tend(True)
-            warn(
-                ["passwords and tokens will travel in the clear; see --tls-cert"]
-                * hosting.is_exposed
-            )
+            if hosting.is_exposed:
+                warn(["passwords and tokens will travel in the clear; see --tls-cert"])
             click.echo(f"The console and the API are at {hosting.address}", err=True)
             if link := perform(operations.accounts.manage.first_link):
                 click.echo(f"Sign in once with {hosting.address}{link.secret}", err=True)

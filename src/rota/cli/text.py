@@ -79,7 +79,7 @@ def values(named: dict[str, Any]) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def rest(shown: int, total: int, command: str) -> str:

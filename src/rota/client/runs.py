@@ -92,10 +92,9 @@ class RunMethods(Base):
         With `follow` it goes on until the run has ended.
         """
         run = self._id(run)
-        for piece in (
-            self._do(operations.runs.logs.tail, run, tail, stream) if tail is not None else ()
-        ):
-            yield (after := piece)
+        if tail is not None:
+            for piece in self._do(operations.runs.logs.tail, run, tail, stream):
+                yield (after := piece)
         while True:
             last_look = not follow or self._do(operations.runs.queries.has_ended, run)
             while pieces := self._do(operations.runs.logs.read, run, *_place_after(after)):
@@ -181,7 +180,7 @@ class RunMethods(Base):
         return_code: int | None = None,
         outputs: Mapping[str, Any] | None = None,
     ) -> Run:
-        """End a run that waits for word from outside."""
+        """End a run that waits to be told that its external work has ended."""
         return self._do(operations.runs.repair.finish, ref(run), reason, ok, return_code, outputs)
 
     def remove(self, *runs: RunRef, reason: str | None = None) -> list[int]:

@@ -115,7 +115,8 @@ def _keys_at(model: type[Spec], path: KeyPath) -> list[str]:
         else:
             nested = False
     names = [field.alias or name for name, field in model.model_fields.items()]
-    return [name for name in names if name not in FILLED_IN] + ["schedule"] * ("folder" in names)
+    written = [name for name in names if name not in FILLED_IN]
+    return [*written, "schedule"] if "folder" in names else written
 
 
 def _specs_in(annotation: Any) -> Iterator[type[Spec]]:

@@ -202,8 +202,9 @@ class Engine:
         self._let_go_of_unstarted()
 
     def _let_go_of_unstarted(self) -> None:
-        """The number of an attempt that never began is used again, so a duplicate of its report
-        would pass the fence. It is dropped now; if the commit fails, `_reconcile` does its work.
+        """An attempt that never began has its number reused, so a duplicate of its report would
+        pass `is_current`. The report is dropped now. If the commit fails, `_reconcile` takes the
+        run back instead.
         """
         gone = {
             (each.run, each.attempt)

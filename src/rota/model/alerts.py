@@ -80,4 +80,5 @@ def occasions(kind: str, data: Mapping[str, Any], warning: bool) -> set[str]:
         return {"question"}
     if kind != "run.finished":
         return set()
-    return {"failed" if data["status"] == "killed" else data["status"], *["warning"] * warning}
+    status = "failed" if data["status"] == "killed" else data["status"]
+    return {status, "warning"} if warning else {status}

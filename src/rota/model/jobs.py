@@ -38,8 +38,20 @@ MAX_CODES = 10_000
 
 # A call written in place takes these from its chain unless it sets them; mappings are merged.
 _INHERITED = {
-    *("params", "env", "pass_env", "secrets", "cwd", "shell", "user"),
-    *("on_crash", "queue", "priority", "keep", "log_level", "timezone", "folder"),
+    "params",
+    "env",
+    "pass_env",
+    "secrets",
+    "cwd",
+    "shell",
+    "user",
+    "on_crash",
+    "queue",
+    "priority",
+    "keep",
+    "log_level",
+    "timezone",
+    "folder",
 }
 
 

@@ -24,7 +24,7 @@ class Message(NamedTuple):
 
 @dataclass
 class Letter:
-    """One message or more for one address. This is the stored data of a `notify` errand."""
+    """One message or more for one address. This is the stored data of a `notify` outbox entry."""
 
     to: Address
     at: float

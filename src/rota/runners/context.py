@@ -103,7 +103,7 @@ class Context:
     def finish_externally(self) -> str:
         """Once the function has returned, the run waits for `rota finish`.
 
-        Returns a token with which an outside system can do that over REST.
+        Returns a token with which an external system can do that over REST.
         """
         return str(self._ask("then", "external"))
 

@@ -29,9 +29,10 @@ class Mask:
         cut = min((self._unfinished(data, secret) for secret in self._secrets), default=len(data))
         if begun := _TOKEN_BEGUN.search(data, max(0, len(data) - _LONGEST_TOKEN)):
             cut = min(cut, begun.start())
-        for match in self._pattern.finditer(data) if cut < len(data) else ():
-            if match.start() < cut < match.end():
-                cut = match.start()
+        if cut < len(data):
+            for match in self._pattern.finditer(data):
+                if match.start() < cut < match.end():
+                    cut = match.start()
         return self.whole(data[:cut]), data[cut:]
 
     def whole(self, data: bytes) -> bytes:

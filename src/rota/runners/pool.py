@@ -27,7 +27,7 @@ from rota.runners.loop import Loop, Timer
 IDLE_SECONDS = 30.0
 MAX_RUNS = 10_000  # of one worker: the C library keeps each value that a variable ever had
 EXIT_SECONDS = 60.0  # for the exit functions of a worker that ends with its run
-_SPARE = 8  # workers for errands
+_SPARE = 8  # workers for the outbox's calls
 TAKE_BACK_AFTER = 0.1  # so that short runs are not stuck behind a slow one
 
 Batch = Sequence[tuple[Attempt, Launch]]

@@ -56,7 +56,8 @@ def _where(wanted: Filter) -> tuple[str, list[Any]]:
     )
     tests |= {"type IN (?*)": wanted.types, f"? IN ({owners})": wanted.owner}
     given = {test: value for test, value in tests.items() if value is not None}
-    return " AND ".join(["1 = 1", *given, *[AUDITED] * wanted.audit]), list(given.values())
+    conditions = [*given, AUDITED] if wanted.audit else list(given)
+    return " AND ".join(conditions) or "1 = 1", list(given.values())
 
 
 def after(tx: Transaction, cursor: int, end: int, wanted: Filter, limit: int) -> list[EventRow]:

@@ -23,7 +23,10 @@ def append(tx: Transaction, chunks: Sequence[LogChunk]) -> None:
             tx.execute(
                 "DELETE FROM logs WHERE run = ? AND attempt = ? AND position >= ?"
                 " AND position + length(data) <= ?",
-                *(run, attempt, LOG_HEAD, end - LOG_TAIL),
+                run,
+                attempt,
+                LOG_HEAD,
+                end - LOG_TAIL,
             )
 
 

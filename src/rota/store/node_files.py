@@ -86,7 +86,8 @@ class _Presence:
             return False
 
     def close(self, *, left: bool = True) -> None:
-        for path in self._paths if left else ():
-            path.unlink(missing_ok=True)
+        if left:
+            for path in self._paths:
+                path.unlink(missing_ok=True)
         for descriptor in (self._pipe, *self.held_files):
             os.close(descriptor)

@@ -60,7 +60,8 @@ class Postgres:
                 "with special characters percent-encoded."
             ) from None
         host, port, name = (options.get(key, "") for key in ("host", "port", "dbname"))
-        self.name = f"postgresql://{host}{':' * bool(port)}{port}/{name}"
+        address = f"{host}:{port}" if port else host
+        self.name = f"postgresql://{address}/{name}"
         self._servers = Servers(self.name, options)
 
     def connect(self, *, create: bool, patience: float | None = None) -> Connection:

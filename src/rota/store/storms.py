@@ -11,7 +11,7 @@ class Storm:
     key: str
     count: int = 0
     last: float = 0.0  # when its latest message came
-    digest: int | None = None  # the errand that gathers its messages
+    digest: int | None = None  # the outbox entry that gathers its messages
 
 
 def by_key(tx: Transaction, keys: list[str]) -> list[Storm]:

@@ -67,7 +67,8 @@ class BusinessDay(Pattern):
     def _choose(self, first: date) -> date | None:
         days, day = [], first
         while day < date.max and self._first(day) == first:
-            days += [day] * self._calendar.is_open(day)
+            if self._calendar.is_open(day):
+                days.append(day)
             day += _DAY
         return days[self._nth - (self._nth > 0)] if 0 < abs(self._nth) <= len(days) else None
 

@@ -48,10 +48,11 @@ class Pattern(ABC):
         """How many wall times lie from `low` up to `high`."""
         low, high = int(max(low, self.first_wall)), int(min(high, self.last_wall + 1))
         total = 0
-        for number in range(low // DAY, -(-high // DAY)) if low < high else ():
-            times = self.times_on(date.fromordinal(number + _EPOCH_DAY))
-            midnight = number * DAY
-            total += bisect_left(times, high - midnight) - bisect_left(times, low - midnight)
+        if low < high:
+            for number in range(low // DAY, -(-high // DAY)):
+                times = self.times_on(date.fromordinal(number + _EPOCH_DAY))
+                midnight = number * DAY
+                total += bisect_left(times, high - midnight) - bisect_left(times, low - midnight)
         return total
 
 

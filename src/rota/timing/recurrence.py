@@ -78,7 +78,7 @@ class Recurrence(Pattern):
         parts = [f"every {self._interval} {noun}s" if self._interval > 1 else f"every {noun}"]
         if self._weekdays:
             names = [
-                f"the {words.ordinal(nth)} " * bool(nth) + words.WEEKDAYS[weekday]
+                (f"the {words.ordinal(nth)} " if nth else "") + words.WEEKDAYS[weekday]
                 for weekday, nth in sorted(self._weekdays)
             ]
             parts.append(f"on {words.listed(names)}")
@@ -89,8 +89,9 @@ class Recurrence(Pattern):
             parts.append("in " + words.spans(by["bymonth"], lambda n: words.MONTHS[n - 1]))
         if not self.wildcard:
             parts.append(words.times(*self._clock))
-        for unit in ("hour", "minute", "second") if self.wildcard else ():
-            parts += [f"at {unit} {words.spans(by[f'by{unit}'])}"] if f"by{unit}" in by else []
+        if self.wildcard:
+            for unit in ("hour", "minute", "second"):
+                parts += [f"at {unit} {words.spans(by[f'by{unit}'])}"] if f"by{unit}" in by else []
         return ", ".join(filter(None, [*parts, f"from {self._start}", self._ending]))
 
     def _check(self, parts: dict[str, str]) -> None:
@@ -245,7 +246,8 @@ def _numbers(key: str, text: str) -> list[int]:
     for each in text.split(","):
         fits = re.fullmatch(r"[-+]?[0-9]{1,7}", each) and low <= int(each) <= high
         if not fits or (low < 0 and int(each) == 0):
-            raise InvalidError(f"{key.upper()} must be {low} to {high}{' but not 0' * (low < 0)}")
+            but = " but not 0" if low < 0 else ""
+            raise InvalidError(f"{key.upper()} must be {low} to {high}{but}")
     return sorted({int(each) for each in text.split(",")})
 
 

@@ -4,8 +4,18 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
 MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
 )
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
@@ -56,10 +66,10 @@ def times(hours: Sequence[int], minutes: Sequence[int], seconds: Sequence[int]) 
     for unit, values, size in fields[list(seconds) == [0] :]:
         step = size // len(values)
         if list(values) != list(range(0, size, step)) or len(values) == 1:
-            plural = "s" * (len(values) > 1)
+            plural = "s" if len(values) > 1 else ""
             parts.append(f"{'in' if parts else 'at'} {unit}{plural} {spans(values)}")
         elif step > 1:
             parts.append(f"of every {ordinal(step)} {unit}" if parts else f"every {step} {unit}s")
         elif not parts or parts[-1].startswith(("at", "in")):
-            parts.append(f"{'of ' * bool(parts)}every {unit}")
+            parts.append(f"of every {unit}" if parts else f"every {unit}")
     return " ".join(parts)

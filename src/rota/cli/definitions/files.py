@@ -38,7 +38,7 @@ def apply(paths: tuple[str, ...], take_over: bool, dry_run: bool) -> None:
     """
     done = client().apply(*paths, take_over=take_over, dry_run=dry_run)
     warn(done.warnings)
-    report(done, lambda: summary(done) + " Nothing was applied." * dry_run)
+    report(done, lambda: summary(done) + (" Nothing was applied." if dry_run else ""))
 
 
 @click.command()

@@ -76,7 +76,7 @@ def _run(
     click.echo(found.yaml.encode(), nl=False)  # as bytes: UTF-8, whatever the locale
     lines = [] if tz else [f"{file.name}: times are in this machine's zone, {timezone}; see --tz"]
     for note in found.notes:
-        text = f"{'review: ' * note.pauses}{safe(note.text, _LONGEST_NOTE)}"
+        text = ("review: " if note.pauses else "") + safe(note.text, _LONGEST_NOTE)
         lines.append(str(Problem(file.name, note.line, text)))
     counts = counted(found.jobs, "job"), counted(len(found.notes), "note")
     lines.append(f"Imported {counts[0]}, {found.paused:,} paused, with {counts[1]}.")

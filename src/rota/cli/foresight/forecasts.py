@@ -28,7 +28,7 @@ def deadline_table(found: list[DeadlineView]) -> str:
         spare = (
             ""
             if each.spare is None
-            else "-" * (each.spare < 0) + rough_duration(abs(each.spare) // 60 * 60)
+            else ("-" if each.spare < 0 else "") + rough_duration(abs(each.spare) // 60 * 60)
         )
         state = text.styled(
             each.state.replace("_", " "), fg="green" if each.state == "on_time" else "red"

@@ -49,8 +49,8 @@ def differences(found: Comparison) -> str:
 def _side(each: Planned | None) -> str:
     if each is None:
         return ""
-    dated = f" for {each.date}" * (each.date != each.time.date())
-    why = f" ({each.outcome}: {each.detail or each.reason})" * (each.outcome != "run")
+    dated = f" for {each.date}" if each.date != each.time.date() else ""
+    why = f" ({each.outcome}: {each.detail or each.reason})" if each.outcome != "run" else ""
     return f"{text.zoned(each.time)}{dated}{why}"
 
 
@@ -82,6 +82,8 @@ def _cell(day: date, firings: Sequence[Planned], width: int) -> list[str]:
     lines: list[str] = [text.styled(day.day, bold=True)]
     for (outcome, name), count in list(counts.items())[:_LINES]:
         sign, colour = _LOOKS[outcome]
-        words = f"{sign} {f'{count} ' * (count > 1)}{name}"
+        words = f"{sign} {count} {name}" if count > 1 else f"{sign} {name}"
         lines.append(text.styled(text.safe(words, width), fg=colour))
-    return lines + [f"+{len(counts) - _LINES} more"] * (len(counts) > _LINES)
+    if len(counts) > _LINES:
+        lines.append(f"+{len(counts) - _LINES} more")
+    return lines

@@ -44,7 +44,9 @@ def next_(
     found = preview(rules, timezone, since, count, start, calendar)
     if found.times and found.times[-1].date() > calendar.known_until:
         warn([f"no holidays are known after {calendar.known_until}"])
-    lines = [text.zoned(time) for time in found.times] + ["No more."] * (len(found.times) < count)
+    lines = [text.zoned(time) for time in found.times]
+    if len(found.times) < count:
+        lines.append("No more.")
     reading = found.reading[0].upper() + found.reading[1:]
     report(found.times, lambda: "\n".join([f"{text.styled(reading, bold=True)}", *lines]))
 

@@ -40,7 +40,7 @@ def findings(found: Rehearsal) -> str:
     }
     return "\n\n".join(
         f"{text.styled(title, bold=True, underline=True)}\n{text.table(None, rows[:most])}"
-        + f"\nand {len(rows) - most:,} more" * (len(rows) > most)
+        + (f"\nand {len(rows) - most:,} more" if len(rows) > most else "")
         for title, rows in sections.items()
         if rows and (most := _MAX_LISTED * (10 if title == "Assumed" else 1))
     )
@@ -76,5 +76,5 @@ def timeline(runs: Sequence[Run]) -> str:
         rows.append([text.safe(job, 30), text.Styled("".join(signs[each] for each in cells))])
     left, right = text.zoned(first), text.zoned(last)
     rows.append(["", left + right.rjust(width - len(left))])
-    more = f"   and {len(by_job) - len(jobs):,} more jobs" * (len(by_job) > len(jobs))
+    more = f"   and {len(by_job) - len(jobs):,} more jobs" if len(by_job) > len(jobs) else ""
     return f"{text.table(None, rows)}\n█ runs   ░ waits   ✗ does not succeed   - skipped{more}"

@@ -104,5 +104,5 @@ def remove(runs: tuple[str, ...], reason: str | None, **search: Any) -> None:
         count = len(client().remove(*runs, reason=reason))
     else:
         count = client().remove_matching(reason=reason, **search)
-    passed = f"; passed over {len(runs) - count}" * (count < len(runs))
+    passed = f"; passed over {len(runs) - count}" if count < len(runs) else ""
     report({"removed": count}, lambda: f"Removed {text.counted(count, 'run')}{passed}.")

@@ -65,7 +65,7 @@ def set_ok(run: str, reason: str, outputs: dict[str, str], skip_rest: bool) -> N
 
 @click.command()
 @run_argument
-@click.option("--failed", is_flag=True, help="The outside work did not succeed.")
+@click.option("--failed", is_flag=True, help="The external work did not succeed.")
 @click.option("--code", type=int, metavar="N", help="Its return code.")
 @_outputs
 @reason_option
@@ -73,5 +73,5 @@ def set_ok(run: str, reason: str, outputs: dict[str, str], skip_rest: bool) -> N
 def finish(
     run: str, failed: bool, code: int | None, outputs: dict[str, str], reason: str | None
 ) -> None:
-    """End a run that waits for word from outside."""
+    """End a run that waits to be told that its external work has ended."""
     tell(client().finish(run, reason, ok=not failed, return_code=code, outputs=outputs))

@@ -30,8 +30,14 @@ def run_table(runs: Sequence[Run]) -> str:
         ["ID", "JOB", "DATE", "STATUS", "DUE", "TOOK", "PARENT", "MESSAGE", "UNREADABLE"],
         [
             [
-                *(run.id, run.job, run.date, run_status(run), text.local(run.due)),
-                *(text.took(run.started, run.finished), run.parent, safe(run.message, 70)),
+                run.id,
+                run.job,
+                run.date,
+                run_status(run),
+                text.local(run.due),
+                text.took(run.started, run.finished),
+                run.parent,
+                safe(run.message, 70),
                 run.unreadable,
             ]
             for run in runs
@@ -55,7 +61,7 @@ def details(family: Sequence[Run], events: Sequence[Event]) -> str:
         "started": text.local(run.started),
         "finished": text.local(run.finished),
         "attempt": run.attempt if run.attempt > 1 else "",
-        **(_outside(run, run.external) if run.external else {}),
+        **(_external(run, run.external) if run.external else {}),
         "code": run.return_code,
         "params": text.values(run.params),
         "outputs": text.values(run.outputs),
@@ -69,11 +75,11 @@ def details(family: Sequence[Run], events: Sequence[Event]) -> str:
     return "\n\n".join(parts)
 
 
-def _outside(run: Run, external: ExternalView) -> dict[str, Any]:
+def _external(run: Run, external: ExternalView) -> dict[str, Any]:
     can = "can" if external.can_suspend and external.can_resume else "cannot"
     return {
         "adapter": f"{external.adapter}, which {can} suspend and resume",
-        "phase": f"{run.phase}{', suspended' * external.suspended}",
+        "phase": f"{run.phase}, suspended" if external.suspended else run.phase,
         "handle": external.handle,
         "starts": external.starts and f"{external.starts}, last {text.local(external.last_start)}",
         "polls": external.polls and f"{external.polls}, last {text.local(external.last_poll)}",
@@ -148,7 +154,8 @@ class _Tree:
                 continue
             child = self._runs.get(call.run or 0)
             yield _row(branch, call.name, call.status, child, None)
-            yield from self.below(child, deeper) if child else ()
+            if child:
+                yield from self.below(child, deeper)
 
 
 def _branches(items: Sequence[Any], indent: str) -> Iterator[tuple[Any, str, str]]:
@@ -161,7 +168,7 @@ def _row(branch: str, name: str, status: str, run: Run | None, message: str | No
     label = Styled(f"{branch}{text.mark(status)} {safe(name, 60)}")
     if run is None:
         return [label, text.status(status), "", "", safe(message, 90)]
-    attempt = f", attempt {run.attempt}" * (run.attempt > 1)
+    attempt = f", attempt {run.attempt}" if run.attempt > 1 else ""
     note = message or (run.message if run.steps is None else None) or text.values(run.outputs)
     note = "  ".join(filter(None, (run.description, note)))
     time = text.took(run.started, run.finished)

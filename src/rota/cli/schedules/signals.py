@@ -31,8 +31,8 @@ def signal(
         return
     sent = client().signal(name, date, to=to, reason=reason)
     warn(sent.warnings)
-    heard = f"Heard by {', '.join(sent.schedules)}. " * bool(sent.schedules)
-    runs = f"Made or released run {', '.join(map(str, sent.runs))}." * bool(sent.runs)
+    heard = f"Heard by {', '.join(sent.schedules)}. " if sent.schedules else ""
+    runs = f"Made or released run {', '.join(map(str, sent.runs))}." if sent.runs else ""
     report(sent, lambda: (heard + runs).strip() or "Nothing waits for it yet; it is kept.")
 
 

@@ -21,7 +21,7 @@ def status() -> None:
         f"up to date, with {text.counted(found.runs, 'run')}"
         if found.runs is not None
         else f"this Rota has format {found.latest_format}"
-        + "; `rota db upgrade` migrates it" * (found.format < found.latest_format)
+        + ("; `rota db upgrade` migrates it" if found.format < found.latest_format else "")
     )
     report(found, lambda: f"{text.safe(found.database)} has format {found.format}: {verdict}.")
 

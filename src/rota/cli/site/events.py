@@ -49,7 +49,8 @@ def events(after: int | None, follow: bool, limit: int, **search: Any) -> None:
     else:  # in steady memory, however many there are
         click.echo("[", nl=False)
         for number, event in enumerate(found):
-            click.echo(f"{',' * bool(number)}\n{json.dumps(plain(event))}", nl=False)
+            separator = ",\n" if number else "\n"
+            click.echo(separator + json.dumps(plain(event)), nl=False)
         click.echo("\n]")
 
 

@@ -1,1 +1,1 @@
-"""What can be wrong with definitions beyond the types of their keys. `all_checks.py` runs them all."""
+"""What can be wrong with definitions beyond their keys' types. `all_checks.py` runs them all."""

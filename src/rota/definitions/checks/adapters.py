@@ -59,7 +59,9 @@ def faults(name: str, options: dict[str, Any]) -> list[Fault]:
         slips = ((key, suggestion(key, own)) for key in options if "_" in key)
         return found + [Fault((key,), f'unknown key "{key}".{hint}') for key, hint in slips if hint]
     checked = validate(adapter.Options, options)
-    for fault in checked if isinstance(checked, list) else ():
+    if not isinstance(checked, list):
+        return found
+    for fault in checked:
         if "unknown key" in fault.text and len(fault.path) == 1:
             hint = suggestion(str(fault.path[0]), [*own, *adapter.Options.model_fields])
             found.append(

@@ -31,9 +31,10 @@ def check(
     problems = list(bundle.problems)
     for entry in bundle.entries.values():
         problems += [entry.problem(f.text, *f.path) for f in faults(entry.spec, known, now)]
-    for key in standing if check_standing and not bundle.partial else ():
-        place = f"{key[0]} {key[1]}, which is applied already, would break"
-        problems += [Problem(place, None, f.text) for f in faults(standing[key], known, now)]
+    if check_standing and not bundle.partial:
+        for key in standing:
+            place = f"{key[0]} {key[1]}, which is applied already, would break"
+            problems += [Problem(place, None, f.text) for f in faults(standing[key], known, now)]
     jobs = {n: j for (_, n), j in specs.items() if isinstance(j, Job) and not any(size_faults(j))}
     problems += _blame(bundle, runaway_chains(jobs), "steps")
     problems += _blame(bundle, _deadlocks(jobs), "locks")

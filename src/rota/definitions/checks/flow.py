@@ -27,15 +27,18 @@ def handler_faults(
             yield from template_faults(getattr(handler, key), names, known, (*here, key))
         if handler.undo:
             yield from known.require("job", handler.undo, (*here, "undo"))
-            yield from _undo_faults(chain, step, handler.undo, known, here) if step else ()
+            if step:
+                yield from _undo_faults(chain, step, handler.undo, known, here)
 
 
 def _undo_faults(chain: Job, step: Step, name: str, known: Known, path: KeyPath) -> Iterator[Fault]:
     undo = known.job(name)
     for call in step.all_calls:
         job = known.job(call.job) if call.job else chain.in_place[step.path(call)]
-        for key, param in undo.params.items() if undo and job else ():
-            if job and param.required and key not in job.params:
+        if undo is None or job is None:
+            continue
+        for key, param in undo.params.items():
+            if param.required and key not in job.params:
                 text = f"{name} needs the parameter {key}, which the call {call.name} does not have"
                 yield Fault((*path, "undo"), text)
 
@@ -44,10 +47,11 @@ def needs_faults(step: Step, path: KeyPath) -> Iterator[Fault]:
     if step.needs:
         yield Fault((*path, "needs"), "steps run in order; needs orders the calls: of one step")
     for position, call in enumerate(step.calls):
-        for name in call.needs.keys() - step.positions.keys() if call.needs else ():
-            hint = did_you_mean(name, step.positions)
-            text = f'the step {step.name} has no call named "{name}".{hint}'
-            yield Fault((*path, "calls", position, "needs"), text)
+        if call.needs:
+            for name in call.needs.keys() - step.positions.keys():
+                hint = did_you_mean(name, step.positions)
+                text = f'the step {step.name} has no call named "{name}".{hint}'
+                yield Fault((*path, "calls", position, "needs"), text)
     try:
         TopologicalSorter({call.name: call.needs for call in step.calls}).prepare()
     except CycleError as error:

@@ -103,10 +103,14 @@ def _work_faults(
     yield from lock_faults(work, known, path)
     for number, wait in enumerate(work.wait_for):
         yield from known.require_signal(wait.signal or "", (*path, "wait_for", number))
-    for key in ("on", "returns") if not job.steps else ():
-        if getattr(job, key):
-            yield Fault((*path, key), f"{key} has no effect here; it is for a chain or its steps")
-    yield from _steps_faults(job, names.row, known, path) if job.steps else ()
+    if not job.steps:
+        for key in ("on", "returns"):
+            if getattr(job, key):
+                yield Fault(
+                    (*path, key), f"{key} has no effect here; it is for a chain or its steps"
+                )
+    if job.steps:
+        yield from _steps_faults(job, names.row, known, path)
 
 
 def _steps_faults(chain: Job, in_loop: bool, known: Known, path: KeyPath) -> Iterator[Fault]:
@@ -137,9 +141,8 @@ def _steps_faults(chain: Job, in_loop: bool, known: Known, path: KeyPath) -> Ite
         for position, call in enumerate(step.all_calls):
             place = (*here, "calls", position) if step.calls else here
             yield from _body_faults(call, place)
-            yield from (
-                condition_faults(call.if_, names, known, (*place, "if")) if step.calls else ()
-            )
+            if step.calls:
+                yield from condition_faults(call.if_, names, known, (*place, "if"))
             yield from _call_faults(chain, step, call, names, known, place)
         earlier[step.name] = step
 

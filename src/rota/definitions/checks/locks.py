@@ -21,8 +21,9 @@ def deadly_order(jobs: Mapping[str, Job]) -> tuple[list[str], str] | None:
     """Chains that each hold a lock while a call of theirs needs another's, and the story."""
     takers: dict[tuple[str, str], str] = {}
     for name, job in jobs.items():
-        for pair in _held_and_wanted(job, jobs, frozenset(), set()) if job.steps else ():
-            takers.setdefault(pair, name)
+        if job.steps:
+            for pair in _held_and_wanted(job, jobs, frozenset(), set()):
+                takers.setdefault(pair, name)
     order: TopologicalSorter[str] = TopologicalSorter()
     for held, wanted in takers:
         order.add(wanted, held)

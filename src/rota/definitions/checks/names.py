@@ -63,12 +63,11 @@ def _source_faults(source: str, names: Names, known: Known, path: KeyPath) -> It
 
 def _check_reference(reference: tuple[str, ...], names: Names) -> None:
     root, *keys = reference
-    roots = [
-        "params",
-        "date",
-        *["steps"] * (names.steps is not None),
-        *["row", "state"] * names.row,
-    ]
+    roots = ["params", "date"]
+    if names.steps is not None:
+        roots.append("steps")
+    if names.row:
+        roots += ["row", "state"]
     if root in names.params and root not in roots:
         raise InvalidError(f'there is no "{root}" here. Did you mean "params.{root}"?')
     _one_of(root, roots, "name")

@@ -106,11 +106,14 @@ def blackout_faults(blackout: Blackout, known: Known, now: float) -> Iterator[Fa
         yield from faults
     elif blackout.windows(now, calendar).lasts <= 0:
         yield Fault(("to",), "the window never occurs: `to` must be after `from`")
-    for pattern in blackout.jobs if "jobs" in blackout.model_fields_set else ():
-        if not known.job(pattern) and not known.excused("job", pattern):
-            names = list(known.names("job"))
-            if not any(fnmatchcase(name, pattern) for name in names):
-                yield Fault(("jobs",), f'no job matches "{pattern}".{did_you_mean(pattern, names)}')
+    if "jobs" in blackout.model_fields_set:
+        for pattern in blackout.jobs:
+            if not known.job(pattern) and not known.excused("job", pattern):
+                names = list(known.names("job"))
+                if not any(fnmatchcase(name, pattern) for name in names):
+                    yield Fault(
+                        ("jobs",), f'no job matches "{pattern}".{did_you_mean(pattern, names)}'
+                    )
 
 
 def new_blackout_faults(blackout: Blackout, known: Known, now: float) -> Iterator[Fault]:

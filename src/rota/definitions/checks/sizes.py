@@ -59,10 +59,11 @@ def _sure_calls(chain: Job, times: int = 1, level: int = 1) -> Iterator[tuple[st
         if loop and isinstance(loop.rows, list) and loop.where is None:
             each *= len(loop.rows)
         certain = step.if_ is None and not (loop and loop.allow_empty)
-        for call in step.all_calls if certain else ():
-            if call.if_ is None and not call.needs:
-                yield call.job or "", each, level
-                if call.steps and not call.job:
-                    yield from _sure_calls(chain.in_place[step.path(call)], each, level + 1)
+        if certain:
+            for call in step.all_calls:
+                if call.if_ is None and not call.needs:
+                    yield call.job or "", each, level
+                    if call.steps and not call.job:
+                        yield from _sure_calls(chain.in_place[step.path(call)], each, level + 1)
         if any(on.goto or on.complete for on in (*step.on.values(), *chain.on.values())):
             break  # what follows may be passed over

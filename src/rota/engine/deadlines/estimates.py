@@ -57,9 +57,10 @@ class Estimates:
         if name not in self._steps:
             found = self._steps[name] = {}
             ids = [run for run, _ in self.recent(name)]
-            for each in chains.passes_of(self._tx, ids) if self._tx and ids else ():
-                seconds = (each.finished or 0) - (each.started or each.finished or 0)
-                found.setdefault(each.step, []).append(seconds)
+            if self._tx and ids:
+                for each in chains.passes_of(self._tx, ids):
+                    seconds = (each.finished or 0) - (each.started or each.finished or 0)
+                    found.setdefault(each.step, []).append(seconds)
         return self._steps[name]
 
 

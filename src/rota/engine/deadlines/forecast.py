@@ -1,4 +1,4 @@
-"""When work will end. Signals, files and answers from outside are taken to come at once."""
+"""When work will end. Signals, files and people's answers are taken to come at once."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -104,7 +104,9 @@ def _followers(change: Change) -> dict[str, set[tuple[str, str]]]:
 
 def close(change: Change, ended: Sequence[RunRow]) -> None:
     watched = {run.id: run for run in ended if run.history.deadline and run.ended}
-    for deadline in deadlines.of_runs(change.tx, list(watched)) if watched else ():
+    if not watched:
+        return
+    for deadline in deadlines.of_runs(change.tx, list(watched)):
         run = watched[deadline.run or 0]
         if run.status == "succeeded" and change.now > deadline.instant:
             _miss(change, deadline, run)

@@ -48,7 +48,7 @@ def settle(
 
 
 def is_current(run: RunRow, attempt: AttemptNumber) -> bool:
-    """The fence. A node that stalled past its lease may report late, and this shuts it out."""
+    """Whether a report counts. A node that stalled past its lease may report an old attempt."""
     return not run.ended and run.node is not None and run.attempt == attempt
 
 

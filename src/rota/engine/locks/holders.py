@@ -70,8 +70,9 @@ def require_free(site: SiteView, reopening: Collection[RunRow]) -> None:
     """Runs that are reopened take their locks out of turn, and cannot wait for them."""
     wanted: Counter[str] = Counter()
     for run in reopening:
-        request = request_of(site, run, reopening)
-        for name, units in request.units.items() if request else ():
+        if (request := request_of(site, run, reopening)) is None:
+            continue
+        for name, units in request.units.items():
             wanted[name] += units
             if not has_room(site, run, name, wanted[name]):
                 raise StateError(

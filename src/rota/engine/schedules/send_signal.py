@@ -54,7 +54,9 @@ def announce_endings(change: Change, ended: Sequence[RunRow]) -> None:
     kinds = {(run.job, run.status) for run in senders}
     names = sorted({f"{job}:{ending}" for job, status in kinds for ending in SENT[status]})
     wanted = signals.wanted(change.tx, names) if names else set()
-    for run in senders if wanted else ():
+    if not wanted:
+        return
+    for run in senders:
         for ending in SENT[run.status]:
             name = f"{run.job}:{ending}"
             if name not in wanted:

@@ -26,11 +26,12 @@ def by_token(site: Session, token: str) -> Session:
         if account := accounts.by_token(tx, credentials.digest(token)):
             return _session(site, account)
         named = re.fullmatch(r"run\.([0-9]{1,18})\.[0-9a-f]{32}", token)
-        for run in runs.by_id(tx, [int(named[1])]) if named else ():
-            if hmac.compare_digest(run.this_attempt.callback_token or "", token):
-                session = site.acting_as(f"callback of run {run.id}", "callback")
-                session.callback_of = run.id
-                return session
+        if named:
+            for run in runs.by_id(tx, [int(named[1])]):
+                if hmac.compare_digest(run.this_attempt.callback_token or "", token):
+                    session = site.acting_as(f"callback of run {run.id}", "callback")
+                    session.callback_of = run.id
+                    return session
     raise SignInError("the token is wrong, or has been revoked or has expired")
 
 

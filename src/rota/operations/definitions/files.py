@@ -78,13 +78,13 @@ def apply(session: Session, paths: Paths, take_over: bool = False) -> Applied:
     raise StateError("the site's definitions keep changing; try again")
 
 
-def sound_definitions(session: Session, paths: Paths) -> tuple[Bundle, bundle.Specs]:
+def sound_definitions(session: Session, paths: Paths) -> tuple[Bundle, all_checks.Specs]:
     """The files' definitions, and the same with the live ones that they leave standing."""
     bundle = load(paths)
     return bundle, _require_sound(session, bundle, stored_definitions(session), [], beside=False)
 
 
-def after_applying(session: Session, paths: Paths) -> bundle.Specs:
+def after_applying(session: Session, paths: Paths) -> all_checks.Specs:
     """The site's readable definitions as `apply` would leave them, with their edits at run time."""
     current = stored_definitions(session)
     specs = _readable(current)
@@ -147,7 +147,7 @@ def _require_sound(
     problems: list[Problem],
     *,
     beside: bool = True,
-) -> bundle.Specs:
+) -> all_checks.Specs:
     if far := _far_dates(bundle, current):  # the other checks would have to reckon with them
         raise DefinitionError([*bundle.problems, *problems, *far])
     staying = {
@@ -176,7 +176,11 @@ def _far_dates(bundle: Bundle, current: list[Version]) -> list[Problem]:
 
 
 def _check_as_new(
-    bundle: Bundle, specs: bundle.Specs, drafts: list[Draft], replaced: list[Version], now: float
+    bundle: Bundle,
+    specs: all_checks.Specs,
+    drafts: list[Draft],
+    replaced: list[Version],
+    now: float,
 ) -> list[str]:
     known, blackouts = all_checks.known_in(specs), all_checks.blackouts_in(specs, now)
     old = _readable(each for each in replaced if each.kind == "schedule")
@@ -191,7 +195,7 @@ def _check_as_new(
     return [*warnings, *warnings_of(bundle, now), *_recalculations(specs, replaced, now)]
 
 
-def _recalculations(specs: bundle.Specs, replaced: list[Version], now: float) -> Iterator[str]:
+def _recalculations(specs: all_checks.Specs, replaced: list[Version], now: float) -> Iterator[str]:
     for (kind, calendar), old in _readable(v for v in replaced if v.kind == "calendar").items():
         new = specs.get((kind, calendar))
         if not (isinstance(old, Calendar) and isinstance(new, Calendar)):

@@ -5,6 +5,7 @@ from datetime import date as Date
 from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
+from rota.definitions.checks import all_checks
 from rota.engine.definitions.catalog import Catalog
 from rota.errors import NotFoundError, did_you_mean
 from rota.model import planning
@@ -132,14 +133,14 @@ def _left_out(kind: str, name: str, error: Exception) -> str:
 def from_files(session: Session, paths: Paths, first: Date) -> Site:
     """As if the files had been applied just as the period began."""
     bundle, specs = sound_definitions(session, paths)
-    known, standing = bundle.known_in(specs), []
+    known, standing = all_checks.known_in(specs), []
     for (_, name), entry in bundle.entries.items():
         if isinstance(schedule := entry.spec, Schedule):
             timetable = Timetable(
                 schedule, midnight(first, schedule.timezone), known.days(schedule.calendar)
             )
             standing.append(Standing(name, timetable, schedule.paused))
-    return Site(standing, bundle.blackouts_in(specs, midnight(first, "UTC")), [])
+    return Site(standing, all_checks.blackouts_in(specs, midnight(first, "UTC")), [])
 
 
 def midnight(day: Date, timezone: str) -> float:

@@ -35,7 +35,9 @@ def figures(session: Session, cursor: int | None) -> Figures:
             finished[json.loads(data)["status"]] += count
         due = min((each.next_at or tx.now for each in schedules.soonest(tx, 1)), default=tx.now)
         return Figures(
-            *(head, finished, history.unfinished_counts(tx)),
+            cursor=head,
+            finished=finished,
+            unfinished=history.unfinished_counts(tx),
             firing_lateness=max(0.0, tx.now - due),
             start_lateness=lateness.worst_start(tx, tx.now - _LATELY),
             queue_wait=max(0.0, tx.now - (history.oldest_queued(tx) or tx.now)),

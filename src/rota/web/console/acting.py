@@ -109,7 +109,7 @@ def _done(request: Request, action: Action, place: Mapping[str, str], result: An
     secret, warnings = None, getattr(result, "warnings", ())
     if isinstance(result, Issued):
         origin = str(request.base_url).rstrip("/")
-        secret = origin * result.secret.startswith("/") + result.secret
+        secret = origin + result.secret if result.secret.startswith("/") else result.secret
     if secret or warnings:
         return render(request, "result", **place, secret=secret, warnings=warnings)
     target = action.leads_to.format(result) if action.leads_to else place["back"]

@@ -41,7 +41,8 @@ def timeline(runs: Sequence[Run], now: datetime, zone: tzinfo) -> Timeline:
         offset = local.hour * 3600 + local.minute * 60 + local.second if by_day else begin - first
         start, size = 100 * offset / length, 100 * min(1.0, max(0.0, end - begin) / length)
         over = max(0.0, start + size - 100)
-        return [(round(start, 2), round(size - over, 2)), *[(0.0, round(over, 2))] * (over > 0)]
+        before = round(start, 2), round(size - over, 2)
+        return [before, (0.0, round(over, 2))] if over > 0 else [before]
 
     bars = {run: Bar(parts(*span[:2]), parts(*span[1:])) for run, span in spans.items()}
     ends = datetime.fromtimestamp(first, zone), datetime.fromtimestamp(last, zone)

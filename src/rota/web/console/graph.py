@@ -178,10 +178,11 @@ def _add_arcs(boxes: list[Box], first: str) -> None:
     for source, target in sorted(ends, key=lambda pair: (abs(pair[0] - pair[1]), pair)):
         span = range(min(source, target), max(source, target) + 1)
         free = (n for n in range(_MAX_LANES) if not any((row, n) in taken for row in span))
-        if (routing_key := next(free, None)) is None:
+        if (lane := next(free, None)) is None:
             continue
         for row in span:
-            taken.add((row, routing_key))
+            taken.add((row, lane))
             piece = {span[0]: "top", span[-1]: "bottom"}.get(row, "through")
             piece = "self" if source == target else piece
-            boxes[row].arcs.append(f"{piece} lane-{routing_key}{' head' * (row == target)}")
+            head = " head" if row == target else ""
+            boxes[row].arcs.append(f"{piece} lane-{lane}{head}")

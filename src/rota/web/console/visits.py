@@ -15,7 +15,8 @@ _MAX_FIELDS = 5000
 
 def _cookie_name(request: Request) -> str:
     # Browsers share cookies among ports, and two sites may be served from one machine.
-    return f"{'__Host-' * (request.url.scheme == 'https')}rota{request.url.port or ''}"
+    prefix = "__Host-" if request.url.scheme == "https" else ""
+    return f"{prefix}rota{request.url.port or ''}"
 
 
 def cookie(request: Request) -> str:

@@ -22,7 +22,9 @@ def when(moment: datetime | None, zone: tzinfo, now: datetime) -> str:
 
 
 def day(value: date, today: date) -> str:
-    return f"{value:%a} {value.day} {value:%b}" + f" {value.year}" * (value.year != today.year)
+    return f"{value:%a} {value.day} {value:%b}" + (
+        f" {value.year}" if value.year != today.year else ""
+    )
 
 
 def coarse(seconds: float) -> str:

@@ -51,7 +51,8 @@ def import_crontab(
         elif not isinstance(line, Entry):
             document.note(line.line, f"this is neither an entry nor a setting: {line.text}")
         elif (found := _parts(line, system, user)) is None:
-            text = f"a {'user or a ' * system}command is missing: {line.times} {line.rest}"
+            missing = "a user or a command" if system else "a command"
+            text = f"{missing} is missing: {line.times} {line.rest}"
             document.note(line.line, text)
         else:
             job = _described(comments, line.line)

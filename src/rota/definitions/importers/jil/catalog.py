@@ -88,7 +88,11 @@ class Catalog:
         elif job and head.key.endswith("_job"):
             home.doubt(head.line, f"not translated: {statement}")
         else:
-            cause = ", for no job of that name is above it" * head.key.endswith(("_job", "_box"))
+            cause = (
+                ", for no job of that name is above it"
+                if head.key.endswith(("_job", "_box"))
+                else ""
+            )
             document.note(head.line, f"not translated{cause}: {statement}")
 
     def _keep_capacity(self, statement: Statement) -> None:
@@ -131,9 +135,10 @@ class Catalog:
                 continue
             del self.jobs[job.old_name]
             self._document.note(head.line, f"`{head}` deletes {job.old_name} of line {job.line}")
-            for member in self._boxed.pop(job.old_name, []) if head.key == "delete_box" else ():
-                if member.attributes["box_name"].value == job.old_name:
-                    doomed.append(member)
+            if head.key == "delete_box":
+                for member in self._boxed.pop(job.old_name, []):
+                    if member.attributes["box_name"].value == job.old_name:
+                        doomed.append(member)
 
     def _name(self) -> None:
         names = Names()

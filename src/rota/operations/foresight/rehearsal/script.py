@@ -15,8 +15,18 @@ from rota.store import runs
 from rota.store.transactions import Transaction
 
 _DROPPED = (
-    *("call", "external", "env", "pass_env", "secrets", "stdin", "cwd", "user", "shell"),
-    *("exit_codes", "listeners", "notify"),
+    "call",
+    "external",
+    "env",
+    "pass_env",
+    "secrets",
+    "stdin",
+    "cwd",
+    "user",
+    "shell",
+    "exit_codes",
+    "listeners",
+    "notify",
 )
 _BY_TYPE = {"date": "2000-01-01", "datetime": "2000-01-01T00:00", "table": [{}], "bool": True}
 
@@ -29,7 +39,7 @@ class Part:
     source: str  # of that figure
     outputs: dict[str, Any] = field(default_factory=dict)
     made_up: bool = False  # whether some outputs are stand-ins
-    outside: bool = False  # so it holds no slot
+    external: bool = False  # so it holds no slot
     loop: list[Any] | None = None  # the arguments of its `loop_next_step`
 
 
@@ -87,10 +97,11 @@ class Script:
         recent = self._durations.recent(name)
         source = "history" if recent else "expect" if job.expect or otherwise != USUAL else "usual"
         part = Part(
-            self._durations.of_job(name, job, otherwise), source, outside=bool(job.external)
+            self._durations.of_job(name, job, otherwise), source, external=bool(job.external)
         )
-        for last in runs.by_id(self._history, [recent[0][0]]) if self._history and recent else ():
-            part.outputs = json.loads(last.outputs or "{}")
+        if self._history and recent:
+            for last in runs.by_id(self._history, [recent[0][0]]):
+                part.outputs = json.loads(last.outputs or "{}")
         for key, output in job.outputs.items():
             if output.required and key not in part.outputs and key not in job.params:
                 part.outputs[key] = next(iter(output.choices), _BY_TYPE.get(output.type, 1))

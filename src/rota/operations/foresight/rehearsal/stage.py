@@ -70,7 +70,7 @@ class Pretending:
             elif part.loop:
                 self._reports.append(Request(*attempt[:2], attempt.ordinal, "loop", part.loop))
             self._going.add(attempt[:2])
-            if part.outside:
+            if part.external:
                 self._external.add(attempt[:2])
                 self._stage.at(self._stage.now, lambda: None)  # a step, to fill its slot again
             self.played.add(name)

@@ -101,8 +101,10 @@ class World:
             else f"{format_duration(delay)} late"
         )
         subject = f"The signal {name} comes" if what == "signal" else f"The {what} for {name} come"
-        word = f", and are {'no' if self._says_no(name) else 'yes'}" * (
-            what == "answers" and delay != math.inf
+        word = (
+            f", and are {'no' if self._says_no(name) else 'yes'}"
+            if what == "answers" and delay != math.inf
+            else ""
         )
         self._stage.assumed.add(f"{subject} {how}{word}.")
         self._stage.at(self._stage.now + delay, action)

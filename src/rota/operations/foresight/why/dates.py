@@ -144,7 +144,7 @@ def _of_firing(
     elif row and coming and (row.state == "finished" or row.error):
         yield Fact("rule", False, f"{text} will not come: {row.error or 'its count is spent'}")
     elif coming and firing.time > tx.now:
-        deferred = f", and will wait for the blackout {firing.detail}" * firing.deferred
+        deferred = f", and will wait for the blackout {firing.detail}" if firing.deferred else ""
         yield Fact("time", True, f"{text} is still to come{deferred}")
     elif coming:
         down = downtime(site, firing.time, schedule.timezone)
@@ -165,4 +165,4 @@ def _is_past_count(row: ScheduleRow, timetable: Timetable, firing: Firing) -> bo
 def _of_signal(schedule: str, signal: str, heard: bool, negated: bool, day: date) -> Fact:
     text = f"the trigger of {schedule} has {'heard' if heard else 'not heard'} {signal}"
     remedy = None if heard or negated else signal_remedy(signal, str(day))
-    return Fact("signal", heard != negated, text + ", which vetoes it" * negated, remedy)
+    return Fact("signal", heard != negated, text + (", which vetoes it" if negated else ""), remedy)

@@ -71,7 +71,12 @@ def _children(site: SiteView, run: RunRow, depth: int) -> Iterator[Fact]:
 def _external(site: SiteView, run: RunRow) -> Fact:
     state = run.external
     if state is None or (run.phase == "started" and state.next_method is None and not run.stop):
-        return Fact("external", False, "it waits for word from outside", f"rota finish {run.id}")
+        return Fact(
+            "external",
+            False,
+            "it waits to be told that its external work has ended",
+            f"rota finish {run.id}",
+        )
     name = f"{state.adapter} {state.handle}" if state.handle else state.adapter
     text = f"its external work ({name}) is in phase {run.phase}"
     if state.error:

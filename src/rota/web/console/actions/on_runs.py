@@ -27,12 +27,12 @@ _IN_A_CHAIN = (
 
 
 def _submission(session: Session, job: str) -> Fields:
-    return [
+    fields = [
         *forms.of_params(jobs.get_job(session, job).definition.get("params", {})),
         Field("date", "Business date", "date", "Empty for the date on which it starts"),
         Field("at", "Start at", hint="Such as 2027-01-04 22:00, in the job's zone. Empty for now"),
-        *[_FORCE] * (session.role in OPERATORS),
     ]
+    return [*fields, _FORCE] if session.role in OPERATORS else fields
 
 
 def _submit(session: Session, job: str, params: dict[str, Any] | None = None, **more: Any) -> Run:

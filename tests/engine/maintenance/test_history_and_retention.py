@@ -4,6 +4,7 @@ import pytest
 
 import rota
 from rota.model.event_types import TYPES
+from rota.operations.runs import queries
 
 DAY = 86400
 JOBS = """
@@ -81,3 +82,45 @@ def test_a_jump_of_the_clock_is_reported(site):
     site.now -= 120
     site.pass_time(1)
     assert [each.data["seconds"] for each in site.client.events(types="clock.*")] == [-120]
+
+
+def test_a_failed_run_is_kept_until_its_deadline(site):
+    site.define("jobs: {a: {run: x, keep: 1h, deadline: {by: '12:00'}}}")
+    site.end(site.start("a"), 1)
+    site.jump_to("2027-01-04 11:30")
+    site.jump_to("2027-01-04 12:00")
+    assert len(list(site.client.events(types="deadline.missed"))) == 1
+    site.pass_time(2 * 3600, 3600)
+    assert site.runs() == []
+
+
+def test_a_chain_is_kept_while_its_rerun_needs_its_results(site):
+    site.define("""
+        jobs:
+          inner: {steps: [{name: pay, run: x}, {name: tell, run: x}]}
+          c: {keep: 1h, steps: [{name: a, job: inner}]}
+    """)
+    site.start("c")
+    site.drive(lambda run: run.job == "inner/tell")
+    site.client.hold_queue("*")
+    site.client.rerun(1, failed=True)
+    site.pass_time(3 * 3600, 3600)
+    site.client.release_queue("*")
+    assert [run.job for run in site.drive()] == ["inner/tell"]
+    site.pass_time(3 * 3600, 3600)
+    assert site.runs() == []
+
+
+def test_paging_by_time_goes_on_past_a_run_that_has_gone(site, monkeypatch):
+    monkeypatch.setattr("rota.client.runs.MAX_PAGE", 2)
+    site.define("jobs: {a: {run: x}}")
+    for minute in (5, 4, 3, 2, 1):
+        site.client.cancel(site.client.submit("a", at=f"2027-01-04 09:0{minute}"))
+    seen = []
+    for run in site.client.runs(since="2027-01-04"):
+        seen.append(run.id)
+        if run.id == 2:
+            site.client.remove(2)
+    assert seen == [1, 2, 3, 4, 5]
+    with pytest.raises(rota.NotFoundError, match="run 2 is gone"):
+        site.client._do(queries.page, queries.Search(since="2027-01-04"), 2)

@@ -1,4 +1,4 @@
-"""Operators, lost nodes and failing calls, in any order, against a model of the outside system."""
+"""Operators, lost nodes and failing calls, in any order, against a model of the external system."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""One node watches 10,000 outside runs while ordinary jobs start."""
+"""One node watches 10,000 external runs while ordinary jobs start."""
 
 import time
 
@@ -23,7 +23,7 @@ def watching(rig):
 
         (site.folder / "elsewhere.py").write_text(ADAPTER)
         external = {"adapter": "elsewhere:Slow", "poll_every": f"{interval * 1000:.0f}ms"}
-        site.apply("outside", jobs={"slow": {"external": external}})
+        site.apply("external", jobs={"slow": {"external": external}})
         site.client.submit_many("slow", [{}] * count)
         with site.workers() as (node,):
             began = time.monotonic()
@@ -39,7 +39,7 @@ def watching(rig):
             spent = time.monotonic() - began
             rate = (sum(polls()) - before) / spent
     return {
-        "Outside runs": count,
+        "External runs": count,
         "All started and polled, s": all_polled,
         "Polls due a second": count / interval,
         "Polls made a second": rate,

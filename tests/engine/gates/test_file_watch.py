@@ -120,3 +120,14 @@ def test_a_folder_that_may_be_entered_but_not_listed_is_named_as_the_cause(tmp_p
         states = [file_state(f"{tmp_path}/in/{name}") for name in ("*.csv", "**/*.csv", "b.csv")]
     cause = f"the node may not read {tmp_path}/in"
     assert [state and state.obstacle for state in states] == [cause, cause, None]
+
+
+@pytest.mark.parametrize("comes, state", [(True, "running"), (False, "killed/timeout")])
+def test_a_file_is_looked_for_before_a_wait_times_out(site, comes, state):
+    site.define("jobs: {a: {run: x, wait_for: {file: f.csv, stable: 0s, timeout: 1h}}}")
+    run = site.start("a")
+    if comes:
+        (site.folder / "f.csv").write_text("x")
+    site.jump(2 * 3600)
+    site.pass_time(5)
+    assert site.state(run) == state

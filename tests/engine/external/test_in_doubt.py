@@ -1,4 +1,4 @@
-"""Outside work in doubt is `unknown` and is not repeated, and a stop hides no success."""
+"""External work in doubt is `unknown` and is not repeated, and a stop hides no success."""
 
 import datetime as dt
 import subprocess
