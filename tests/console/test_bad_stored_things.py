@@ -129,7 +129,7 @@ def test_a_schedule_and_a_blackout_that_cannot_be_read_can_be_removed(site, admi
         ("params = '{'", "Error"),
         ("state = '{'", ""),
         ("state = '[]'", ""),
-        ("""state = '{"deadline": "soon", "chain": true}'""", "Error"),
+        ("""state = '{"history": {"deadline": "soon"}}'""", "wrong shape"),
     ],
 )
 def test_a_run_that_cannot_be_read_is_shown_so_and_canceled(api, site, admin, change, cause):

@@ -38,16 +38,20 @@ def test_a_plain_run_is_stored_without_state(site):
 
 @pytest.fixture
 def statements(site, monkeypatch):
-    """The calls that reach the database, from now on."""
-    calls = []
+    """The store's calls to its connection. SQLite splits them up, but has no round trips."""
+    calls, within = [], []
     site.define(CHAIN)
     with site.database.write() as tx:
         kind = type(tx._connection)
 
     def counted(name, method):
         def call(self, *args):
-            calls.append((name, args[0]))
-            return method(self, *args)
+            if not within:
+                calls.append((name, args[0]))
+            within.append(name)
+            result = method(self, *args)
+            within.pop()
+            return result
 
         return call
 

@@ -214,7 +214,7 @@ def spelt_out(n):
     return ran(a={"params": {"text": {"default": "x" * (n // 1000)}}, "steps": step})[1].message
 
 
-@limit("Variables of a site", "engine.requests:MAX_VARIABLES", "at most {} variables")
+@limit("Variables of a site", "engine.dispatch.context_calls:MAX_VARIABLES", "at most {} variables")
 def variables(n):
     write(
         "tasks.py",

@@ -58,9 +58,9 @@ def main(moment):
     loop, workers = Loop(Sentinel(())), set()
     Pool(loop, workers, 1).start([(each, launch) for each in attempts])
     moment(*workers)
-    while sum(isinstance(each, Outcome) for each in loop.outbox) < 2:
+    while sum(isinstance(each, Outcome) for each in loop.reports) < 2:
         loop.turn()
-    for each in loop.outbox:
+    for each in loop.reports:
         if isinstance(each, LogChunk):
             print(f"{each.run}: {each.data.decode()}", end="")
 

@@ -98,6 +98,7 @@ def runs(do, site):
     do.why(bad)
     do.why("payroll", DAY)
     do.repair_outlook(bad)
+    do.actions(bad)
     do.set_ok(bad, " ", raises=InvalidError)
     do.set_ok(bad, "checked", outputs={"day": DAY})
     do.rerun(good, "again", latest=True)

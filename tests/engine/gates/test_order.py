@@ -13,9 +13,6 @@ def held_at(site, run):
     if run.status == "scheduled":
         return "time"
     if run.status == "queued":
-        # A blackout that began while it was queued stops it as a node comes to claim it.
-        if any(run.job in each.definition["jobs"] for each in site.client.blackouts()):
-            return "blackout"
         (queue,) = (each for each in site.client.queues() if each.name == run.queue)
         is_full = run.steps is None and queue.limit is not None and queue.running >= queue.limit
         return "queue" if is_full or queue.held_by else "node"
@@ -30,8 +27,13 @@ def check_site(site):
     holders = {(lock.name, each.run) for lock in site.client.locks() for each in lock.holders}
     for run in (site.get(each.id) for each in site.runs() if not each.ended):
         facts = own_facts(site, run)
-        unmet = (fact.about for fact in facts if fact.about in GATES and not fact.met)
-        assert next(unmet, None) == held_at(site, run), (run, facts)
+        unmet = [fact.about for fact in facts if fact.about in GATES and not fact.met]
+        if held_at(site, run) not in ("blackout", "time", None):
+            # A blackout that has begun since it passed that gate will stop it before it starts.
+            frozen = any(run.job in each.definition["jobs"] for each in site.client.blackouts())
+            assert ("blackout" in unmet) == frozen
+            unmet = [gate for gate in unmet if gate != "blackout"]
+        assert next(iter(unmet), None) == held_at(site, run), (run, facts)
         for lock in ("ledger", "pool"):
             if any(fact.text.startswith(f"it shares the lock {lock}") for fact in facts):
                 assert (lock, run.parent) in holders
