@@ -104,7 +104,7 @@ def request(path, size):
     return f"{answer.status_code} {answer.text}"
 
 
-SIZES = "definitions.size_checks:MAX_OF"
+SIZES = "definitions.checks.sizes:MAX_OF"
 VALUES = "model.limits:MAX_VALUES_BYTES"
 SOURCE = "definitions.importers.source"
 ICS = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:1\nDTSTART;VALUE=DATE:20270101\nDURATION:P{}D\n"
@@ -145,7 +145,7 @@ for title, constant, words, case in [
      lambda n: job(schedule="0 0 * *".ljust(n - 1) + "*")),
     ("Rules of a schedule", "model.schedules:MAX_RULES", "at most {}",
      lambda n: job(schedule=["@daily"] * n)),
-    ("Dates in an `.ics` file", "definitions.holiday_ics:MAX_DATES", "more than {} dates",
+    ("Dates in an `.ics` file", "definitions.calendars.ics_file:MAX_DATES", "more than {} dates",
      lambda n: check({"calendars": {"c": {"file": write("c.ics", ICS.format(n))}}})),
     ("A run's parameters", VALUES, "{}",
      lambda n: site().submit("a", {"p": ["x" * (n - len('{"p":[""]}'))]})),
@@ -172,7 +172,7 @@ for title, constant, words, case in [
      lambda n: each_second(start="2099-01-01", count=n).plan("2099-01-01", "2099-02-01")),
     ("Years in a plan or rehearsal", "model.planning:MAX_YEARS", "at most {} years",
      lambda n: site().plan("2027-01-01", f"{2027 + n}-01-01")),
-    ("Runs in a rehearsal", "operations.rehearsal.playing:MAX_RUNS", "more than {} firings",
+    ("Runs in a rehearsal", "operations.foresight.rehearsal.playing:MAX_RUNS", "more than {} firings",
      lambda n: each_second().rehearse("2099-01-01", f"2099-01-{n // 86400 + 1}")),
     ("Times from `rota next`", "timing.preview:MAX_COUNT", "to {}",
      lambda n: rota.next_times("@daily", count=n)),
@@ -227,7 +227,7 @@ def variables(n):
     client.set_variable("one-more", 1)
 
 
-@limit("Items in a page", "operations.queries:MAX_PAGE", "from 1 to {}")
+@limit("Items in a page", "operations.runs.queries:MAX_PAGE", "from 1 to {}")
 def page(n):
     from rota.operations.runs import queries
 

@@ -19,14 +19,16 @@ from rota.errors import InvalidError, SignInError, did_you_mean
 from rota.model.views import plain
 from rota.operations import etags
 from rota.operations.accounts import authentication
+from rota.operations.runs import queries, submission
 from rota.operations.session import Session
+from rota.operations.site import events
 from rota.rest.routes import PREFIX, ROUTES, Field, Route
 from rota.web.failures import RESPONSES
 
 _BEARER = HTTPBearer(auto_error=False, scheme_name="token")
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 # The lists that come a page at a time, and what each item is known by.
-_PAGED = {"queries.page": "id", "events.latest": "cursor"}
+_PAGED = {queries.page: "id", events.latest: "cursor"}
 _LINK = {"description": "The next page, after a full one", "schema": {"type": "string"}}
 _IF_MATCH = Header(description="From GET /etag. The answer is 412 if the subject has changed since")
 
@@ -80,7 +82,7 @@ def router() -> APIRouter:
             methods=[route.method],
             response_model=None if empty else route.returns,
             status_code=204 if empty else 200,
-            responses={200: {"headers": {"Link": _LINK}}} if route.target in _PAGED else None,
+            responses={200: {"headers": {"Link": _LINK}}} if route.operation in _PAGED else None,
             operation_id=route.name,
             summary=route.summary,
             description=f"{route.operation.__doc__ or ''}\n\nRoles: {roles}.".strip(),
@@ -113,8 +115,8 @@ def _endpoint(route: Route) -> Callable[..., Response]:
         if route.returns is type(None):
             return Response(status_code=204)
         response = Response(json.dumps(plain(result)), media_type="application/json")
-        if route.target in _PAGED and len(result) == arguments["limit"]:
-            last = getattr(result[-1], _PAGED[route.target])
+        if route.operation in _PAGED and len(result) == arguments["limit"]:
+            last = getattr(result[-1], _PAGED[route.operation])
             following = request.url.include_query_params(before=last)
             if given.get("since") or given.get("until"):
                 following = following.include_query_params(before_due=result[-1].due.isoformat())
@@ -136,7 +138,7 @@ def _endpoint(route: Route) -> Callable[..., Response]:
                 "body", Annotated[_model(route, fields), Body()], MISSING if needed else None
             )
         )
-    if route.target == "submitting.submit":
+    if route.operation is submission.submit:
         parameters.append(_parameter("idempotency_key", Annotated[str | None, Header()], None))
     if route.about:
         parameters.append(_parameter("if_match", Annotated[str | None, _IF_MATCH], None))

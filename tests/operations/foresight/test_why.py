@@ -52,7 +52,7 @@ def test_a_blackout_a_hold_and_an_overlap(site):
 
 @pytest.mark.parametrize(
     ("then", "words"),
-    [("external", "[rota finish 1]"), ("children", "run 2 (a): it waits for word")],
+    [("external", "[rota finish 1]"), ("children", "run 2 (a): it waits to be told")],
 )
 def test_a_function_that_has_left_its_end_to_others(site, then, words):
     define(site, "call: 'm:f'")

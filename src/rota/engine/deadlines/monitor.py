@@ -103,21 +103,24 @@ def _followers(change: Change) -> dict[str, set[tuple[str, str]]]:
 
 
 def close(change: Change, ended: Sequence[RunRow]) -> None:
-    watched = {run.id: run for run in ended if run.history.deadline and run.ended}
-    if not watched:
-        return
-    for deadline in deadlines.of_runs(change.tx, list(watched)):
-        run = watched[deadline.run or 0]
-        if run.status == "succeeded" and change.now > deadline.instant:
-            _miss(change, deadline, run)
-        if run.status in ("succeeded", "canceled"):
-            deadlines.delete(change.tx, [deadline.id])
-        else:  # a repair may yet meet it
-            deadline.look_at = change.now
-            deadlines.put(change.tx, [deadline])
-            change.wake_nodes_at(change.now)
+    """For runs that have just ended."""
+    if watched := {run.id: run for run in ended if run.history.deadline and run.ended}:
+        for deadline in deadlines.of_runs(change.tx, list(watched)):
+            _close(change, deadline, watched[deadline.run or 0])
+    # A failure puts at risk the deadlines of the jobs that it would have triggered.
     if any(run.status != "succeeded" and not run.parent for run in ended) and _followers(change):
         deadlines.stir_awaiting(change.tx)
+        change.wake_nodes_at(change.now)
+
+
+def _close(change: Change, deadline: DeadlineRow, run: RunRow) -> None:
+    if run.status == "succeeded" and change.now > deadline.instant:
+        _miss(change, deadline, run)
+    if run.status in ("succeeded", "canceled"):
+        deadlines.delete(change.tx, [deadline.id])
+    else:  # A repair may yet meet it.
+        deadline.look_at = change.now
+        deadlines.put(change.tx, [deadline])
         change.wake_nodes_at(change.now)
 
 
