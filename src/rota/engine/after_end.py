@@ -23,16 +23,21 @@ def conclude(change: Change) -> None:
         made, change.made = change.made, []
         attend_all(change, monitor.watch_new_runs, made, set_aside.deadline_of)
         wave, change.ended = change.ended, []
-        attend_all(change, damaged_state.rebuild, wave)
-        attend_all(change, _give_up_locks, wave)
-        attend_all(change, strays.record, wave)
-        _tell_parents(change, wave)
-        attend_all(change, _stop_bound_children, wave)
-        attend_all(change, wait_for.forget, wave)
-        attend_all(change, monitor.close, wave, set_aside.deadline_of)
+        if wave:
+            _wind_up(change, wave)
         _free_schedules(change, wave)
         attend_all(change, send_signal.announce_endings, wave)
         line.grant(change)
+
+
+def _wind_up(change: Change, wave: list[RunRow]) -> None:
+    attend_all(change, damaged_state.rebuild, wave)
+    attend_all(change, _give_up_locks, wave)
+    attend_all(change, strays.record, wave)
+    _tell_parents(change, wave)
+    attend_all(change, _stop_bound_children, wave)
+    attend_all(change, wait_for.forget, wave)
+    attend_all(change, monitor.close, wave, set_aside.deadline_of)
 
 
 def _give_up_locks(change: Change, wave: list[RunRow]) -> None:

@@ -7,8 +7,8 @@ Locks, chains' rows and events are kept back and written in the same way.
 
 import math
 from collections.abc import Iterable
-from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from functools import cache, lru_cache, partial
+from typing import Any
 
 from rota.engine.chains.book import ChainBook
 from rota.engine.definitions.catalog import Cache
@@ -17,18 +17,12 @@ from rota.engine.site_view import SiteView
 from rota.model.alerts import STUCK
 from rota.model.encoding import to_json
 from rota.model.runs import RunRow
-from rota.model.statuses import EndReason, Final, Unfinished, WaitReason
+from rota.model.statuses import FINAL, EndReason, Final, Unfinished, WaitReason
 from rota.store import chains, events, locks, runs
 from rota.store.events import EventRow
 from rota.store.transactions import Writing
 
 MAX_MESSAGE = 4000
-_COMMON = {"attempt", "status", "reason"}
-
-
-class _Stored(NamedTuple):
-    table: str
-    fixed_columns: object
 
 
 class Change(SiteView):
@@ -59,7 +53,7 @@ class Change(SiteView):
         self.outbox_changed = False
         self.stop_requested = False
 
-        self._stored: dict[int, _Stored] = {}
+        self._stored: dict[int, tuple[str, object]] = {}  # its table, and its fixed columns
         self._changed: set[int] = set()
         self._added: set[int] = set()
         self._unplaced: set[int] = set()  # new runs that have yet to get their first status
@@ -123,7 +117,7 @@ class Change(SiteView):
         if run.reason or run.message or run.wake:
             run.reason = run.message = run.wake = None
         run.started = run.started or self.now
-        self.event("run.started", run, attempt=run.attempt)
+        self._log("run.started", run, _started(run.attempt), run.origin.has_audience)
 
     def end(
         self,
@@ -140,8 +134,9 @@ class Change(SiteView):
             keep = self.settings(run).keep
             run.expires = None if keep == "forever" else self.now + keep
         self.ended.append(run)
-        details: dict[str, Any] = {"reason": reason} if reason else {}
-        self.event("run.finished", run, status=status, **details)
+        # People who watch the top of a tree are told of an `unknown` run anywhere in it.
+        has_audience = run.origin.has_audience or (status == "unknown" and run.root is not None)
+        self._log("run.finished", run, _finished(status, reason), has_audience)
 
     def wake_nodes_at(self, instant: float | None) -> None:
         if instant is not None:
@@ -168,8 +163,16 @@ class Change(SiteView):
         else:
             run_id, job, schedule = run.id, run.job, run.schedule
             has_audience = run.origin.has_audience or _reaches_others(kind, run, data)
-        cursor, text = self.tx.new_event_id(), _as_json(data) if data else None
+        cursor, text = self.tx.new_event_id(), to_json(data) if data else None
         row = EventRow(cursor, self.now, kind, run_id, job, schedule, actor, fit(note), text)
+        self._events.append(row)
+        if has_audience:
+            self.to_deliver.append(row)
+
+    def _log(self, kind: str, run: RunRow, data: str, has_audience: bool) -> None:
+        """A shorter way than `event`, for the two events that every run has."""
+        cursor = self.tx.new_event_id()
+        row = EventRow(cursor, self.now, kind, run.id, run.job, run.schedule, None, None, data)
         self._events.append(row)
         if has_audience:
             self.to_deliver.append(row)
@@ -205,14 +208,14 @@ class Change(SiteView):
         deleted: dict[str, list[int]] = {"live": [], "runs": []}
         inserted: dict[str, list[RunRow]] = {"live": [], "runs": []}
         for run in map(self._runs.__getitem__, sorted(self._changed)):
-            old, new = self._stored.get(run.id), _as_stored(run)
-            self._stored[run.id] = new
-            if new.table == "live" and old == new:
+            old = self._stored.get(run.id)
+            table, _ = self._stored[run.id] = new = _as_stored(run)
+            if table == "live" and old == new:
                 updated.append(run)
             else:
-                inserted[new.table].append(run)
+                inserted[table].append(run)
                 if old:
-                    deleted[old.table].append(run.id)
+                    deleted[old[0]].append(run.id)
             if run.wake is not None:
                 self.look_again_at(run.wake)
             if run.status == "queued" or run.wake is not None or run.stop:
@@ -230,18 +233,18 @@ class Change(SiteView):
         self._events = []
 
 
-def _as_stored(run: RunRow) -> _Stored:
-    return _Stored("runs" if run.ended else "live", runs.fixed_columns(run))
-
-
-def _as_json(data: dict[str, Any]) -> str:
-    # Nearly all events say one of a few things, and encoding costs more than storing.
-    return _common(*data.items()) if data.keys() <= _COMMON else to_json(data)
+def _as_stored(run: RunRow) -> tuple[str, object]:
+    return "runs" if run.status in FINAL else "live", runs.fixed_columns(run)
 
 
 @lru_cache(maxsize=256)
-def _common(*items: tuple[str, Any]) -> str:
-    return to_json(dict(items))
+def _started(attempt: int) -> str:
+    return to_json({"attempt": attempt})
+
+
+@cache
+def _finished(status: Final, reason: EndReason | None) -> str:
+    return to_json({"status": status, "reason": reason} if reason else {"status": status})
 
 
 def _reaches_others(kind: str, run: RunRow, data: dict[str, Any]) -> bool:
@@ -250,8 +253,7 @@ def _reaches_others(kind: str, run: RunRow, data: dict[str, Any]) -> bool:
         return True
     if run.root is None:
         return False
-    needs_a_person = data.get("reason") == "question" or data.get("status") == "unknown"
-    return needs_a_person or kind.startswith("deadline.")
+    return data.get("reason") == "question" or kind.startswith("deadline.")
 
 
 def fit(text: str | None) -> str | None:

@@ -1,6 +1,6 @@
 """A run as the engine and the store hold it."""
 
-from collections.abc import Callable
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import field
@@ -22,6 +22,17 @@ from rota.model.structs import Tracked
 
 # `lingering` is a function that has returned, and has left the end of its run to others.
 UnderWay = Literal["process", "chain", "external", "lingering"]
+_tracked_parts = attrgetter(
+    "origin",
+    "admission",
+    "history",
+    "doubt",
+    "this_attempt",
+    "function",
+    "chain",
+    "call",
+    "external",
+)
 
 
 class RunRow(Tracked, eq=False):
@@ -79,12 +90,8 @@ class RunRow(Tracked, eq=False):
     external: ExternalState | None = None  # once its external work has been taken on
     damage: Damage | None = None  # if its stored state could not be read
 
-    def report_changes(self, to: Callable[[], None]) -> None:
-        super().report_changes(to)
-        always = self.origin, self.admission, self.history, self.doubt, self.this_attempt
-        for part in (*always, self.function, self.chain, self.call, self.external):
-            if part is not None:
-                part.report_changes(to)
+    def __post_init__(self) -> None:
+        self._adopt(*_tracked_parts(self))
 
     def begin_next_attempt(self, due: float) -> None:
         """Forget all that belongs to one attempt."""

@@ -19,6 +19,7 @@ from rota.model.encoding import plain_value
 
 _T = TypeVar("_T")
 _assign = Struct.__setattr__
+_StructType = type(Struct)  # asking this first is far quicker than `isinstance` alone
 # Users' values of these types are left for `to_json`, so that they are always written alike.
 _LEFT_AS_THEY_ARE = (date, datetime, Decimal, UUID)
 
@@ -29,16 +30,24 @@ class Frozen(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
 
 class Tracked(Struct, dict=True, omit_defaults=True, forbid_unknown_fields=True):
     def report_changes(self, to: Callable[[], None]) -> None:
+        """From now on, each assignment to it or to one of its parts calls this function."""
         self.__dict__["_report"] = to
 
     def _report(self) -> None:
         """Nobody is told until `report_changes` has been called."""
 
+    def _adopt(self, *parts: "Tracked | None") -> None:
+        """A part shares its owner's `__dict__`, which holds nothing but whom to report to."""
+        shared = self.__dict__
+        for part in parts:
+            if part is not None:
+                _assign(part, "__dict__", shared)
+
     def __setattr__(self, name: str, value: Any) -> None:
         _assign(self, name, value)
         self._report()
-        if isinstance(value, Tracked):
-            value.report_changes(self._report)
+        if type(type(value)) is _StructType and isinstance(value, Tracked):
+            self._adopt(value)
 
 
 def to_plain(value: object) -> Any:

@@ -4,17 +4,28 @@ The keys are the names of the parts and of their fields, so renaming one takes a
 """
 
 import json
-from operator import attrgetter
+from itertools import compress
+from operator import attrgetter, ne
 from typing import Any, get_type_hints
+
+import msgspec
+from msgspec.structs import asdict
 
 from rota.model.encoding import to_json
 from rota.model.run_state import Damage
 from rota.model.runs import RunRow
-from rota.model.structs import from_plain, to_plain
+from rota.model.structs import Frozen, from_plain, to_plain
 
 _FIELDS = RunRow.__struct_fields__
 PARTS = _FIELDS[_FIELDS.index("origin") :]
 _TYPES = {name: kind for name, kind in get_type_hints(RunRow).items() if name in PARTS}
+_Stored = msgspec.defstruct(
+    "State",
+    [(name, kind, msgspec.UNSET) for name, kind in _TYPES.items()],
+    bases=(Frozen,),
+    frozen=True,
+)
+_decoder = msgspec.json.Decoder(_Stored)
 _parts_of = attrgetter(*PARTS)
 _BLANK = _parts_of(RunRow(*[None] * _FIELDS.index("schedule")))  # type: ignore[arg-type]
 
@@ -28,14 +39,21 @@ def encode(run: RunRow) -> str | None:
     parts = _parts_of(run)
     if parts == _BLANK:
         return None
-    used = {
-        name: part for name, part, blank in zip(PARTS, parts, _BLANK, strict=True) if part != blank
-    }
-    return to_json(to_plain(used))
+    used = compress(zip(PARTS, parts, strict=True), map(ne, parts, _BLANK))
+    return to_json(to_plain(dict(used)))
 
 
 def decode(text: str) -> dict[str, Any]:
     """The parts, by name. It never raises: one damaged row must not fail a query for many."""
+    try:
+        stored = _decoder.decode(text)
+    except msgspec.DecodeError:
+        return _decode_part_by_part(text)
+    return {name: part for name, part in asdict(stored).items() if part is not msgspec.UNSET}
+
+
+def _decode_part_by_part(text: str) -> dict[str, Any]:
+    """Keeps the parts that are sound. It also reads lone surrogates, which msgspec refuses."""
     try:
         stored = json.loads(text)
     except ValueError:

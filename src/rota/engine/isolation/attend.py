@@ -38,6 +38,8 @@ def attend(
     if isinstance(item, RunRow) and not item.ended and (why := change.catalog.fault_in(item)):
         instead(change, item, why)
         return None
+    if change.suspects is None:  # This is by far the commonest case, so it spares a call.
+        return work(change, item, *args)
     return isolate(change, work, item, *args, instead=instead)
 
 
@@ -61,7 +63,7 @@ def attend_all(
     instead: Instead[_Item] = set_aside.item,
 ) -> None:
     """For work that costs less in a batch. Only a careful step does it one by one."""
-    if change.suspects is None:
+    if items and change.suspects is None:
         work(change, list(items))
         return
     for item in items:

@@ -15,7 +15,8 @@ from rota.store.transactions import Transaction
 def note_attempt(run: RunRow, outcome: Outcome) -> None:
     if run.this_attempt.masked_outputs:
         run.this_attempt.masked_outputs = ()
-    _note(run, (path[0] for path in outcome.masked))
+    if outcome.masked:
+        _note(run, (path[0] for path in outcome.masked))
 
 
 def note_adapter_call(run: RunRow, outcome: Outcome) -> None:
