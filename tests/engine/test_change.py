@@ -1,7 +1,10 @@
 """A change writes what was assigned, and writes the rows of many runs together."""
 
+import gc
+
 import pytest
 
+from rota.model.runs import RunRow
 from rota.store import runs
 
 CHAIN = "jobs: {close: {steps: [{name: a, run: x}, {name: b, run: x}, {name: c, run: x}]}}"
@@ -73,3 +76,18 @@ def test_a_step_of_fifty_chains_takes_as_many_statements_as_a_step_of_one(site, 
         assert len(node.runner.attempts) == chains
         site.drive()
     assert counts[0] == counts[1]
+
+
+def test_a_step_leaves_no_run_for_the_garbage_collector(site):
+    site.define(CHAIN)
+    site.add_node()
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        site.start("close")
+        site.drive()
+        gc.collect()
+        assert [each for each in gc.garbage if isinstance(each, RunRow)] == []
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()

@@ -199,7 +199,7 @@ class Change(SiteView):
 
     def _watch(self, run: RunRow) -> None:
         self._runs[run.id] = run
-        run.report_changes(partial(self._changed.add, run.id))
+        run.note_changes(self._changed, run.id)
 
     def _write_runs(self) -> None:
         if not self._changed:

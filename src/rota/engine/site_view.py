@@ -1,8 +1,7 @@
 """The site as one transaction sees it. Rules that only read take this, so anyone can ask them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec
 
 from rota.engine.definitions.catalog import Cache, Catalog
 from rota.engine.locks.book import LockBook
@@ -25,6 +24,7 @@ class SiteView:
         self.catalog = Catalog(tx, cache)
         self.locks = LockBook(tx)
         self._runs: dict[int, RunRow] = {}
+        self._params_of_parents: dict[int, dict[str, Any]] = {}
         self._strays: dict[str, list[Stray]] | None = None
 
     def get(self, ids: Iterable[int]) -> dict[int, RunRow]:
@@ -70,9 +70,10 @@ class SiteView:
         """The scope of its definitions. A run of `rota run` has private ones."""
         return self.catalog.job_or_remains(run.job, run.version).scope
 
-    @cached_property
+    @property
     def params(self) -> Parameters:
-        return Parameters(self.run)
+        # To keep this would make a cycle, and leave all its runs for the garbage collector.
+        return Parameters(self.run, self._params_of_parents)
 
     @property
     def strays(self) -> dict[str, list[Stray]]:

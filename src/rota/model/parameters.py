@@ -9,6 +9,7 @@ from rota.model.runs import RunRow
 
 # No parameter can have this name. Under it, each shared one names a parameter of the parent run.
 _SHARED = "$shared"
+_SHARED_FIRST = f'{{"{_SHARED}"'
 
 
 def to_text(values: Mapping[str, Any], shared: Mapping[str, str]) -> str:
@@ -22,22 +23,27 @@ def take_shared(stored: dict[str, Any]) -> dict[str, str]:
     return dict(stored.pop(_SHARED, {}))
 
 
+def shares(run: RunRow) -> bool:
+    """Whether some of its values are stored only with its parent."""
+    return run.params.startswith(_SHARED_FIRST)
+
+
 class Parameters:
     """Reads each parent once, however many of its calls are asked about."""
 
-    def __init__(self, get_run: Callable[[int], RunRow | None]) -> None:
+    def __init__(
+        self,
+        get_run: Callable[[int], RunRow | None],
+        of_parents: dict[int, dict[str, Any]] | None = None,
+    ) -> None:
         self._get_run = get_run
-        self._of_parents: dict[int, dict[str, Any]] = {}
+        self._of_parents = {} if of_parents is None else of_parents
 
     def values(self, run: RunRow) -> dict[str, Any]:
         own = json.loads(run.params)
         shared = take_shared(own)
         above = self._of_parent(run.parent) if shared and run.parent else {}
         return {name: above.get(source) for name, source in shared.items()} | dict(own)
-
-    def text(self, run: RunRow) -> str:
-        shares = run.params.startswith(f'{{"{_SHARED}"')
-        return to_json(self.values(run)) if shares else run.params
 
     def _of_parent(self, parent: int) -> dict[str, Any]:
         if parent not in self._of_parents:

@@ -91,7 +91,7 @@ class RunRow(Tracked, eq=False):
     damage: Damage | None = None  # if its stored state could not be read
 
     def __post_init__(self) -> None:
-        self._adopt(*_tracked_parts(self))
+        self._adopt(_tracked_parts(self))
 
     def begin_next_attempt(self, due: float) -> None:
         """Forget all that belongs to one attempt."""

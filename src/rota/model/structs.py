@@ -6,7 +6,7 @@ Its fields therefore hold only values that cannot be altered in place: tuples, r
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Iterable
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -29,25 +29,25 @@ class Frozen(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
 
 
 class Tracked(Struct, dict=True, omit_defaults=True, forbid_unknown_fields=True):
-    def report_changes(self, to: Callable[[], None]) -> None:
-        """From now on, each assignment to it or to one of its parts calls this function."""
-        self.__dict__["_report"] = to
+    """Its `__dict__` holds only where to note a change. An owner shares that with its parts."""
 
-    def _report(self) -> None:
-        """Nobody is told until `report_changes` has been called."""
+    def note_changes(self, changed: set[int], id: int) -> None:
+        """From now on, each assignment to it or to one of its parts adds `id` to the set."""
+        notes = self.__dict__
+        notes["changed"], notes["as"] = changed, id
 
-    def _adopt(self, *parts: "Tracked | None") -> None:
-        """A part shares its owner's `__dict__`, which holds nothing but whom to report to."""
-        shared = self.__dict__
+    def _adopt(self, parts: Iterable["Tracked | None"]) -> None:
+        notes = self.__dict__
         for part in parts:
             if part is not None:
-                _assign(part, "__dict__", shared)
+                _assign(part, "__dict__", notes)
 
     def __setattr__(self, name: str, value: Any) -> None:
         _assign(self, name, value)
-        self._report()
+        if notes := self.__dict__:
+            notes["changed"].add(notes["as"])
         if type(type(value)) is _StructType and isinstance(value, Tracked):
-            self._adopt(value)
+            self._adopt([value])
 
 
 def to_plain(value: object) -> Any:

@@ -6,7 +6,9 @@ import shlex
 from msgspec import structs
 
 from rota.engine.change import Change
+from rota.model import parameters
 from rota.model.attempts import Attempt, Body
+from rota.model.encoding import to_json
 from rota.model.expressions import is_template
 from rota.model.jobs import Job
 from rota.model.run_state import Filled
@@ -23,7 +25,8 @@ class Attempts:
         self._shared: dict[tuple[int, str], Body] = {}
 
     def of(self, change: Change, run: RunRow) -> Attempt:
-        params, body = change.params.text(run), self._body(change, run)
+        params = to_json(change.params.values(run)) if parameters.shares(run) else run.params
+        body = self._body(change, run)
         return Attempt(run.id, run.attempt, run.key, run.date, params, body)
 
     def _body(self, change: Change, run: RunRow) -> Body:
