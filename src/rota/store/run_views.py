@@ -29,10 +29,10 @@ def utc(instant: float) -> datetime:
     return datetime.fromtimestamp(instant, UTC)
 
 
-def run_views(tx: Transaction, records: Sequence[RunRow]) -> list[Run]:
-    numbers = definitions.numbers(tx, list({run.version for run in records})) if records else {}
+def run_views(tx: Transaction, run_rows: Sequence[RunRow]) -> list[Run]:
+    numbers = definitions.numbers(tx, list({run.version for run in run_rows})) if run_rows else {}
     params = Parameters(lambda parent: next(iter(runs.by_id(tx, [parent])), None))
-    return [_view(run, numbers.get(run.version) or None, params) for run in records]
+    return [_view(run, numbers.get(run.version) or None, params) for run in run_rows]
 
 
 def nearest_moment(instant: float) -> datetime:

@@ -38,10 +38,10 @@ def for_chain(run: RunRow) -> str | None:
     return copy_for_chain(run.outputs, run.this_attempt.masked_outputs)
 
 
-def views_for_function(tx: Transaction, records: Sequence[RunRow]) -> list[Run]:
+def views_for_function(tx: Transaction, run_rows: Sequence[RunRow]) -> list[Run]:
     """The runs, as a job's context hands them out."""
-    views = run_views(tx, records)
-    for number, (run, view) in enumerate(zip(records, views, strict=True)):
+    views = run_views(tx, run_rows)
+    for number, (run, view) in enumerate(zip(run_rows, views, strict=True)):
         if masked := still_masked(view.outputs, run.this_attempt.masked_outputs):
             outputs: Any = guarded(view.outputs, masked)
             views[number] = replace(view, outputs=outputs)

@@ -25,16 +25,16 @@ def carried_over(session: Session, specs: Specs) -> Carried:
     if not session.database.exists():
         return found
     with session.read() as tx:
-        catalog, cursors = Catalog(tx, session.cache), schedules.every(tx)
-        catalog.preload(cursor.definition for cursor in cursors)
+        catalog, rows = Catalog(tx, session.cache), schedules.every(tx)
+        catalog.preload(row.definition for row in rows)
         stored = {each.id: each for each in definitions.current(tx, "schedule")}
-        for cursor in cursors:
-            if isinstance(spec := specs.get(("schedule", cursor.name)), Schedule):
-                place = place_after_change(tx, catalog, cursor, spec, days(spec.calendar))
-                same = bool(keys_of(stored[cursor.definition]).get("paused")) == spec.paused
-                paused = cursor.state == "paused" if same else spec.paused
-                found.schedules[cursor.name] = Standing(
-                    cursor.name, place.timetable, paused, place.fired, place.fired_until
+        for row in rows:
+            if isinstance(spec := specs.get(("schedule", row.name)), Schedule):
+                place = place_after_change(tx, catalog, row, spec, days(spec.calendar))
+                same = bool(keys_of(stored[row.definition]).get("paused")) == spec.paused
+                paused = row.state == "paused" if same else spec.paused
+                found.schedules[row.name] = Standing(
+                    row.name, place.timetable, paused, place.fired, place.fired_until
                 )
         for each in definitions.current(tx, "blackout"):
             new = specs.get(("blackout", each.name))

@@ -98,20 +98,18 @@ def _windows(blackout: InForce, first: Date, last: Date) -> Iterator[Window]:
 
 def live(session: Session) -> Site:
     with session.read() as tx:
-        catalog, cursors = Catalog(tx, session.cache), schedules.every(tx)
-        catalog.preload(cursor.definition for cursor in cursors)
+        catalog, rows = Catalog(tx, session.cache), schedules.every(tx)
+        catalog.preload(row.definition for row in rows)
         standing, warnings = [], []
-        for cursor in cursors:
+        for row in rows:
             try:
-                schedule = catalog.version(Schedule, cursor.definition)
-                timetable = Timetable(schedule, cursor.anchor, catalog.days(schedule.calendar))
+                schedule = catalog.version(Schedule, row.definition)
+                timetable = Timetable(schedule, row.anchor, catalog.days(schedule.calendar))
             except BAD_DATA as error:
-                warnings.append(_left_out("schedule", cursor.name, error))
+                warnings.append(_left_out("schedule", row.name, error))
                 continue
-            paused = cursor.state == "paused"
-            standing.append(
-                Standing(cursor.name, timetable, paused, cursor.fired, cursor.fired_until)
-            )
+            paused = row.state == "paused"
+            standing.append(Standing(row.name, timetable, paused, row.fired, row.fired_until))
         return Site(standing, _blackouts(tx, catalog, warnings), warnings)
 
 

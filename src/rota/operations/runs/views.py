@@ -24,24 +24,24 @@ if TYPE_CHECKING:
     from rota.engine.definitions.catalog import Cache
 
 
-def explained(tx: Transaction, records: Sequence[RunRow]) -> list[Run]:
+def explained(tx: Transaction, run_rows: Sequence[RunRow]) -> list[Run]:
     """Views in which a ready run that no node will take says so."""
-    keys = {run.routing_key for run in records if run.status == "queued"}
+    keys = {run.routing_key for run in run_rows if run.status == "queued"}
     stalls = {key: stall_of(tx, read_routing_key(key)) for key in keys if key}
     views = []
-    for run, view in zip(records, run_views(tx, records), strict=True):
+    for run, view in zip(run_rows, run_views(tx, run_rows), strict=True):
         stall = stalls.get(run.routing_key or "") if run.status == "queued" else None
         views.append(replace(view, message=stall.text) if stall else view)
     return views
 
 
-def detailed(tx: Transaction, records: Sequence[RunRow], with_calls: bool = True) -> list[Run]:
+def detailed(tx: Transaction, run_rows: Sequence[RunRow], with_calls: bool = True) -> list[Run]:
     """Views in which a chain has its steps."""
-    views = explained(tx, records)
-    ids = [run.id for run in records if run.chain]
+    views = explained(tx, run_rows)
+    ids = [run.id for run in run_rows if run.chain]
     if not ids:
         return views
-    specs = {v.id: v.spec for v in definitions.by_id(tx, list({r.version for r in records}))}
+    specs = {v.id: v.spec for v in definitions.by_id(tx, list({r.version for r in run_rows}))}
     read = cache(json.loads)
     passes: dict[int, list[PassRow]] = defaultdict(list)
     for each in chains.passes_of(tx, ids):
@@ -61,7 +61,7 @@ def detailed(tx: Transaction, records: Sequence[RunRow], with_calls: bool = True
         except BAD_DATA as error:
             return replace(view, unreadable=f"its steps cannot be read: {cause_of(error)}")
 
-    return [with_steps(run, view) for run, view in zip(records, views, strict=True)]
+    return [with_steps(run, view) for run, view in zip(run_rows, views, strict=True)]
 
 
 def _call(row: CallRow, child_status: str | None) -> CallView:

@@ -93,38 +93,36 @@ def _install(
     with session.change() as change:
         store_drafts(change, [new_draft(*key, spec) for key, spec in script.specs.items()], [])
         definitions.backdate(change.tx, "blackout", carried.anchors)
-        cursors, ends, total = schedules.every(change.tx), [], 0
-        for cursor in cursors:
-            timetable = fire.timetable_of(change, cursor)
+        rows, ends, total = schedules.every(change.tx), [], 0
+        for row in rows:
+            timetable = fire.timetable_of(change, row)
             after, until = planning.period(timetable, *days)
-            cursor.anchor, cursor.fired_until = after + TICK, after
-            if known := carried.schedules.get(cursor.name):
-                _carry_on(cursor, known, after)
+            row.anchor, row.fired_until = after + TICK, after
+            if known := carried.schedules.get(row.name):
+                _carry_on(row, known, after)
             elif timetable.schedule.start:
-                _carry_on(
-                    cursor, Standing(cursor.name, timetable, timetable.schedule.paused), after
-                )
-            fire.aim(change, cursor, timetable := fire.timetable_of(change, cursor))
-            ends.append((until + TICK, cursor.name))
+                _carry_on(row, Standing(row.name, timetable, timetable.schedule.paused), after)
+            fire.aim(change, row, timetable := fire.timetable_of(change, row))
+            ends.append((until + TICK, row.name))
             total += timetable.rule.count_between(after, until)
             if total > MAX_RUNS:
                 raise InvalidError(f"the period has more than {MAX_RUNS:,} firings; shorten it")
-        schedules.update(change.tx, cursors)
+        schedules.update(change.tx, rows)
     return [(end, [name for _, name in its]) for end, its in groupby(sorted(ends), lambda e: e[0])]
 
 
-def _carry_on(cursor: ScheduleRow, known: Standing, after: float) -> None:
+def _carry_on(row: ScheduleRow, known: Standing, after: float) -> None:
     """Put the schedule where the plan has it as the period begins."""
     timetable, count = known.timetable, known.timetable.schedule.count
-    cursor.state, cursor.fired = "paused" if known.paused else "active", known.fired
-    cursor.anchor = timetable.anchor
+    row.state, row.fired = "paused" if known.paused else "active", known.fired
+    row.anchor = timetable.anchor
     if timetable.delay:
-        cursor.anchor = timetable.next_after(after) or timetable.anchor
+        row.anchor = timetable.next_after(after) or timetable.anchor
     before, left = planning.counted(known, after)
     if count is not None and left is not None:
-        cursor.fired = count - max(0, left - before)
+        row.fired = count - max(0, left - before)
     if before and known.fired_until:
-        cursor.fired_until = rules.nth_after(timetable.rule, after, known.fired_until, before)
+        row.fired_until = rules.nth_after(timetable.rule, after, known.fired_until, before)
 
 
 def _cast(stage: Stage, script: Script, world: World, what_if: WhatIf, slots: int) -> Pretending:
