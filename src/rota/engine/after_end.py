@@ -19,7 +19,7 @@ from rota.model.runs import RunRow
 
 def conclude(change: Change) -> None:
     """One ending can cause others, so this goes in waves until none is left."""
-    while change.ended or change.locks.stirred or change.made or change.freed_schedules:
+    while change.ended or change.locks.to_recheck or change.made or change.freed_schedules:
         made, change.made = change.made, []
         attend_all(change, monitor.watch_new_runs, made, set_aside.deadline_of)
         wave, change.ended = change.ended, []

@@ -30,7 +30,15 @@ from rota.engine.runs.timers import wake_due
 from rota.engine.schedules.fire import fire_due
 from rota.engine.transaction import changing, deliver_events
 from rota.errors import DatabaseError
-from rota.model.attempts import Attempt, AttemptNumber, OutboxClaim, Outcome, Report, Runner
+from rota.model.attempts import (
+    Attempt,
+    AttemptId,
+    OutboxClaim,
+    Outcome,
+    Report,
+    Runner,
+    attempt_of,
+)
 from rota.model.encoding import to_json
 from rota.model.routing import RoutingKey
 from rota.store import nodes, outbox, runs
@@ -82,15 +90,17 @@ class Engine:
         self.draining = False
         self.shutting_down = False
         self._pending: list[Report] = []  # until a commit is known to have taken them
-        self._in_hand: set[tuple[int, AttemptNumber]] = set()
-        self._stopped: dict[tuple[int, AttemptNumber], bool] = {}
-        self._commit_unsure = False
+        self._in_hand: set[AttemptId] = set()
+        self._stopped: dict[AttemptId, bool] = {}
+        # From the start of a step until it is known to have committed. So if it is still set when
+        # the next step starts, nobody knows whether the last one took effect.
+        self._uncommitted = False
         self._suspects: Suspects | None = None
         self._last_beat = self._last_look = -math.inf
 
     @property
     def idle(self) -> bool:
-        return not self._in_hand and not self._commit_unsure
+        return not self._in_hand and not self._uncommitted
 
     def register(self) -> int:
         with changing(self._database, self._cache) as change:
@@ -114,7 +124,7 @@ class Engine:
             self._rescuer.forget()
             raise
         except Exception as error:
-            if not self._commit_unsure:  # it had committed, so there is nothing to do again
+            if not self._uncommitted:  # it had committed, so there is nothing to do again
                 raise
             if self._suspects is None:
                 self._suspects = Suspects()
@@ -129,8 +139,8 @@ class Engine:
         settings, began = self._settings, self._settings.monotonic()
         self._pending = self._pending or self._outbox.keep_logs_back(self.runner.collect())
         self._outbox.begin()
-        beats = began - self._last_beat >= settings.tick or self._commit_unsure
-        last_commit_unsure, self._commit_unsure, self._replies = self._commit_unsure, True, []
+        beats = began - self._last_beat >= settings.tick or self._uncommitted
+        last_step_failed, self._uncommitted, self._replies = self._uncommitted, True, []
         with changing(
             self._database,
             self._cache,
@@ -142,7 +152,7 @@ class Engine:
             if agenda.node_state in ("active", "draining"):
                 if self._pending:
                     self._settle(change)
-                if last_commit_unsure:
+                if last_step_failed:
                     self._reconcile(change)
                 self._files.report(change)
                 if beats:
@@ -153,7 +163,7 @@ class Engine:
                 # It was declared lost, so it starts afresh under a new id.
                 change.node = self._enrol(change)
                 batches, due, stops, beats = [], 0.0, [], False
-        self._commit_unsure, self._suspects = False, None
+        self._uncommitted, self._suspects = False, None
         if change.node != self.node:
             self._carry_on_as(change.node)
             return 0.0
@@ -207,13 +217,13 @@ class Engine:
         run back instead.
         """
         gone = {
-            (each.run, each.attempt)
+            attempt_of(each)
             for each in self._pending
             if isinstance(each, Outcome) and each.ending == "unstarted"
             if not isinstance(each.attempt, OutboxClaim)
         }
         if gone:
-            self._pending = [each for each in self._pending if each[:2] not in gone]
+            self._pending = [each for each in self._pending if attempt_of(each) not in gone]
             self._in_hand -= gone
             self._stopped = {each: how for each, how in self._stopped.items() if each not in gone}
 
@@ -303,15 +313,15 @@ class Engine:
     def _act(self, batches: list[list[Attempt]], stops: list[Row]) -> None:
         for report in self._pending:
             if isinstance(report, Outcome):
-                self._in_hand.discard(report[:2])
-                self._stopped.pop(report[:2], None)
+                self._in_hand.discard(attempt_of(report))
+                self._stopped.pop(attempt_of(report), None)
         self._pending = []
         self._outbox.committed()
         for run, attempt, reply in self._replies:
             self._waiters.forget(run, attempt)
             self.runner.reply(run, attempt, reply)
         if batches:
-            self._in_hand.update(attempt[:2] for batch in batches for attempt in batch)
+            self._in_hand.update(attempt.id for batch in batches for attempt in batch)
             self.runner.start(batches)
         if self.shutting_down:  # also what it ran before it was declared lost
             stops = [(*each, "shutdown") for each in self._in_hand]

@@ -46,6 +46,7 @@ class OutboxClaim(NamedTuple):
 
 
 AttemptNumber = int | OutboxClaim
+AttemptId = tuple[int, AttemptNumber]  # with the id of its run
 
 
 class Attempt(NamedTuple):
@@ -55,6 +56,10 @@ class Attempt(NamedTuple):
     date: str
     params: str  # a JSON object; dates and datetimes are ISO text
     body: Body
+
+    @property
+    def id(self) -> AttemptId:
+        return self.run, self.number
 
     @property
     def is_of_outbox(self) -> bool:
@@ -98,6 +103,10 @@ class Request(NamedTuple):
 
 
 Report = Outcome | LogChunk | Request
+
+
+def attempt_of(report: Report) -> AttemptId:
+    return report.run, report.attempt
 
 
 class Runner(Protocol):

@@ -91,6 +91,7 @@ class ChainState(Tracked):
     ready_calls: int = 0
     too_large: str | None = None  # why no further call of this pass can be given its parameters
     resumes_at: StartStep | None = None  # for a rerun that keeps earlier results
+    halted_in: int | None = None  # the first step whose result no retry may repeat
     late_repairs: int = 0  # how many calls were set OK after the chain had gone on
 
     @property

@@ -56,7 +56,10 @@ class PlaceInLine(Frozen, frozen=True):
 
 
 class Admission(Tracked):
-    """What the gates know of the run. It lasts as long as the run, so a retry waits no more."""
+    """What the gates know of the run. It lasts as long as the run, so a retry waits no more.
+
+    A rerun inherits only `conditions_met`.
+    """
 
     start_by: float | None = None  # from its schedule's `too_late`
     ignores_blackouts: bool = False
@@ -84,7 +87,10 @@ class EarlierEnding(Frozen, frozen=True):
 
 
 class History(Tracked):
-    """What has happened to the run. It lasts as long as the run, and a rerun starts afresh."""
+    """What has happened to the run. It lasts as long as the run.
+
+    A rerun inherits only `endings_signalled`.
+    """
 
     rerun_of: int | None = None
     deadline: float | None = None

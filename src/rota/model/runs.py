@@ -94,7 +94,7 @@ class RunRow(Tracked, eq=False):
         self._adopt(_tracked_parts(self))
 
     def begin_next_attempt(self, due: float) -> None:
-        """Forget all that belongs to one attempt."""
+        """Forget what belongs to one attempt. A chain's `starts` are reset as it begins again."""
         self.attempt += 1
         self.node, self.ahead, self.phase = None, 0, None
         self.outputs = self.return_code = None

@@ -87,7 +87,7 @@ class Timetable:
 
 
 def judge(firing: Firing, job: str, paused: bool, blackouts: Sequence[InForce]) -> Firing:
-    """Apply a pause and the blackouts. The first thing that stops a firing is its reason."""
+    """Apply a pause and the blackouts. An earlier reason stands, except `missed` in a pause."""
     if paused and firing.skip in (None, "missed"):
         return firing._replace(skip="paused")
     if firing.skip or not (found := covering(blackouts, job, firing.time)):

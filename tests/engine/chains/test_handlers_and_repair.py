@@ -356,3 +356,51 @@ def test_a_call_cannot_be_forced_once_its_chain_has_been_rerun(site):
         site.client.set_ok(old, "posted by hand")
     site.client.set_ok(call(site, "post NO"), "posted by hand")
     assert (drive(site), site.state(second)) == (["last"], "succeeded")
+
+
+@pytest.mark.parametrize("first", ["run: x", "ask: Sure"])
+def test_no_retry_repeats_a_stopped_call_or_a_no_that_a_handler_went_on_from(site, first):
+    steps = f"[{{name: a, {first}, on: {{otherwise: continue}}}}, {{name: b, run: x}}]"
+    site.define(f"jobs: {{c: {{retries: 1, retry_delay: 0s, steps: {steps}}}}}")
+    chain = site.start("c")
+    if calls := site.running():
+        site.client.cancel(calls["a"])
+        site.end(calls["a"], None, "canceled")
+    else:
+        site.client.answer(chain, False)
+    assert [run.job for run in site.drive(lambda run: 1)] == ["c/b"]
+    assert (site.state(chain), site.get(chain).attempt) == ("failed", 1)
+
+
+def test_a_chain_is_retried_once_a_handler_has_repeated_the_stopped_call(site):
+    steps = "[{name: a, run: x, on: {canceled: {restart: step}}}, {name: b, run: x}]"
+    site.define(f"jobs: {{c: {{retries: 1, retry_delay: 0s, steps: {steps}}}}}")
+    site.start("c")
+    site.client.cancel(call := site.running()["a"])
+    site.end(call, None, "canceled")
+    order = site.drive(lambda run: run.job == "c/b")
+    assert [run.job for run in order] == ["c/a", "c/b", "c/a", "c/b"]
+
+
+def test_the_retry_of_a_call_waits_while_its_chain_is_held(site):
+    site.define("jobs: {c: {steps: [{name: a, run: x, retries: 1, retry_delay: 0s}]}}")
+    site.client.hold(chain := site.start("c"))
+    site.end(call := site.running()["a"], 1)
+    assert (site.state(call), site.running()) == ("held", {})
+    site.client.release(chain)
+    site.drive()
+    assert (site.state(chain), site.get(call).attempt) == ("succeeded", 2)
+
+
+@pytest.mark.parametrize(("force", "state"), [(None, "waiting/blackout"), ("urgent", "running")])
+def test_the_rerun_of_a_call_waits_for_a_blackout_of_its_chain(site, force, state):
+    site.define("jobs: {c: {steps: [{name: a, run: x}, {name: b, run: x}]}}")
+    chain = site.start("c")
+    site.end(call := site.running()["a"], 1)
+    site.client.add_blackout("freeze", from_="2027-01-04", to="2027-01-05", jobs=["c"])
+    again = site.client.rerun(call, force=force)
+    site.settle()
+    assert site.state(again.id) == state
+    site.jump_to("2027-01-05 00:00")
+    site.drive()
+    assert site.state(chain) == "succeeded"

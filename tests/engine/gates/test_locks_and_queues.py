@@ -169,3 +169,14 @@ def test_a_run_that_no_node_can_take_says_why(site):
     site.add_node(has_folder=lambda folder: False)
     site.pass_time(2)
     assert site.runs()[0].message == f"no live node has the folder {site.folder}"
+
+
+def test_the_rerun_of_a_rerun_keeps_the_place_of_the_first_run(site):
+    site.define("locks: {book: 1}\njobs: {post: {run: x, locks: [book]}}")
+    first, second, third, fourth = (site.start("post") for _ in range(4))
+    site.end(first, 1)
+    again = site.client.rerun(first).id
+    site.end(second)
+    site.end(again, 1)
+    last = site.client.rerun(again).id
+    assert [run.id for run in site.drive()] == [third, last, fourth]

@@ -65,3 +65,18 @@ def test_external_work_that_has_yet_to_start_can_be_held_but_not_finished(site):
     run = site.start("ticket")
     assert site.get(run).phase == "created"
     assert site.client.actions(run) == ["hold", "cancel", "kill"]
+
+
+def test_a_held_external_run_that_fails_stays_held_for_its_retry(site):
+    site.define("jobs: {t: {retries: 1, retry_delay: 0s, external: {adapter: command, start: x}}}")
+    run = site.start("t")
+    answer = {"methods": ["start", "suspend", "resume"], "handle": "T", "queue": "default"}
+    site.drive(lambda run: {"outputs": answer})
+    site.client.hold(run)
+    site.drive(lambda run: {"outputs": answer})
+    site.client.finish(run, ok=False)
+    site.settle()
+    assert (site.state(run), site.get(run).attempt, site.running()) == ("held", 2, {})
+    site.client.release(run)
+    site.drive(lambda run: {"outputs": answer})
+    assert site.get(run).phase == "started"

@@ -31,7 +31,13 @@ def judge(chain: Chain, status: Final | None = None, why: str | None = None) -> 
     """`status` is given for a step that had no calls to be judged by."""
     attempt = chain.run.this_attempt
     rows = [] if status else chain.calls()
-    endings = None if status == "skipped" else {status} if status else _endings(chain, rows)
+    endings: set[str] | None
+    if status is None:
+        endings = _endings(chain, rows)
+    elif status == "skipped":
+        endings = None
+    else:
+        endings = {status}
     goes_back, attempt.goes_back = attempt.goes_back, False
     if goes_back and (question := _latest_question(chain)) is not None:
         handler = f"go_back_on_error: goto {chain.spec.steps[question].name}"
@@ -39,7 +45,8 @@ def judge(chain: Chain, status: Final | None = None, why: str | None = None) -> 
         chain.plan(*_confirm_doubts(chain, question, None), StartStep(question))
         return
     worst = step_status({row.status for row in rows})
-    attempt.blamed = next((row.child for row in rows if row.status == worst != "succeeded"), None)
+    to_blame = [] if worst == "succeeded" else [row for row in rows if row.status == worst]
+    attempt.blamed = to_blame[0].child if to_blame else None
     move = next_move(chain.spec.on, chain.step.on, endings)
     _record(chain, move, why)
     _make(chain, move, rows, why)
@@ -117,7 +124,7 @@ def skip(chain: Chain, first: int, end: int, why: str) -> None:
 
 def _restart(chain: Chain, move: Move, handler: Handler) -> None:
     target = 0 if handler.restart == "chain" else chain.index
-    if fail_if_spent(chain, target):
+    if fail_if_spent(chain, target):  # Asked now as well, to spare a needless undo or question.
         return
     doubts = _confirm_doubts(chain, target, move)
     todo: list[Task] = [*doubts]

@@ -66,13 +66,24 @@ def _count_calls(chain: Chain, more: int) -> None:
 def _begin_pass(chain: Chain, index: int) -> None:
     state, attempt, steps = chain.state, chain.run.this_attempt, chain.spec.steps
     name = steps[index].name
+    _carry_halt(chain, index)
     state.pass_number, state.step, state.too_large = state.pass_number + 1, index, None
     state.starts = {**state.starts, name: state.starts.get(name, 0) + 1}
-    attempt.halted = attempt.goes_back = False
+    attempt.goes_back = False
     if state.loops and index + 1 < len(steps):  # This pass may hand the next step other rows.
         state.loops = {step: n for step, n in state.loops.items() if step != steps[index + 1].name}
     begun = PassRow(chain.run.id, state.pass_number, name, "running", chain.change.now)
     chain.change.chains.add_passes([begun])
+
+
+def _carry_halt(chain: Chain, index: int) -> None:
+    """What rules out a retry in one step does so in the later ones, until that step is repeated."""
+    state, attempt = chain.state, chain.run.this_attempt
+    if attempt.halted and state.halted_in is None:
+        state.halted_in = state.step
+    if state.halted_in is not None and index <= state.halted_in:
+        state.halted_in = None
+    attempt.halted = state.halted_in is not None
 
 
 def _open(chain: Chain, rows: list[CallRow]) -> None:
@@ -85,7 +96,8 @@ def _repeated(chain: Chain, row: CallRow) -> CallRow:
     if row.status == "succeeded" or (row.status, row.reason) == ("skipped", "precondition"):
         return replace(row, pass_number=chain.pass_number)
     data = {key: value for key, value in json.loads(row.data or "{}").items() if key != "resumes"}
-    if chain.state.resumes_at is not None and sum(chain.state.starts.values()) == 1:
+    is_first_pass = sum(chain.state.starts.values()) == 1
+    if chain.state.resumes_at is not None and is_first_pass:
         data["resumes"] = row.child  # `rerun --failed` reaches into a chain that it calls.
     return CallRow(row.run, chain.pass_number, row.position, row.name, data=to_json(data))
 

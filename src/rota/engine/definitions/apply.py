@@ -88,7 +88,7 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
     if any(kind in ("blackout", "calendar") for kind, _ in old):
         for run in change.find(runs.in_blackout):
             attend(change, admit, run)
-    change.locks.stirred.update(name for kind, name in old if kind == "lock")
+    change.locks.to_recheck.update(name for kind, name in old if kind == "lock")
     if any(kind in ("job", "schedule") for kind, _ in old):
         deadlines.stir_awaiting(tx, at_risk_too=True)
     tx.wakes = True

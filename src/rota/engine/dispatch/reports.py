@@ -48,7 +48,7 @@ def settle(
 
 
 def is_current(run: RunRow, attempt: AttemptNumber) -> bool:
-    """Whether a report counts. A node that stalled past its lease may report an old attempt."""
+    """Whether the attempt is still running. A report of any other is for `_take_late`."""
     return not run.ended and run.node is not None and run.attempt == attempt
 
 
@@ -96,10 +96,10 @@ def _take_late(change: Change, run: RunRow, outcome: Outcome) -> None:
     change.event(
         "run.reported_late", run, attempt=outcome.attempt, ending=outcome.ending, code=outcome.code
     )
-    # An attempt that gave up because it was shut out stopped halfway, so the doubt stays.
+    # An attempt that was canceled when its node was declared lost may be half done.
     settles_it = outcome.ending != "canceled" and run.attempt == outcome.attempt
     if settles_it and run.status == "unknown" and run.in_doubt and _can_still_count(change, run):
-        reopen.take_place(change, run, run)
+        reopen.await_again(change, run)
         reopen.take_back_ending(change, run)
         finish.take_outcome(change, run, outcome)
 
@@ -110,7 +110,8 @@ def _can_still_count(change: Change, run: RunRow) -> bool:
     if parent is None:
         return True
     if run.call is None or parent.chain is None:
+        # A function's child reopens its parent as `set-ok` would, so the same must be possible.
         return actions.allows(change, run, "set_ok")
-    if parent.ended or parent.stop or (parent.chain.todo or ())[1:] != (EndStep(),):
-        return False
-    return reopen.is_current_call(change, parent, run)
+    after_its_calls = (parent.chain.todo or ())[1:]
+    is_yet_to_judge = after_its_calls == (EndStep(),) and not (parent.ended or parent.stop)
+    return is_yet_to_judge and reopen.is_current_call(change, parent, run)

@@ -54,13 +54,16 @@ def _earlier_place(change: Change, run: RunRow) -> dict[str, object]:
     """The adapter's note of where the work under this key was sent, so that `find` looks there."""
     for earlier in change.find(keys.earlier_runs, run):
         notes = earlier.external.notes if earlier.external else {}
-        if "place" in notes:  # With it go the seals that restore what masking has hidden of it.
+        if "place" in notes:  # `<masked>` is needed to restore any secret in `place`.
             return {key: notes[key] for key in ("place", "<masked>") if key in notes}
     return {}
 
 
 def reconsider(change: Change, run: RunRow) -> None:
-    """The run was stopped, held, released or finished. A call under way sees to that."""
+    """The run was stopped, held, released or finished.
+
+    If a call to its adapter is under way, the end of that call advances the run instead.
+    """
     assert run.external is not None
     for entry in outbox.by_id(change.tx, [run.external.outbox_entry]):
         if entry.node is None:
@@ -94,6 +97,7 @@ def next_call(work: ExternalWork) -> tuple[Method | None, float]:
     """The method to call, if any, and when."""
     run, state, now = work.run, work.state, work.change.now
     is_held = run.status == "held"
+    # After an error, or between two looks for its work, the planned delay must pass first.
     after_any_pause = state.next_at if state.errors or state.looks is not None else now
     if _needs_last_poll(work):
         return "poll", now
@@ -217,6 +221,8 @@ def fail(work: ExternalWork, phase: Phase, why: str, *, in_doubt: bool) -> None:
         params = bind(job.spec.params, {}, job.spec.timezone, change.params.values(run) | facts)
         create.fill(change, handler, job, params)
     state.handler = handler.id
+    if run.status == "held":  # Waiting for the handler ends the hold, so no retry may follow.
+        run.this_attempt.halted = True
     change.move(run, "waiting", "children", message=why)
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from rota.engine.gates.gate import Closed, Gate
 from rota.engine.site_view import SiteView
+from rota.errors import InvalidError
 from rota.model.blackouts import InForce, covering
 from rota.model.runs import RunRow
 from rota.model.views import Fact
@@ -12,20 +13,26 @@ from rota.store.definitions import LIVE
 from rota.timing.display import local_time
 
 if TYPE_CHECKING:
+    from rota.engine.change import Change
     from rota.engine.deadlines.forecast import Forecast
 
 
 def blackouts_of(site: SiteView, run: RunRow) -> list[InForce]:
-    """Those that the run must heed, whichever jobs they name."""
-    # Work that is under way goes on, and so do the runs that it makes.
-    if run.parent is not None or run.admission.ignores_blackouts:
+    """The blackouts that apply to the run if they name its job."""
+    # A run that is under way goes on, so the children that it makes are exempt. A rerun is not.
+    if run.cause == "parent" or run.admission.ignores_blackouts:
         return []
     return site.catalog.blackouts(site.scope_of(run) if run.origin.private else LIVE)
 
 
 def blackout_at(site: SiteView, run: RunRow, instant: float) -> InForce | None:
     blackouts = blackouts_of(site, run)
-    return covering(blackouts, run.job, instant) if blackouts else None
+    return covering(blackouts, _top_job(site, run), instant) if blackouts else None
+
+
+def _top_job(site: SiteView, run: RunRow) -> str:
+    """The rerun of a call waits whenever a rerun of its whole chain would."""
+    return (site.run(run.root) or run).job
 
 
 class BlackoutGate(Gate):
@@ -40,8 +47,16 @@ class BlackoutGate(Gate):
             text = f"{closed.message} lasts until {local_time(closed.wake, run.zone)}"
             remedy = f"rota release {run.id} --reason TEXT" if run.reason == "blackout" else None
             yield Fact("blackout", False, text, remedy)
-        elif run.parent is None and site.catalog.blackouts(site.scope_of(run)):
+        elif run.cause != "parent" and site.catalog.blackouts(site.scope_of(run)):
             yield Fact("blackout", True, "no blackout holds it")
 
     def opens_at(self, forecast: "Forecast", run: RunRow, earliest: float) -> float:
-        return forecast.past_blackouts(blackouts_of(forecast.site, run), run.job, earliest)
+        site = forecast.site
+        return forecast.past_blackouts(blackouts_of(site, run), _top_job(site, run), earliest)
+
+
+def despite_blackouts(change: "Change", run: RunRow, reason: str | None) -> None:
+    if not reason or not reason.strip():
+        raise InvalidError("going through a blackout needs a reason")
+    run.admission.ignores_blackouts = True
+    change.audit("run.force", run, note=reason)

@@ -212,5 +212,5 @@ def _pass_on(change: Change, run: RunRow, news: _News) -> None:
     wait_for.note_obstacle(run, news.number, news.obstacle)
     if news.met:
         wait_for.meet(run, news.number)
-    if run.reason in ("signal", "file"):
+    if run.reason in wait_for.REASONS:
         admit(change, run)

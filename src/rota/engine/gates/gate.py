@@ -44,7 +44,7 @@ class Gate(ABC):
         """The verdict in words, for `why`. Some fact is unmet exactly if the gate is closed."""
 
     def opens_at(self, forecast: "Forecast", run: RunRow, earliest: float) -> float:
-        """When the run should get through, if it arrives at `earliest`."""
+        """When the run should get through, if it arrives at `earliest`. By default, at once."""
         return earliest
 
     def enter(self, change: "Change", run: RunRow) -> Closed | NeverOpens | None:

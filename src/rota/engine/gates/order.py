@@ -1,7 +1,6 @@
 """The gates, in the order in which a run meets them.
 
-To add a kind of wait, write its `Gate`, list it here, and add its reason to `model/statuses.py`.
-Whatever opens it must then call `admit` for the runs that wait there.
+"Making a change" in docs/architecture.md says how to add one.
 """
 
 from rota.engine.gates.blackout import BlackoutGate
@@ -22,7 +21,7 @@ BEFORE_THE_QUEUE: tuple[Gate, ...] = (
     WaitForGate(),
     LockGate(),
 )
-# A node asks the rules of these once for all the runs with one routing key, as it claims them.
+# `admit` leaves these out. `dispatch/claim.py` applies their rules once for each routing key.
 IN_THE_QUEUE: tuple[Gate, ...] = (QueueGate(), NodeGate())
 
 

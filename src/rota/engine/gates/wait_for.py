@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from rota.engine.deadlines.forecast import Forecast
 
 HOME = re.compile(r"~([\w.-]*)(?=/)|~$")  # at the start of a path, with any user's name
-_LATE, _TO_LOOK = 3.0, 5.0  # A node needs two looks at a file, a second apart.
+REASONS: tuple[WaitReason, ...] = ("signal", "file")
+_NO_NODE_WAS_THERE = 3.0  # if a timeout is this many seconds overdue
+_TIME_TO_LOOK = 5.0  # A node needs two looks at a file, a second apart.
 
 
 class Condition(NamedTuple):
@@ -176,6 +178,6 @@ def _first_timeout(change: Change, run: RunRow, unmet: list[Condition]) -> tuple
 def _after_a_look(change: Change, run: RunRow, timeout: float) -> float:
     """A file may have come while no node was running, so a node gets the time to look."""
     timeout = max(timeout, run.admission.looks_until or 0)
-    if change.now - timeout > _LATE:
-        timeout = run.admission.looks_until = change.now + _TO_LOOK
+    if change.now - timeout > _NO_NODE_WAS_THERE:
+        timeout = run.admission.looks_until = change.now + _TIME_TO_LOOK
     return timeout

@@ -10,7 +10,7 @@ from rota.store.transactions import Transaction
 class LockBook:
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
-        self.stirred: set[str] = set()  # locks whose waiters may now go on
+        self.to_recheck: set[str] = set()  # locks whose waiters may now go on
         self._used: dict[str, int] = {}
         self._first: dict[str, Place | None] = {}
         self._holds: dict[int, list[Hold]] = {}
@@ -44,14 +44,14 @@ class LockBook:
         self._gone["holds"].append(run)
         for lock in held.keys() & self._used:
             self._used[lock] -= held[lock]
-        self.stirred.update(held)
+        self.to_recheck.update(held)
 
     def stop_waiting(self, run: int, names: Sequence[str]) -> None:
         self._waits.pop(run, None)
         self._gone["lock_waits"].append(run)
         for lock in names:
             self._first.pop(lock, None)
-        self.stirred.update(names)
+        self.to_recheck.update(names)
 
     def write(self, tx: Transaction) -> None:
         for table, runs in self._gone.items():

@@ -46,9 +46,15 @@ def request_of(
         return None
     if in_line := run.admission.in_line:
         return LockRequest(dict(units), in_line.place)
-    # A rerun stands where its original stood, so nothing comes between a failure and its repair.
-    tier, turn = NESTED if is_nested else -run.priority, run.history.rerun_of or run.id
-    return LockRequest(dict(units), (tier, turn, run.id))
+    tier = NESTED if is_nested else -run.priority
+    return LockRequest(dict(units), (tier, _turn(site, run), run.id))
+
+
+def _turn(site: SiteView, run: RunRow) -> int:
+    """A rerun stands where the first run stood, so nothing comes between a failure and repair."""
+    while earlier := site.run(run.history.rerun_of):
+        run = earlier
+    return run.history.rerun_of or run.id
 
 
 def has_room(site: SiteView, run: RunRow, name: str, units: int) -> bool:

@@ -14,10 +14,10 @@ _PAGE = 50
 
 
 def grant(change: Change) -> None:
-    while change.locks.stirred:
-        name = min(change.locks.stirred)
+    while change.locks.to_recheck:
+        name = min(change.locks.to_recheck)
         _grant(change, name)
-        change.locks.stirred.discard(name)
+        change.locks.to_recheck.discard(name)
 
 
 def _grant(change: Change, name: str) -> None:

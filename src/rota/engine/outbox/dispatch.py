@@ -109,7 +109,7 @@ class OutboxDispatch:
         # A listener hears its events one at a time, so that it hears them in order.
         full = set(outbox.busy_channels(change.tx, "listener"))
         unserved: set[str] = set()
-        # An entry that this transaction made could not be named again after a rollback.
+        # A careful step leaves new entries alone, since a rollback may change their ids.
         newest = math.inf if change.suspects is None else change.last_id_before
         attempts: list[list[Attempt]] = []
         for _ in range(_MAX_PAGES):

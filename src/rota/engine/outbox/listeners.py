@@ -20,7 +20,7 @@ from rota.store.events import EventRow
 from rota.store.outbox import OutboxEntry
 
 _STALE = 86400.0
-_MAX_CRASHES = 3
+_MAX_REPEATS = 3  # of a call whose node was lost. One that raises or hangs is not repeated.
 
 
 class ListenerCall(Frozen, frozen=True):
@@ -110,7 +110,7 @@ class ListenerCalls:
         data = from_json(entry.data, ListenerCall)
         if outcome.ending == "lost":
             entry.tries += 1
-        if outcome.ending in ("lost", "unstarted") and entry.tries <= _MAX_CRASHES:
+        if outcome.ending in ("lost", "unstarted") and entry.tries <= _MAX_REPEATS:
             entry.due = data.event.at  # It keeps its place.
             outbox.update(change.tx, [entry])
             return

@@ -54,23 +54,21 @@ def _stop(site: SiteView, run: RunRow) -> None:
 
 
 def _hold(site: SiteView, run: RunRow) -> None:
-    if run.under_way == "external" and run.external and not run.ended:
+    if run.ended or run.stop or run.status == "held":
+        state = "being stopped" if run.stop else run.status
+        raise StateError(f"run {run.id} cannot be held: it is {state} already")
+    if run.under_way == "external" and run.external:
         _hold_external(run, run.external)
-        return
-    has_not_begun = run.under_way is None and run.status in ("scheduled", "waiting", "queued")
-    is_going_chain = run.under_way == "chain" and not (
-        run.ended or run.stop or run.status == "held"
-    )
-    if not (has_not_begun or is_going_chain):
-        state = "under way" if run.status == "waiting" else run.status
+    elif run.under_way not in (None, "chain"):
         raise StateError(
-            f"run {run.id} is {state}; only a chain, or a run that has not started, can be held"
+            f"run {run.id} cannot be held: its command or function has started. Only a chain, "
+            "external work, or a run that waits to start can be held."
         )
 
 
 def _hold_external(run: RunRow, state: ExternalState) -> None:
-    if run.status == "held" or run.stop or run.phase == "finished" or state.handler:
-        raise StateError(f"run {run.id} is {run.status}, in phase {run.phase}; it cannot be held")
+    if run.phase == "finished" or state.handler:
+        raise StateError(f"run {run.id} cannot be held: it is in phase {run.phase}")
     may_be_going = run.phase == "started" or state.start_pending
     if may_be_going and not (state.has("suspend") and state.has("resume")):
         raise StateError(f"the adapter {state.adapter} cannot suspend and resume run {run.id}")
@@ -107,7 +105,7 @@ def _finish(site: SiteView, run: RunRow) -> None:
 def _doing(run: RunRow) -> str:
     if run.phase is not None:
         return f"in phase {run.phase}"
-    if run.reason in ("signal", "file", "lock", "blackout"):
+    if run.status == "waiting" and run.under_way is None and run.message:
         return f"waiting for {run.message}"
     return status_text(run.status, run.reason)
 
@@ -130,7 +128,7 @@ def _rerun(site: SiteView, run: RunRow) -> None:
         raise StateError(later.text)
     _require_parameters(site, run)
     if run.status in UNSUCCESSFUL:
-        reopen.require_place(site, run)
+        reopen.require_parents_can_go_on(site, run)
         if reopen.waiting_parent(site, run) is None:
             _require_no_stopped_chain(site, run)
 
@@ -166,10 +164,10 @@ def _set_ok(site: SiteView, run: RunRow) -> None:
         raise StateError(f"run {run.id} is {run.status}, so there is nothing to force{hint}")
     if run.rerun is not None:
         raise StateError(f"run {run.id} was rerun as run {run.rerun}; act on that one")
-    # Its chain would not know that it was forced, and would do its work again.
+    # A later call has taken this one's place, so forcing this one would not stop the repeat.
     if (later := successor(site.tx, run)) and not later.succeeded:
         raise StateError(later.text)
-    reopen.require_place(site, run)
+    reopen.require_parents_can_go_on(site, run)
 
 
 def _remove(site: SiteView, run: RunRow) -> None:

@@ -23,14 +23,14 @@ def stop(change: Change, run: RunRow, how: Stop) -> None:
         return
     if run.stop is None or _WEIGHT[how] > _WEIGHT[run.stop]:
         run.stop, change.stop_requested = how, True
-    if run.under_way == "chain" or _has_handler(run) or _has_lost_its_place(run):
+    if run.under_way == "chain" or _has_handler(run) or _started_with_damaged_state(run):
         for child in change.find(runs.unfinished_children, run.id):
             stop(change, child, "cancel" if how == "cancel" else "parent")
     isolate(change, _end_if_idle, run)
 
 
-def _has_lost_its_place(run: RunRow) -> bool:
-    """It is under way without a process, and its state no longer says with what."""
+def _started_with_damaged_state(run: RunRow) -> bool:
+    """It has started and has no process, so only its state could say what it was doing."""
     return run.damage is not None and run.started is not None and run.node is None
 
 
@@ -40,7 +40,7 @@ def _has_handler(run: RunRow) -> bool:
 
 def _end_if_idle(change: Change, run: RunRow) -> None:
     """Any other run ends when its node reports, or when its calls or its handler have ended."""
-    if run.damage and _has_lost_its_place(run):
+    if run.damage and _started_with_damaged_state(run):
         set_aside.run(change, run, run.damage.why)
     elif run.under_way in (None, "lingering"):
         finish.end_stopped(change, run)

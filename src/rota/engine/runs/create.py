@@ -58,6 +58,7 @@ def new_run(
         pin=pin,
         routing_key=routing_key_for(spec, pin),
         origin=Origin(
+            private=pin is not None and cause == "manual",
             has_audience=bool(spec.listeners or spec.notify or listening_schedule),
             listening_schedule=listening_schedule,
         ),

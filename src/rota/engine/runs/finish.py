@@ -192,4 +192,11 @@ def _retry(change: Change, run: RunRow, message: str, delay: float) -> None:
         run.key = create.new_key()  # The old key names external work that has ended.
     run.message = fit(message)
     run.begin_next_attempt(change.now + delay)
-    admit(change, run)
+    chain = change.run(run.parent) if run.call else None
+    if run.status == "held":  # A retry must not start what a person has held.
+        change.move(run, "held")
+    elif chain is not None and chain.status == "held":
+        run.admission.held_by, run.admission.held_with_parent = chain.admission.held_by, True
+        change.move(run, "held")
+    else:
+        admit(change, run)

@@ -9,7 +9,7 @@ from rota.store import runs
 
 
 def left_at_work(site: SiteView, run: RunRow) -> list[RunRow]:
-    """The unfinished runs whose parent was set aside, where that is this run or one below it."""
+    """The unfinished children of any run that was set aside, from this run downwards."""
     if not run.in_doubt and not run.doubt.acted_on:  # Such a parent leaves a doubt above it.
         return []
     unfinished = site.find(runs.unfinished_tree, run.root or run.id)

@@ -20,7 +20,7 @@ def waiting_parent(site: SiteView, run: RunRow) -> RunRow | None:
     return parent if parent is not None and _depends_on(site, parent, run) else None
 
 
-def require_place(site: SiteView, run: RunRow) -> None:
+def require_parents_can_go_on(site: SiteView, run: RunRow) -> None:
     """Raises if the runs above would have to go on after a repair, and cannot do so now."""
     reopening = []
     while parent := waiting_parent(site, run):
@@ -33,8 +33,11 @@ def require_place(site: SiteView, run: RunRow) -> None:
     holders.require_free(site, reopening)
 
 
-def take_place(change: Change, old: RunRow, new: RunRow) -> None:
-    """Have a waiting parent await `new` in the place of `old`. `require_place` must have passed."""
+def await_instead(change: Change, old: RunRow, new: RunRow) -> None:
+    """Have the parent await `new` in the place of `old`, and reopen the parent if it has failed.
+
+    The caller has checked `require_parents_can_go_on`.
+    """
     if (parent := waiting_parent(change, old)) is None:
         return
     if parent.ended:
@@ -43,6 +46,11 @@ def take_place(change: Change, old: RunRow, new: RunRow) -> None:
         _await_call(Chain(change, parent), old.call, new)
     elif parent.status == "running" and parent.node is None:
         change.move(parent, "waiting", "children", wake=parent.this_attempt.ends_by)
+
+
+def await_again(change: Change, run: RunRow) -> None:
+    """For an ended run that is to go on, or to end anew."""
+    await_instead(change, run, run)
 
 
 def take_back_ending(change: Change, run: RunRow) -> None:
@@ -54,7 +62,7 @@ def take_back_ending(change: Change, run: RunRow) -> None:
 
 
 def endings_signalled(run: RunRow) -> tuple[str, ...]:
-    """Those that it has sent, or that the run which it reruns has."""
+    """The signals, such as `failed`, that this run or the run that it reruns has sent."""
     return tuple(sorted({*run.history.endings_signalled, *SENT[run.status]}))
 
 
@@ -88,7 +96,7 @@ def _depends_on(site: SiteView, parent: RunRow, child: RunRow) -> bool:
 
 
 def _go_on(change: Change, run: RunRow) -> None:
-    take_place(change, run, run)
+    await_again(change, run)
     attempt = run.this_attempt
     run.history.reopened_after = EarlierEnding(run.message, run.return_code, attempt.halted)
     attempt.halted = False

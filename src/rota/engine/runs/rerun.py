@@ -38,7 +38,7 @@ def new_rerun(
     _keep_conditions(change, old, run, job)
     in_doubt.dispel(change, old)
     if old.status in UNSUCCESSFUL:
-        reopen.take_place(change, old, run)
+        reopen.await_instead(change, old, run)
     old.rerun = run.id
     return run
 

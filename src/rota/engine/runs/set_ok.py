@@ -13,7 +13,7 @@ from rota.model.runs import RunRow
 def force_ok(change: Change, run: RunRow, reason: str, outputs: dict[str, object]) -> None:
     was, finished = run.status, run.finished
     in_doubt.dispel(change, run)
-    reopen.take_place(change, run, run)
+    reopen.await_again(change, run)
     reopen.take_back_ending(change, run)
     spec = change.settings(run)
     values = json.loads(run.outputs or "{}") | outputs

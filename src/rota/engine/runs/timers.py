@@ -21,7 +21,7 @@ def _wake(change: Change, run: RunRow) -> None:
     ends_by = run.this_attempt.ends_by
     if ends_by is not None and ends_by <= change.now:
         run.wake = None
-        if run.status == "held":  # A retry would start what a person has held.
+        if run.status == "held":  # It ran out of time because of the hold, so it is not retried.
             run.this_attempt.halted = True
         control.stop(change, run, "timeout")
     elif run.under_way == "chain":

@@ -46,7 +46,8 @@ def aim(change: Change, row: ScheduleRow, timetable: Timetable) -> None:
     coming = None if spent else timetable.next_after(row.fired_until)
     goes_on = coming is not None
     if timetable.delay and row.fired_until >= on_tick(max(row.anchor, timetable.first)):
-        coming, goes_on = None, not spent  # until its run has ended
+        # Its fixed delay has fired, and the next firing is not known until that run has ended.
+        coming, goes_on = None, not spent
     elif not goes_on and not spent and schedule.condition and change.now <= timetable.last:
         goes_on = _can_still_trigger(change, row, schedule)
         coming = timetable.last + TICK if goes_on and schedule.end else None

@@ -83,7 +83,7 @@ def _meet(change: Change, run: RunRow, name: str) -> None:
     for each in wait_for.conditions(change, run):
         if each.wait.signal == name:
             wait_for.meet(run, each.number)
-    if run.reason in ("signal", "file"):
+    if run.reason in wait_for.REASONS:
         admit(change, run)
 
 

@@ -14,7 +14,7 @@ from rota.store.schedules import ScheduleRow
 
 
 def ticks(change: Change, row: ScheduleRow, timetable: Timetable, due: list[Firing]) -> None:
-    """Once a tick goes unanswered so do the rest of its date, and they share one record."""
+    """After one unanswered tick, that date's ticks before its last share one skipped record."""
     for (day, skip), group in groupby(due, lambda each: (each.date, each.skip)):
         firings = list(group)
         for number, each in enumerate(firings):
@@ -67,8 +67,12 @@ def hear(
     heard: dict[str, set[str]] = {"": set()}
     for each, signal, _ in signals.heard(change.tx, row.name, ["", day] if day else None):
         heard.setdefault(each, set()).add(signal)
-    # An undated signal counts for whichever date it completes first.
-    for each in [*filter(None, heard), *([] if day else [""])]:
+    # A signal with no date can stand in for any one date, and is used up by the first that it
+    # completes. Signals that all lack a date fire for today.
+    dates = [each for each in heard if each]
+    if not day:
+        dates.append("")
+    for each in dates:
         if found := answer(schedule.condition, heard[each] | heard[""]):
             used = [(each if signal in heard[each] else "", signal) for signal in found.used]
             signals.forget(change.tx, row.name, used)

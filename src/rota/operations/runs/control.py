@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from rota.engine.after_end import conclude
 from rota.engine.change import Change
+from rota.engine.gates.blackout import despite_blackouts
 from rota.engine.runs import control, in_doubt
 from rota.errors import InvalidError, NotFoundError, StateError
 from rota.model.runs import RunRow
@@ -14,7 +15,6 @@ from rota.operations.access import ADMINS, OWNERS, allows
 from rota.operations.runs.allowed import run_for
 from rota.operations.runs.find import RunRef
 from rota.operations.runs.queries import Search, run_filter
-from rota.operations.runs.submission import despite_blackouts
 from rota.operations.runs.views import detailed
 from rota.operations.session import Session, isolating
 from rota.store import history, locks, retention

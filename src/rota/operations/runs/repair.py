@@ -7,6 +7,7 @@ from rota.engine.after_end import conclude
 from rota.engine.chains import advance
 from rota.engine.change import Change
 from rota.engine.gates.admit import admit
+from rota.engine.gates.blackout import despite_blackouts
 from rota.engine.runs import actions, control
 from rota.engine.runs.rerun import new_rerun
 from rota.engine.runs.set_ok import force_ok
@@ -23,7 +24,6 @@ from rota.operations.runs.allowed import run_for
 from rota.operations.runs.control import act
 from rota.operations.runs.find import RunRef, find_run
 from rota.operations.runs.remainder import remainder
-from rota.operations.runs.submission import despite_blackouts
 from rota.operations.runs.views import detailed
 from rota.operations.session import Session, isolating
 from rota.store import resubmissions

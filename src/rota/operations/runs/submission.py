@@ -9,6 +9,7 @@ from typing import Any
 from rota.engine.change import Change
 from rota.engine.definitions.catalog import JobRef
 from rota.engine.gates.admit import admit
+from rota.engine.gates.blackout import despite_blackouts
 from rota.engine.runs import create
 from rota.errors import InvalidError, NotFoundError
 from rota.model.limits import MAX_SUBMITTED
@@ -93,19 +94,10 @@ def start(
         due = within_horizon(parse_moment(at, zone(job.spec.timezone)), "the start").timestamp()
     run = create.new_run(change, job, "manual", change.actor or "", day=day, due=due, pin=pin)
     create.fill(change, run, job, _bound(job, params))
-    if pin is not None:
-        run.origin.private = True
     if force is not None:
         despite_blackouts(change, run, force)
     admit(change, run)
     return run
-
-
-def despite_blackouts(change: Change, run: RunRow, reason: str | None) -> None:
-    if not reason or not reason.strip():
-        raise InvalidError("going through a blackout needs a reason")
-    run.admission.ignores_blackouts = True
-    change.audit("run.force", run, note=reason)
 
 
 def _business_date(date: Date | str | None) -> Date | None:

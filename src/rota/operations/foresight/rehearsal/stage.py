@@ -8,7 +8,15 @@ from typing import Any
 
 from rota.definitions.row_files import read_rows
 from rota.errors import InvalidError
-from rota.model.attempts import Attempt, AttemptNumber, Outcome, Report, Request
+from rota.model.attempts import (
+    Attempt,
+    AttemptId,
+    AttemptNumber,
+    Outcome,
+    Report,
+    Request,
+    attempt_of,
+)
 from rota.model.loops import Source
 from rota.operations.foresight.rehearsal.script import Part
 
@@ -50,8 +58,8 @@ class Pretending:
         self, stage: Stage, slots: int, parts: Mapping[str, Part], failing: Collection[str]
     ) -> None:
         self._stage, self._slots, self._parts, self._failing = stage, slots, parts, failing
-        self._going: set[tuple[int, AttemptNumber]] = set()
-        self._external: set[tuple[int, AttemptNumber]] = set()
+        self._going: set[AttemptId] = set()
+        self._external: set[AttemptId] = set()
         self._reports: list[Report] = []
         self.played: set[str] = set()
 
@@ -62,25 +70,25 @@ class Pretending:
         for (attempt,) in batches:  # only functions come several to a batch
             name = (attempt.body.argv or ("",))[0]
             part, limit = self._parts[name], attempt.body.timeout or math.inf
-            outcome = Outcome(*attempt[:2], "exited", 0, part.outputs or None, None, part.seconds)
+            outcome = Outcome(*attempt.id, "exited", 0, part.outputs or None, None, part.seconds)
             if part.seconds > limit:
-                outcome = Outcome(*attempt[:2], "timeout")
+                outcome = Outcome(*attempt.id, "timeout")
             elif name in self._failing:
                 outcome = outcome._replace(code=1, message="it was told to fail")
             elif part.loop:
-                self._reports.append(Request(*attempt[:2], attempt.ordinal, "loop", part.loop))
-            self._going.add(attempt[:2])
+                self._reports.append(Request(*attempt.id, attempt.ordinal, "loop", part.loop))
+            self._going.add(attempt.id)
             if part.external:
-                self._external.add(attempt[:2])
+                self._external.add(attempt.id)
                 self._stage.at(self._stage.now, lambda: None)  # a step, to fill its slot again
             self.played.add(name)
             self._end_after(min(part.seconds, limit), outcome)
 
     def _end_after(self, seconds: float, outcome: Outcome) -> None:
         def end() -> None:
-            if outcome[:2] in self._going:
-                self._going.remove(outcome[:2])
-                self._external.discard(outcome[:2])
+            if attempt_of(outcome) in self._going:
+                self._going.remove(attempt_of(outcome))
+                self._external.discard(attempt_of(outcome))
                 self._reports.append(outcome)
 
         self._stage.at(self._stage.now + seconds, end)

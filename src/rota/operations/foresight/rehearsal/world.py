@@ -69,7 +69,7 @@ class World:
         for run in found:
             if run.reason == "question":
                 self._after(self._whose(run), "answers", run.job, partial(self._answer, run.id))
-            elif run.reason in ("signal", "file"):
+            elif run.reason in wait_for.REASONS:
                 self._supply(run)
         for schedule, day, name in heard:
             if name == TIME or ":" in name:  # the rest of its trigger is now wanted
@@ -122,7 +122,7 @@ class World:
             for each in wait_for.conditions(change, run):
                 if each.path and not run.ended:
                     wait_for.meet(run, each.number)
-            if run.reason in ("signal", "file"):
+            if run.reason in wait_for.REASONS:
                 admit(change, run)
 
     def _answer(self, run_id: int) -> None:

@@ -19,7 +19,8 @@ from rota.timing.display import local_time
 
 _MAX_CHILDREN = 5
 _MAX_DEPTH = 5
-_UNFORESEEN = ("hold", "signal", "file", "question", "node", "queue")  # a forecast leaves these out
+# A forecast allows for these. With any other unmet fact it says only what would happen without it.
+_FORESEEN = ("time", "blackout", "overlap", "lock", "children", "external", "stop")
 
 
 def conditions(site: SiteView, run: RunRow, depth: int = 0) -> Iterator[Fact]:
@@ -99,7 +100,7 @@ def outlook(site: SiteView, run: RunRow, facts: Sequence[Fact]) -> Fact:
     end, deadline = Forecast(site).of_run(run), run.history.deadline
     if end == NEVER:
         text = "it cannot end unless someone acts"
-    elif any(not each.met and each.about in _UNFORESEEN for each in facts):
+    elif any(not each.met and each.about not in _FORESEEN for each in facts):
         text = f"if it could go on now, it would end at {local_time(end, run.zone)}"
     else:
         text = f"it should end at {local_time(end, run.zone)}"
