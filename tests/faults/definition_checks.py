@@ -49,7 +49,8 @@ def deferrals(seen):
             yield f"run {run.id} was skipped for {run.reason}, not deferred"
 
     def firings_until(instant):
-        return Counter([added.time, *_multiples(load.BACKUP_PERIOD, added.time, instant)])
+        first = [added.time] if added.time <= instant else []
+        return Counter([*first, *_multiples(load.BACKUP_PERIOD, added.time, instant)])
 
     # The two differ if the clock has gone back.
     owed = firings_until(max([retired.time, *recorded])) - recorded

@@ -34,6 +34,7 @@ def test_templates(template, expected):
     "source, cause",
     [
         ("params.m", "has no 'm'"),
+        ("{1: 2}[3]", "has no 3"),
         ("params.__class__", "has no '__class__'"),
         ("date.isoformat()", "no function named"),
         ("9 ** 9 ** 9", "more of Python"),

@@ -33,9 +33,7 @@ def read(file):
     return [json.loads(line, object_hook=revive) for line in file.read_text().splitlines()]
 
 
-@pytest.fixture(params=FILES, ids=lambda file: file.stem)
-def stored(request, site):
-    head, *lines = read(request.param)
+def upgrade(site, head, lines):
     with closing(site.database.dialect.connect(create=True)) as connection:
         connection.begin_write(30)
         for script in head["schema"]:
@@ -46,6 +44,12 @@ def stored(request, site):
     site.now = head["now"] + 3600  # an upgrade waits until the leases of its nodes have run out
     site.database.upgrade()
     site.now = head["now"]
+
+
+@pytest.fixture(params=FILES, ids=lambda file: file.stem)
+def stored(request, site):
+    head, *lines = read(request.param)
+    upgrade(site, head, lines)
     return head | {"runs": [line["run"] for line in lines if "run" in line]}
 
 
@@ -119,3 +123,33 @@ def test_it_carries_on(site, stored):
     assert {site.state(run) for run in before} == {"succeeded"}
     assert [str(run.date) for run in site.runs("daily")] == ["2027-01-04", "2027-01-05"]
     assert [run.status for run in site.runs("after")] == ["succeeded"]
+
+
+def copy_of(lines, table, **changed):
+    row = next(line["row"] for line in lines if line.get("table") == table)
+    return {"table": table, "row": row | changed}
+
+
+@pytest.mark.parametrize(("has_run_since", "state"), [(0, "skipped/overlap"), (1, "running")])
+def test_external_work_in_doubt_in_format_1_holds_up_its_schedule(site, has_run_since, state):
+    head, *lines = read(FILES[0])
+    fired = {"schedule": "after", "started": head["now"]}
+    lines.append(copy_of(lines, "runs", id=900, status="unknown", phase="started", **fired))
+    if has_run_since:
+        lines.append(copy_of(lines, "runs", id=901, status="succeeded", **fired))
+    upgrade(site, head, lines)
+    site.add_node(20, has_folder=lambda _: True)
+    (run,) = site.client.signal("b").runs
+    site.settle()
+    assert site.state(run) == state
+
+
+def test_a_listeners_calls_from_format_1_share_a_channel_with_new_ones(site):
+    head, *lines = read(FILES[0])
+    lane = f"outside:default::{site.folder}"
+    call = copy_of(lines, "errands", id=900, kind="listener", lane=lane, line="listener t:hear")
+    upgrade(site, head, [*lines, call])
+    site.define("jobs: {heard: {run: x, listeners: ['t:hear']}}")
+    with site.database.read() as tx:
+        channels = tx.column("SELECT channel FROM outbox WHERE kind = 'listener'")
+    assert channels == [f"listener t:hear {site.folder}"] * 2

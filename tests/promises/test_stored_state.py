@@ -78,6 +78,8 @@ def test_the_tasks_of_a_chain_in_format_1_become_typed():
             WorkResult(True, 0, {}, "ok"),
         ),
         ({"asked": [2, None]}, "function", "last_request", LastRequest(2, None)),
+        ({"finished": [1, False, {}, None]}, "function", "early_result", WorkResult(True, 0)),
+        ({"description": 10}, "origin", "description", "10"),
         ({"told": None}, "origin", "has_audience", True),
     ],
 )

@@ -110,7 +110,7 @@ def _member(written: ast.expr, holder: Any, key: Any) -> Any:
     if isinstance(holder, Mapping):
         if key not in holder:
             known = f" It has {some_of(list(holder)) if holder else 'nothing'}."
-            hint = did_you_mean(str(key), holder) or known
+            hint = did_you_mean(str(key), map(str, holder)) or known
             raise InvalidError(f"{ast.unparse(written)} has no {key!r}.{hint}")
         return holder[key]
     if isinstance(holder, date) and key in _DATE_PARTS and hasattr(holder, key):

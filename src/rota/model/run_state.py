@@ -149,9 +149,9 @@ class LastRequest(Frozen, frozen=True):
 class HandedLoop(Frozen, frozen=True):
     """The rows that a function has made for the next step, with `loop_next_step`."""
 
-    rows: tuple[tuple[str, Any, str | None], ...]  # each a name, a value and a description
+    rows: tuple[tuple[str, Any, Any], ...]  # each a name, a value and a description
     ids: tuple[int, ...] = ()  # reserved for the rows' runs, and good for the first pass only
-    state: dict[str, Any] = {}
+    state: Any = {}  # the function's `ctx.state`
 
 
 class FunctionState(Tracked):

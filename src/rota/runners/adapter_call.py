@@ -150,7 +150,7 @@ def _cut(value: object) -> str | None:
 def _plain(result: Result) -> dict[str, Any]:
     return {
         "ok": bool(result.ok),
-        "code": result.code,
+        "code": int(result.code) if isinstance(result.code, int) else result.code,  # not a bool
         "outputs": dict(result.outputs),
         "message": _cut(result.message),
         "retry": bool(result.retry),

@@ -7,6 +7,7 @@ import pytest
 
 import rota
 from rota.definitions.row_files import read_rows
+from rota.model.attempts import Request
 
 GRAPH = """
     jobs:
@@ -244,3 +245,15 @@ def test_with_no_column_to_go_by_no_row_is_taken_for_the_header(tmp_path):
     file.write_text("code,name\nDE,Germany\nNO,Norway,x\nSE,Sweden,y\n")
     with pytest.raises(rota.InvalidError, match="3: the row has 3 cells"):
         read_rows(file, "utf-8", ())
+
+
+@pytest.mark.parametrize("state", [None, ["x"]])
+def test_a_function_may_hand_on_any_state_and_descriptions(site, state):
+    site.define("jobs: {c: {steps: [{name: rows, call: 't:f'}, {name: each, run: x}]}}")
+    chain = site.start("c")
+    site.runner.reports.append(
+        Request(site.running()["rows"], 1, 1, "loop", [[1, 2], [10, 20], state])
+    )
+    site.settle()
+    assert [run.description for run in site.drive()] == [None, "10", "20"]
+    assert site.state(chain) == "succeeded"

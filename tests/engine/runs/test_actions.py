@@ -80,3 +80,24 @@ def test_a_held_external_run_that_fails_stays_held_for_its_retry(site):
     site.client.release(run)
     site.drive(lambda run: {"outputs": answer})
     assert site.get(run).phase == "started"
+
+
+def test_a_firing_whose_parameters_cannot_be_worked_out_offers_no_rerun(site):
+    text = """
+        jobs:
+          a: {run: x, params: {n: int}, schedule: {when: 0 9 * * *, params: {n: "${{ %s }}"}}}
+    """
+    site.define(text % "8 // (date.day - 4)")
+    site.jump(3600)
+    assert (site.state(1), site.client.actions(1)) == ("failed", ["set_ok", "remove"])
+    site.define(text % "date.day")
+    assert "rerun" in site.client.actions(1)
+    assert site.client.rerun(1).params == {"n": 4}
+
+
+def test_a_truth_value_may_be_a_number(site):
+    site.define("jobs: {t: {external: {adapter: command, start: x}}}")
+    run = site.start("t")
+    site.drive(lambda run: {"outputs": {"methods": ["start"], "handle": "T", "queue": "default"}})
+    site.client.finish(run, ok=1)
+    assert (site.state(run), site.get(run).unreadable) == ("succeeded", None)

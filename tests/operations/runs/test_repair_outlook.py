@@ -152,3 +152,11 @@ def test_a_run_whose_definition_cannot_be_read_can_be_repaired(site, how):
     mended = client.rerun(run, latest=True) if how == "rerun" else client.set_ok(run, "by hand")
     assert mended.params == {"entity": "NO"}
     assert mended.status == ("queued" if how == "rerun" else "succeeded")
+
+
+def test_after_a_failed_undo_it_is_the_undo_that_lets_the_chain_go_on(site):
+    steps = "[{name: a, run: x, on: {failed: {undo: u, restart: failed}}}, {name: b, run: x}]"
+    site.define(f"jobs: {{u: {{run: x}}, c: {{steps: {steps}}}}}")
+    chain = site.start("c")
+    _, undo = site.drive(lambda run: 1)
+    assert [call.run for call in site.client.repair_outlook(chain).calls] == [undo.id]

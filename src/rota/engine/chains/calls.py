@@ -84,7 +84,7 @@ def _launch_call(chain: Chain, row: CallRow, scope: dict[str, Any]) -> RunRow:
     data = json.loads(row.data or "{}")
     if "row" in data:
         scope = scope | {"row": as_row(data["row"]), "state": _loop_state(chain)}
-        child.origin.description = data["description"] or None
+        child.origin.description = str(data["description"]) if data["description"] else None
     if "row" in scope and call.steps:
         child.origin.row = LoopRow(scope["row"])
     with create.admitted_or_failed(change, child):
@@ -131,11 +131,11 @@ def _reuse_key(chain: Chain, child: RunRow, position: int) -> None:
     chain.run.doubt.keys = others
 
 
-def _loop_state(chain: Chain) -> dict[str, Any]:
+def _loop_state(chain: Chain) -> Any:
     if "state" not in chain.memo:
         handed = handed_loop(chain)
         chain.memo["state"] = handed.state if handed else {}
-    return chain.memo["state"]  # type: ignore[no-any-return]
+    return chain.memo["state"]
 
 
 def handed_loop(chain: Chain) -> HandedLoop | None:

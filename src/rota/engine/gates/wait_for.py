@@ -66,7 +66,10 @@ class WaitForGate(Gate):
         for each in conditions(site, run):
             wait = each.wait
             if each not in unmet:
-                yield Fact("signal" if wait.signal else "file", True, f"{each} has come")
+                text = f"{each} has come"
+                if not each.met and _date_of_signal(site, run, each) == "":
+                    text += " with no date, so the first run to reach its wait will use it up"
+                yield Fact("signal" if wait.signal else "file", True, text)
             elif wait.signal:
                 text = f"{each} has not come for {run.date}"
                 yield Fact("signal", False, text, signal_remedy(wait.signal, run.date))

@@ -7,6 +7,7 @@ role of whoever asks, is for the operation to say.
 from collections.abc import Callable
 
 from rota.engine.runs import create, in_doubt, reopen
+from rota.engine.runs.rerun import parameters_for
 from rota.engine.runs.superseded import successor
 from rota.engine.site_view import SiteView
 from rota.errors import RotaError, StateError
@@ -142,7 +143,8 @@ def _require_parameters(site: SiteView, run: RunRow) -> None:
             f"run {run.id} never got its parameters from its chain, so rerun run {run.parent}"
         )
     if run.schedule is not None:
-        site.catalog.require_fresh("schedule", run.schedule)
+        # The schedule is as it is now, and so suits the latest version if it suits any.
+        parameters_for(site, run, site.catalog.job(run.job))
 
 
 def _require_no_stopped_chain(site: SiteView, call: RunRow) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from rota.engine.change import Change
 from rota.engine.definitions.catalog import JobRef
 from rota.engine.gates.admit import admit
+from rota.engine.site_view import SiteView
 from rota.errors import InvalidError, RotaError
 from rota.model import parameters
 from rota.model.chain_state import ChainState
@@ -139,12 +140,12 @@ def is_filled(run: RunRow, spec: Job) -> bool:
     return not lacks_params and not (spec.templates and run.filled is None)
 
 
-def scope(change: Change, run: RunRow, job: JobRef) -> dict[str, Any]:
+def scope(site: SiteView, run: RunRow, job: JobRef) -> dict[str, Any]:
     """The names that the expressions of its job can use."""
     return {
-        "params": revive(job.spec.params, change.params.values(run)),
+        "params": revive(job.spec.params, site.params.values(run)),
         "date": date.fromisoformat(run.date),
-        CALENDARS: lambda name: change.catalog.days(name, job.scope),
+        CALENDARS: lambda name: site.catalog.days(name, job.scope),
     }
 
 

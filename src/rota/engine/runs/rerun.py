@@ -1,6 +1,7 @@
 """Makes a new run that does an ended run's work again, for the same date and parameters."""
 
 from datetime import date
+from typing import Any
 
 from msgspec import structs
 
@@ -8,6 +9,7 @@ from rota.engine.chains.resume import keep_results
 from rota.engine.change import Change
 from rota.engine.definitions.catalog import JobRef
 from rota.engine.runs import create, in_doubt, reopen
+from rota.engine.site_view import SiteView
 from rota.errors import InvalidError, UnreadableError
 from rota.model.expressions import render
 from rota.model.external_state import ExternalState
@@ -26,7 +28,12 @@ def new_rerun(
         raise InvalidError(f"{old.job} is written in its chain, so rerun that with --latest")
     job = change.catalog.job(old.job) if latest else change.catalog.job_of(old)
     run = _new_run(change, old, job, latest)
-    _fill(change, old, run, job)
+    try:
+        _fill(change, old, run, job)
+    except InvalidError as error:
+        if not latest and old.schedule and change.catalog.job(old.job).version != old.version:
+            raise InvalidError(f"{error} (the job has changed since; try --latest)") from None
+        raise
     if failed and job.spec.external and old.external and _can_take_up(old, old.external):
         _take_up_work(old, old.external, run)
     elif _may_have_work_under_its_key(old):
@@ -63,18 +70,22 @@ def _new_run(change: Change, old: RunRow, job: JobRef, latest: bool) -> RunRow:
 def _fill(change: Change, old: RunRow, run: RunRow, job: JobRef) -> None:
     if "/" in old.job:  # Its expressions were worked out with its chain's names.
         run.params, run.filled = old.params, old.filled
-        return
+    else:
+        create.fill(change, run, job, parameters_for(change, old, job))
+
+
+def parameters_for(site: SiteView, old: RunRow, job: JobRef) -> dict[str, Any]:
+    """Those of a rerun on this version of its job."""
     try:
-        was_filled = create.is_filled(old, change.catalog.job_of(old).spec)
+        was_filled = create.is_filled(old, site.catalog.job_of(old).spec)
     except UnreadableError:  # Only the present version can tell whether it takes parameters.
         was_filled = create.is_filled(old, job.spec)
     given = {}
     if old.schedule and not was_filled:  # It is a firing that was skipped.
-        version = change.catalog.require_fresh("schedule", old.schedule)
-        schedule = change.catalog.version(Schedule, version)
-        given = render(schedule.params, create.scope(change, run, job))
-    params = bind(job.spec.params, given, job.spec.timezone, change.params.values(old))
-    create.fill(change, run, job, params)
+        version = site.catalog.require_fresh("schedule", old.schedule)
+        schedule = site.catalog.version(Schedule, version)
+        given = render(schedule.params, create.scope(site, old, job))
+    return bind(job.spec.params, given, job.spec.timezone, site.params.values(old))
 
 
 def _can_take_up(old: RunRow, state: ExternalState) -> bool:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from rota.errors import UnreadableError
+from rota.model.chain_state import CheckUndo
 from rota.model.runs import RunRow
 from rota.model.statuses import UNSUCCESSFUL
 from rota.operations.runs.views import definition_used
@@ -27,7 +28,9 @@ def remainder(tx: Transaction, run: RunRow) -> Remainder:
         first = run.chain.resumes_at.index if run.chain.resumes_at else 0
         return Remainder(steps[first:], [])
     step, calls = steps[run.chain.step], []
-    rows = chains.calls_of(tx, run.id, run.chain.pass_number)
+    # After a failed undo, the chain goes on once the undo is repaired, and restarts the step.
+    is_undoing = isinstance(run.chain.next_task, CheckUndo)
+    rows = chains.calls_of(tx, run.id, run.chain.pass_number, undo=is_undoing)
     undone = [f"{step}/{row.name}" for row in rows if row.reason == "unmet"]
     names = {row.child: row.name for row in rows if row.status in UNSUCCESSFUL and row.child}
     for child in sorted(runs.by_id(tx, list(names)), key=lambda each: each.id):

@@ -138,7 +138,7 @@ def finish(
         why = f"{change.actor} finished it" + ("" if ok else " as failed")
         why += "" if return_code is None else f" with code {return_code}"
         why += f": {reason}" if reason else ""
-        result = WorkResult(ok, return_code, _outputs(change, found, outputs), why)
+        result = WorkResult(bool(ok), return_code, _outputs(change, found, outputs), why)
         control.report_result(change, found, result)
 
     return act(session, run, "finish", reason, end)

@@ -74,6 +74,21 @@ INSERT INTO undo_calls
 DELETE FROM calls WHERE pass < 0
 """
 
+# External work in doubt may outlast the nodes. It holds up a schedule that has started nothing
+# since, but an older doubt that the schedule has long gone past must not stop it now.
+_STRAYS = """
+INSERT INTO strays (run, root, schedule, told)
+    WITH scheduled AS (
+        SELECT id, schedule, started FROM runs WHERE schedule IS NOT NULL
+        UNION ALL SELECT id, schedule, started FROM live WHERE schedule IS NOT NULL
+    ), latest AS (
+        SELECT schedule, max(id) AS id FROM scheduled WHERE started IS NOT NULL GROUP BY schedule
+    )
+    SELECT runs.id, latest.id, latest.schedule, 0
+    FROM runs JOIN latest ON latest.id = coalesce(runs.root, runs.id)
+    WHERE status = 'unknown' AND in_doubt = 1 AND phase IS NOT NULL
+"""
+
 
 def _pages(tx: Transaction, select: str) -> Iterator[list[Any]]:
     """The rows of a query whose first column is `id`, a page at a time."""
@@ -86,6 +101,14 @@ def _pages(tx: Transaction, select: str) -> Iterator[list[Any]]:
 def _index_definitions(tx: Transaction) -> None:
     for page in _pages(tx, "SELECT id, spec FROM definitions WHERE scope = 0"):
         definition_keys.add(tx, page)
+
+
+def _add_folders_to_channels(tx: Transaction) -> None:
+    """A listener hears in order only the events of one channel, which now names its folder too."""
+    select = "SELECT id, channel, routing_key FROM outbox WHERE kind = 'listener'"
+    for page in _pages(tx, select):
+        rows = [(f"{channel} {key.split(':', 3)[3]}", id) for id, channel, key in page]
+        tx.update("outbox", ["channel"], ["id"], rows)
 
 
 def _convert_states(tx: Transaction) -> None:
@@ -118,7 +141,9 @@ STEPS = (
     _RUN_COLUMNS.format(table="runs"),
     _EXTERNAL_RUNS,
     _OUTBOX,
+    _add_folders_to_channels,
     _UNDO_CALLS,
     _index_definitions,
     _convert_states,
+    _STRAYS,
 )

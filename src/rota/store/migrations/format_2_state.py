@@ -113,7 +113,10 @@ def typed_state(run: int, old: Json) -> Json:
         state["call"] = {"pass_number": abs(number), "position": position}
         state["call"] |= {"undo": number < 0, "awaited": "awaited" in old}
     if "external" in old:
-        state["external"] = _renamed(old["external"], _OF_EXTERNAL_WORK)
+        external = state["external"] = _renamed(old["external"], _OF_EXTERNAL_WORK)
+        external |= {
+            key: _result(external[key]) for key in ("result", "reported") if key in external
+        }
     return state
 
 
@@ -124,6 +127,8 @@ def _renamed(old: Json, names: dict[str, str]) -> Json:
 def _add_reshaped(parts: dict[str, Json], run: int, old: Json) -> None:
     if "told" in old:
         parts["origin"]["has_audience"] = True
+    if "description" in parts["origin"]:
+        parts["origin"]["description"] = str(old["description"])
     if "row" in old:
         parts["origin"]["row"] = {"value": old["row"]}
     if "ended_as" in old:
@@ -139,10 +144,16 @@ def _add_reshaped(parts: dict[str, Json], run: int, old: Json) -> None:
         parts["this_attempt"]["blamed"] = old["blamed"]
     if "finished" in old:
         names = ("ok", "code", "outputs", "message")
-        parts["function"]["early_result"] = dict(zip(names, old["finished"], strict=True))
+        parts["function"]["early_result"] = _result(dict(zip(names, old["finished"], strict=True)))
     if "asked" in old:
         serial, reply = old["asked"]
         parts["function"]["last_request"] = {"serial": serial, "reply": reply}
+
+
+def _result(old: Json) -> Json:
+    """Format 1 kept whatever it was given, such as 1 for true."""
+    code = old.get("code")
+    return old | {"ok": bool(old["ok"]), "code": None if code is None else int(code)}
 
 
 def _chain(old: Json) -> Json:

@@ -8,6 +8,7 @@ from rota.errors import StateError
 from rota.model.listing import some_of
 from rota.model.statuses import UNSUCCESSFUL, RunAction
 from rota.model.views import Run
+from rota.model.views.repair import RepairOutlook
 from rota.model.views.runs import status_notes
 from rota.operations.access import OPERATORS
 from rota.operations.definitions import jobs
@@ -54,6 +55,11 @@ def _on_run(*fields: Field) -> Callable[[Session, str], Fields]:
     return lambda session, run: [_described(queries.get(session, run)), *fields]
 
 
+def _failed_undos(run: Run, outlook: RepairOutlook) -> list[int]:
+    undos = {call.run for step in run.steps or () for call in step.undo}
+    return [call.run for call in outlook.calls if call.run and call.run in undos]
+
+
 def _rerunning(session: Session, subject: str) -> Fields:
     run, outlook = queries.get(session, subject), repair.outlook(session, subject)
     if outlook.superseded:
@@ -68,6 +74,10 @@ def _rerunning(session: Session, subject: str) -> Fields:
         fields.append(forms.warning(f"the same work has since been submitted as run {ids}"))
     steps = list(dict.fromkeys(step.name for step in run.steps or ()))
     partly = run.status in UNSUCCESSFUL and (bool(steps) or run.phase == "finish_error")
+    if undos := _failed_undos(run, outlook):
+        partly = False
+        text = f"an undo has failed. To go on from there, rerun run {some_of(undos)} instead"
+        fields.append(forms.warning(text))
     if partly:
         fields.append(Field("failed", "Only what did not succeed", "check", value="on"))
     if steps:
@@ -95,7 +105,9 @@ def _forcing(session: Session, subject: str) -> Fields:
             fields.append(Field("set-ok", label, "offer", value=str(call.run)))
         if (more := len(outlook.calls) - _OFFERED_CALLS) > 0:
             fields.append(forms.note(f"The chain's page has {more:,} more calls to repair."))
-        fields.append(Field("rerun", "Or rerun what did not succeed", "offer", value=str(run.id)))
+        if not _failed_undos(run, outlook):
+            label = "Or rerun what did not succeed"
+            fields.append(Field("rerun", label, "offer", value=str(run.id)))
     elif outlook.superseded:
         fields.append(forms.warning(outlook.superseded))
     elif run.parent:
@@ -230,5 +242,5 @@ ACTIONS = {
 
 
 def buttons(actions: Sequence[RunAction]) -> list[str]:
-    """The names of their buttons. Yes and No stand beside the question instead."""
-    return [action.replace("_", "-") for action in actions if action != "answer"]
+    named = {"answer": ["yes", "no"], "set_ok": ["set-ok"]}
+    return [button for action in actions for button in named.get(action, [action])]
