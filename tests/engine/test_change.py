@@ -91,3 +91,14 @@ def test_a_step_leaves_no_run_for_the_garbage_collector(site):
     finally:
         gc.set_debug(0)
         gc.garbage.clear()
+
+
+@pytest.mark.parametrize("text", ["é \0 \U0001f600", "not UTF-8: \udcff"])
+def test_any_text_in_a_runs_state_comes_back_the_same(site, text):
+    site.define(CHAIN)
+    chain = site.start("close")
+    with site.client._session.change() as change:
+        change.run(chain).admission.file_obstacles = {0: text}
+    with site.database.read() as tx:
+        (run,) = runs.by_id(tx, [chain])
+    assert (run.admission.file_obstacles, run.damage) == ({0: text}, None)

@@ -234,7 +234,8 @@ class Change(SiteView):
 
 
 def _as_stored(run: RunRow) -> tuple[str, object]:
-    return "runs" if run.status in FINAL else "live", runs.fixed_columns(run)
+    # A row of `runs` is always written whole.
+    return ("runs", None) if run.status in FINAL else ("live", runs.fixed_columns(run))
 
 
 @lru_cache(maxsize=256)

@@ -95,12 +95,13 @@ class Guardian:
             verb, *arguments = pickle.loads(frame)
             getattr(self, f"_{verb}")(*arguments)
 
-    def _start(self, batches: list[list[tuple[Attempt, Launch]]]) -> None:
-        for batch in batches:
+    def _start(self, batches: list[list[tuple[tuple[Any, ...], Launch]]]) -> None:
+        for sent in batches:
+            batch = [(Attempt._make(fields), launch) for fields, launch in sent]
             file_limit.make_room(len(self._groups) + 1)
             if time.monotonic() > self._until or self._node.ended:
                 # The node stalled after it claimed these, and they may be another's by now.
-                self._loop.reports += [Outcome(*each[:2], "unstarted") for each, _ in batch]
+                self._loop.reports += [Outcome(*each.id, "unstarted") for each, _ in batch]
                 self._loop.reports.append(("free",))
             elif batch[0][0].body.call:
                 self._pool.start(batch)

@@ -12,7 +12,15 @@ from typing import Any
 
 from rota.errors import InvalidError
 from rota.interpreter import python_command
-from rota.model.attempts import Attempt, AttemptNumber, LogChunk, Outcome, Report, Request
+from rota.model.attempts import (
+    Attempt,
+    AttemptNumber,
+    LogChunk,
+    Outcome,
+    Report,
+    Request,
+    attempt_of,
+)
 from rota.runners.channel import Channel
 from rota.runners.environment import Launch, plain_environment, prepare
 
@@ -50,10 +58,11 @@ class ProcessRunner:
                     if id(attempt.body) not in launches:
                         launches[id(attempt.body)] = prepare(attempt.body, self._plain)
             except InvalidError as error:
-                self._local += [Outcome(*each[:2], "failed", message=str(error)) for each in batch]
+                self._local += [Outcome(*each.id, "failed", message=str(error)) for each in batch]
             else:
-                sent.append([(attempt, launches[id(attempt.body)]) for attempt in batch])
-                self._attempts.update(attempt[:2] for attempt in batch)
+                # A plain tuple is pickled several times as fast as a named one.
+                sent.append([(tuple(attempt), launches[id(attempt.body)]) for attempt in batch])
+                self._attempts.update(attempt.id for attempt in batch)
         self._busy += len(sent)
         self._send("start", sent)
 
@@ -72,7 +81,7 @@ class ProcessRunner:
         for frame in self._channel.receive_all():
             for message in pickle.loads(frame):
                 if type(message) is Outcome:
-                    self._attempts.discard(message[:2])
+                    self._attempts.discard(attempt_of(message))
                     reports.append(message)
                 elif type(message) in (LogChunk, Request):
                     reports.append(message)

@@ -11,7 +11,7 @@ from typing import Any, get_type_hints
 import msgspec
 from msgspec.structs import asdict
 
-from rota.model.encoding import to_json
+from rota.model.encoding import plain_value, to_json
 from rota.model.run_state import Damage
 from rota.model.runs import RunRow
 from rota.model.structs import Frozen, from_plain, to_plain
@@ -26,6 +26,7 @@ _Stored = msgspec.defstruct(
     frozen=True,
 )
 _decoder = msgspec.json.Decoder(_Stored)
+_encoder = msgspec.json.Encoder(enc_hook=plain_value)
 _parts_of = attrgetter(*PARTS)
 _BLANK = _parts_of(RunRow(*[None] * _FIELDS.index("schedule")))  # type: ignore[arg-type]
 
@@ -39,8 +40,11 @@ def encode(run: RunRow) -> str | None:
     parts = _parts_of(run)
     if parts == _BLANK:
         return None
-    used = compress(zip(PARTS, parts, strict=True), map(ne, parts, _BLANK))
-    return to_json(to_plain(dict(used)))
+    used = dict(compress(zip(PARTS, parts, strict=True), map(ne, parts, _BLANK)))
+    try:
+        return _encoder.encode(used).decode()
+    except UnicodeEncodeError:  # msgspec refuses lone surrogates, which file names can hold.
+        return to_json(to_plain(used))
 
 
 def decode(text: str) -> dict[str, Any]:

@@ -95,10 +95,11 @@ class Dispatch:
             if most > 0:
                 lines.append(change.find(runs.ready, str(key), most, self._roots))
         ready: list[RunRow] = []
+        limited = {str(key) for key in keys if counts_against_limit(key)}
         for run in heapq.merge(*lines, key=lambda run: (-run.priority, run.id)):
             if len(ready) == limit:
                 break
-            counts = counts_against_limit(read_routing_key(run.routing_key or ""))
+            counts = run.routing_key in limited
             if counts and room[run.queue] <= 0:
                 continue
             if not attend(change, still_ready, run):

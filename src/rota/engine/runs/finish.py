@@ -27,7 +27,8 @@ def take_outcome(change: Change, run: RunRow, outcome: Outcome) -> None:
         return
     spec = change.catalog.job_of(run).spec
     run.return_code = outcome.code
-    run.outputs = to_json(outcome.outputs) if outcome.outputs else None
+    if outcome.outputs or run.outputs:
+        run.outputs = to_json(outcome.outputs) if outcome.outputs else None
     masked_outputs.note_attempt(run, outcome)
     exited = outcome.ending in ("exited", "garbled")
     verdict = spec.exit_codes.judge(outcome.code or 0) if exited else "failed"
