@@ -96,7 +96,7 @@ class Command(Group):
         return path
 
     def stop(self, run: int, attempt: AttemptNumber, how: Ending) -> None:
-        if self.current is None or self.current[:2] != (run, attempt):
+        if self.current is None or self.current.id != (run, attempt):
             return
         if self.exit_code is not None:  # how it ended is settled, and the rest has a deadline
             if how == "lost":
@@ -109,7 +109,7 @@ class Command(Group):
 
     def lose_if_resilient(self) -> None:
         if self.current and self.current.body.resilient:
-            self.stop(*self.current[:2], "lost")
+            self.stop(*self.current.id, "lost")
 
     def on_gone(self, code: int) -> None:
         if self._process:

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from rota.model.attempts import Attempt, AttemptNumber, Ending, OutboxClaim, Outcome, Stream
+from rota.model.attempts import Attempt, AttemptNumber, Ending, Outcome, Stream
 from rota.model.limits import KILL_GRACE
 from rota.model.listing import some_of
 from rota.runners import sessions
@@ -73,11 +73,11 @@ class Group(ABC):
         assert self.current is not None
         if self._capture:
             self.loop.reports += self._capture.take(last=True)
-        is_answer = outputs and isinstance(self.current.number, OutboxClaim)
+        is_answer = outputs and self.current.is_of_outbox
         outputs, masked = self.mask.answer(outputs) if is_answer else self.mask.outputs(outputs)
         message = self.mask.value(message)
         self.loop.reports.append(
-            Outcome(*self.current[:2], ending, code, outputs, message, seconds, masked)
+            Outcome(*self.current.id, ending, code, outputs, message, seconds, masked)
         )
         self.forget_current()
 
@@ -112,7 +112,7 @@ class Group(ABC):
 
     def _log(self, stream: Stream, data: bytes) -> None:
         if self.current:
-            self._capture = self._capture or Capture(*self.current[:2], self.mask)
+            self._capture = self._capture or Capture(*self.current.id, self.mask)
             self._capture.add(stream, data)
             if self._flush is None:
                 self._flush_later()

@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
-from rota.model.attempts import Attempt, AttemptNumber, Ending, Outcome, Request
+from rota.model.attempts import Attempt, AttemptId, AttemptNumber, Ending, Outcome, Request
 from rota.model.limits import KILL_GRACE, MAX_VALUES_BYTES
 from rota.runners import file_limit, worker
 from rota.runners.channel import Channel
@@ -46,7 +46,7 @@ class Pool:
         self.loop, self.groups, self._slots = loop, groups, slots
         self._idle: list[Worker] = []  # the one that has rested longest is first
         self._generation = 0
-        self.asking: dict[tuple[int, AttemptNumber], Worker] = {}
+        self.asking: dict[AttemptId, Worker] = {}
 
     def start(self, batch: Batch) -> None:
         launch = batch[0][1]
@@ -63,7 +63,7 @@ class Pool:
             fresh = Worker(self, key, launch)
         except OSError as error:
             why = f"cannot start a worker: {error.strerror}"
-            self.loop.reports += [Outcome(*each[:2], "failed", message=why) for each, _ in batch]
+            self.loop.reports += [Outcome(*each.id, "failed", message=why) for each, _ in batch]
             self.loop.reports.append(("free",))
         else:
             self.groups.add(fresh)
@@ -153,11 +153,11 @@ class Worker(Group):
         self.terminate("killed")
 
     def stop(self, run: int, attempt: AttemptNumber, how: Ending) -> None:
-        if all(each[:2] != (run, attempt) for each, _ in self._queue):
+        if all(each.id != (run, attempt) for each, _ in self._queue):
             return
         self._take_back()
         self._hear()
-        if self.current is None or self.current[:2] != (run, attempt):
+        if self.current is None or self.current.id != (run, attempt):
             return
         self._flag[:] = run.to_bytes(8)
         if how != "canceled":
@@ -188,7 +188,7 @@ class Worker(Group):
         self._pool.drop(self)
         self._pool.groups.discard(self)
         if self.current:
-            self._pool.asking.pop(self.current[:2], None)
+            self._pool.asking.pop(self.current.id, None)
         self._set_timer(None, self.retire)
         unstarted = self._unstarted(keep_one=not self._used)
         if self._last:
@@ -259,8 +259,8 @@ class Worker(Group):
         self._take_back()  # it may be about to wait for one of them
         if verb == "resilient":
             self.current = self.current._replace(body=self.current.body._replace(resilient=True))
-        self._pool.asking[self.current[:2]] = self
-        self.loop.reports.append(Request(*self.current[:2], serial, verb, arguments))
+        self._pool.asking[self.current.id] = self
+        self.loop.reports.append(Request(*self.current.id, serial, verb, arguments))
 
     def _next(self) -> None:
         if self._queue:
@@ -292,7 +292,7 @@ class Worker(Group):
         return [self._queue.pop() for _ in range(count)][::-1]
 
     def _report_unstarted(self, batch: Batch) -> None:
-        self.loop.reports += [Outcome(*attempt[:2], "unstarted") for attempt, _ in batch]
+        self.loop.reports += [Outcome(*attempt.id, "unstarted") for attempt, _ in batch]
 
     def _set_timer(self, seconds: float | None, action: Callable[[], None]) -> None:
         if self._timer:

@@ -14,6 +14,7 @@ from rota.errors import InvalidError
 from rota.interpreter import python_command
 from rota.model.attempts import (
     Attempt,
+    AttemptId,
     AttemptNumber,
     LogChunk,
     Outcome,
@@ -32,7 +33,7 @@ class ProcessRunner:
         """The guardian keeps `held_files` open until all that it started is dead."""
         self._slots, self._held_files = slots, held_files
         self._busy, self._abandoned = 0, False
-        self._attempts: set[tuple[int, AttemptNumber]] = set()
+        self._attempts: set[AttemptId] = set()
         self._local: list[Report] = []  # reports that did not come from the guardian
         self._until = -math.inf
         self._plain = plain_environment()

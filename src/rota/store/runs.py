@@ -62,9 +62,7 @@ def delete(tx: Transaction, table: str, ids: list[int]) -> None:
 
 
 def _derived(run: RunRow) -> tuple[str | None, int | None]:
-    state = state_codec.encode(run)
-    may_be_in_doubt = state is not None or run.status == "unknown"
-    return state, 1 if may_be_in_doubt and run.in_doubt else None
+    return state_codec.encode(run), 1 if run.in_doubt else None
 
 
 def woken(tx: Transaction, limit: int) -> list[RunRow]:

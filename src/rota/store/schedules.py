@@ -63,21 +63,21 @@ def with_errors(tx: Transaction) -> list[ScheduleRow]:
     return _select(tx, "error IS NOT NULL ORDER BY name")
 
 
-def insert(tx: Transaction, cursors: Sequence[ScheduleRow]) -> None:
-    if cursors:
-        tx.insert("schedules", _NAMES, [_values(each) for each in cursors])
+def insert(tx: Transaction, rows: Sequence[ScheduleRow]) -> None:
+    if rows:
+        tx.insert("schedules", _NAMES, [_values(each) for each in rows])
 
 
-def update(tx: Transaction, cursors: Sequence[ScheduleRow]) -> None:
-    if cursors:
-        rows = [(*_values(each)[1:], each.name) for each in cursors]
-        tx.update("schedules", _NAMES[1:], ["name"], rows)
+def update(tx: Transaction, rows: Sequence[ScheduleRow]) -> None:
+    if rows:
+        values = [(*_values(each)[1:], each.name) for each in rows]
+        tx.update("schedules", _NAMES[1:], ["name"], values)
 
 
-def update_progress(tx: Transaction, cursors: Sequence[ScheduleRow]) -> None:
+def update_progress(tx: Transaction, rows: Sequence[ScheduleRow]) -> None:
     """Only what a firing changes. Schedules that fire together mostly agree on it."""
-    if cursors:
-        tx.update("schedules", _PROGRESS, ["name"], [_progress(each) for each in cursors])
+    if rows:
+        tx.update("schedules", _PROGRESS, ["name"], [_progress(each) for each in rows])
 
 
 def delete(tx: Transaction, names: list[str]) -> None:

@@ -17,7 +17,7 @@ class ClaimedRuns:
 
     def keep(self, change: Change, attempts: Iterable[Attempt]) -> None:
         """Call this once the claim has committed."""
-        claimed = change.get(each.run for each in attempts if isinstance(each.number, int)).values()
+        claimed = change.get(each.run for each in attempts if not each.is_of_outbox).values()
         self._kept.update((run.id, run) for run in claimed if is_plain(run) and not run.stop)
 
     def recall(self, change: Change, reports: Iterable[Report]) -> None:

@@ -50,3 +50,10 @@ class Gate(ABC):
     def enter(self, change: "Change", run: RunRow) -> Closed | NeverOpens | None:
         """The verdict as the engine asks for it. A gate may also act, as by taking a lock."""
         return self.check(change, run)
+
+
+class GateInQueue(Gate):
+    """A run that waits at one of these stays `queued`, so its facts alone give the verdict."""
+
+    def check(self, site: "SiteView", run: RunRow) -> Closed | None:
+        return Closed("queued") if any(not fact.met for fact in self.explain(site, run)) else None

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from rota.engine.gates.gate import Closed, Gate
+from rota.engine.gates.gate import GateInQueue
 from rota.model.routing import ANY_QUEUE, RoutingKey, read_routing_key
 from rota.model.runs import RunRow
 from rota.model.views import Fact
@@ -76,10 +76,7 @@ def node_stall(tx: Transaction, routing_key: RoutingKey) -> Stall | None:
     return stall_among(taking_work(tx), routing_key)
 
 
-class NodeGate(Gate):
-    def check(self, site: "SiteView", run: RunRow) -> Closed | None:
-        return Closed("queued") if any(not fact.met for fact in self.explain(site, run)) else None
-
+class NodeGate(GateInQueue):
     def explain(self, site: "SiteView", run: RunRow) -> Iterator[Fact]:
         routing_key = read_routing_key(run.routing_key or "")
         if stall := node_stall(site.tx, routing_key):

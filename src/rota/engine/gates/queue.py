@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from rota.engine.gates.gate import Closed, Gate
+from rota.engine.gates.gate import GateInQueue
 from rota.engine.gates.node import Stall, node_stall
 from rota.model.routing import RoutingKey, read_routing_key
 from rota.model.runs import RunRow
@@ -48,10 +48,7 @@ def stall_of(tx: Transaction, routing_key: RoutingKey) -> Stall | None:
     return held_stall(tx, routing_key.queue) or node_stall(tx, routing_key)
 
 
-class QueueGate(Gate):
-    def check(self, site: "SiteView", run: RunRow) -> Closed | None:
-        return Closed("queued") if any(not fact.met for fact in self.explain(site, run)) else None
-
+class QueueGate(GateInQueue):
     def explain(self, site: "SiteView", run: RunRow) -> Iterator[Fact]:
         limit = limit_of(site, run.queue, run.pin)
         if limit is not None and counts_against_limit(read_routing_key(run.routing_key or "")):

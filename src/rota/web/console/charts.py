@@ -49,15 +49,15 @@ def timeline(runs: Sequence[Run], now: datetime, zone: tzinfo) -> Timeline:
     return Timeline(None if by_day else ends, bars)
 
 
-class Estimates(NamedTuple):
+class Durations(NamedTuple):
     longest: float
     heights: dict[int, float]  # by run
 
 
-def durations(runs: Sequence[Run], now: datetime) -> Estimates:
+def durations(runs: Sequence[Run], now: datetime) -> Durations:
     seconds = {run.id: seconds_taken(run.started, run.finished, now) for run in runs}
     longest = max(seconds.values(), default=0.0)
     heights = {
         run: round(max(1.5, 100 * each / (longest or 1)), 1) for run, each in seconds.items()
     }
-    return Estimates(longest, heights)
+    return Durations(longest, heights)
