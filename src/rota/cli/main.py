@@ -6,6 +6,8 @@ import sys
 import click
 
 from rota.cli import accounts, cluster
+from rota.cli.dates import look, steer
+from rota.cli.dates.backfill import backfill
 from rota.cli.definitions import files, importers, jobs
 from rota.cli.foresight import explain, forecasts, plans, rehearsals
 from rota.cli.options import database_option
@@ -22,6 +24,8 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Run": [start.run, serve, start.submit, start.wait],
     "Look": [
         status,
+        look.day,
+        look.impact,
         read.runs,
         forecasts.deadlines,
         read.show,
@@ -31,8 +35,26 @@ _SECTIONS: dict[str, list[click.Command]] = {
         explain.why,
         rehearsals.rehearse,
     ],
-    "Steer": [control.cancel, control.kill, control.hold, control.release, control.remove],
-    "Repair": [repair.answer, repair.rerun, repair.set_ok, repair.finish, variables.variable],
+    "Steer": [
+        steer.start,
+        steer.skip,
+        steer.bypass,
+        steer.delay,
+        steer.waive,
+        control.cancel,
+        control.kill,
+        control.hold,
+        control.release,
+        control.remove,
+    ],
+    "Repair": [
+        repair.answer,
+        repair.rerun,
+        repair.set_ok,
+        repair.finish,
+        backfill,
+        variables.variable,
+    ],
     "Time": [
         plans.next_,
         plans.plan,

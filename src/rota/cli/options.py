@@ -40,6 +40,12 @@ json_option = click.option(
     "--json", is_flag=True, expose_value=False, callback=_remember, help="Print JSON."
 )
 reason_option = click.option("--reason", metavar="TEXT", help="Why, for the audit trail.")
+required_reason_option = click.option(
+    "--reason", required=True, metavar="TEXT", help="Why, for the audit trail."
+)
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Show what would follow, and change nothing."
+)
 force_option = click.option("--force", metavar="REASON", help="Go through any blackout, and why.")
 date_option = click.option("--date", metavar="DATE", help="The business date.  [default: today]")
 
@@ -106,6 +112,17 @@ params_option = click.option(
 )
 
 
+outputs_option = click.option(
+    "-o",
+    "--output",
+    "outputs",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=pairs,
+    help="An output.",
+)
+
+
 def _completer(names: Callable[[Client], list[str]]) -> Any:
     def complete(ctx: click.Context, _: click.Parameter, begun: str) -> list[str]:
         with suppress(RotaError), connect(ctx.meta.get("rota.db")) as site:
@@ -119,6 +136,7 @@ complete_job = _completer(lambda site: [job.name for job in site.jobs()])
 complete_schedule = _completer(lambda site: [each.name for each in site.schedules()])
 complete_run = _completer(lambda site: [str(run.id) for run in site.runs(limit=50)])
 run_argument = click.argument("run", shell_complete=complete_run)
+job_date_argument = click.argument("job_date", metavar="JOB@DATE", shell_complete=complete_job)
 
 
 def _local(_: click.Context, __: click.Parameter, given: str | None) -> datetime | None:
@@ -132,6 +150,10 @@ def _local(_: click.Context, __: click.Parameter, given: str | None) -> datetime
 
 def search_options(command: Command) -> Command:
     for option in (
+        click.option("--asking", is_flag=True, help="Those that wait for an answer."),
+        click.option("--to-repair", is_flag=True, help="What went wrong, and has not been mended."),
+        click.option("--top", is_flag=True, help="Leave out child runs."),
+        click.option("--parent", type=ID, metavar="ID", help="The children of this run."),
         click.option("--until", metavar="TIME", callback=_local, help="Due before this."),
         click.option("--since", metavar="TIME", callback=_local, help="Due at or after this."),
         click.option("--code", "return_code", type=int, metavar="N", help="The return code."),

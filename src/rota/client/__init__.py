@@ -7,6 +7,7 @@ from rota import operations
 from rota.client.accounts import AccountMethods
 from rota.client.base import Path, RunRef, Site, ref
 from rota.client.cluster import ClusterMethods
+from rota.client.dates import DateMethods
 from rota.client.definitions import DefinitionMethods
 from rota.client.foresight import ForesightMethods
 from rota.client.runs import RunMethods
@@ -39,6 +40,7 @@ def open_site(url: Path | None = None, token: str | None = None) -> Site:
 
 class Client(
     RunMethods,
+    DateMethods,
     ScheduleMethods,
     DefinitionMethods,
     ForesightMethods,

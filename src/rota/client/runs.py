@@ -3,7 +3,7 @@
 import datetime as dt
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from rota import operations
 from rota.client.base import Base, RunRef, ref
@@ -13,8 +13,12 @@ from rota.model.views import (
     LogPiece,
     Run,
 )
+from rota.model.views.dates import InBulk
 from rota.model.views.repair import RepairOutlook
 from rota.operations.runs.queries import MAX_PAGE, Search
+
+if TYPE_CHECKING:
+    from rota.operations.runs.bulk import BulkAction
 
 
 class RunMethods(Base):
@@ -120,12 +124,6 @@ class RunMethods(Base):
         """End the run's whole process group, by force after 5 seconds."""
         return self._do(operations.runs.control.kill, ref(run), reason)
 
-    def hold(self, run: RunRef, reason: str | None = None) -> Run:
-        return self._do(operations.runs.control.hold, ref(run), reason)
-
-    def release(self, run: RunRef, reason: str | None = None) -> Run:
-        return self._do(operations.runs.control.release, ref(run), reason)
-
     def answer(self, run: RunRef, yes: bool, reason: str | None = None) -> Run:
         """Answer the question that the run, or one run below it, waits on."""
         return self._do(operations.runs.repair.answer, ref(run), yes, reason)
@@ -140,8 +138,13 @@ class RunMethods(Base):
         latest: bool = False,
         cascade: bool = False,
         force: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        dry_run: bool = False,
     ) -> Run:
-        """A new run with the same date and parameters: whole, what `failed`, or `from_step`."""
+        """A new run for the same date: whole, what `failed`, or `from_step`.
+
+        `params` replace some of its own. `cascade` also reruns all that had followed from it.
+        """
         return self._do(
             operations.runs.repair.rerun,
             ref(run),
@@ -151,6 +154,8 @@ class RunMethods(Base):
             latest,
             cascade,
             force,
+            params,
+            dry_run,
         )
 
     def set_ok(
@@ -182,6 +187,20 @@ class RunMethods(Base):
     ) -> Run:
         """End a run that waits to be told that its external work has ended."""
         return self._do(operations.runs.repair.finish, ref(run), reason, ok, return_code, outputs)
+
+    def act_on_matching(
+        self,
+        action: "BulkAction",
+        reason: str | None = None,
+        *,
+        failed: bool = False,
+        latest: bool = False,
+        dry_run: bool = False,
+        **search: Any,
+    ) -> InBulk:
+        """Rerun, set_ok, cancel, hold or release every run that `runs` would give."""
+        act = operations.runs.bulk.act_on_matching
+        return self._do(act, action, Search(**search), reason, failed, latest, dry_run)
 
     def remove(self, *runs: RunRef, reason: str | None = None) -> list[int]:
         """Erase ended runs with their logs, and give their ids. Of several, pass over the rest."""

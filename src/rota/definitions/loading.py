@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from rota.definitions import followers
 from rota.definitions.calendars.sources import gather
 from rota.definitions.checks.adapters import adapter_problems
 from rota.definitions.checks.notify import notify_faults
@@ -24,6 +25,7 @@ from rota.timing.zones import zone
 MAX_FILE_BYTES = 32 * 2**20
 SECTIONS = {f"{kind}s": kind for kind in KINDS}
 _SETTINGS = ("timezone", "source", "notify")
+FOLLOWER_KEYS = ("paused", "overlap")  # of a schedule, which a job with `after` may have itself
 _YAML = (".yaml", ".yml")
 
 
@@ -45,6 +47,7 @@ def load(paths: Iterable[str | os.PathLike[str]]) -> Bundle:
         except DefinitionError as error:
             bundle.problems += error.problems
             bundle.partial = True
+    followers.add_schedules(bundle)
     bundle.problems += adapter_problems(bundle)
     return bundle
 
@@ -162,10 +165,13 @@ class _Document:
             self._complain(("source",), "source: expected a text")
 
     def _add_written(self, kind: str, name: str, keys: Any, lines: dict[KeyPath, int]) -> None:
-        if kind == "job" and isinstance(keys, dict) and "schedule" in keys:
+        is_job = kind == "job" and isinstance(keys, dict)
+        lifted = [key for key in FOLLOWER_KEYS if is_job and key in keys and "after" in keys]
+        if lifted or (is_job and "schedule" in keys):
             keys = dict(keys)
-            short = keys.pop("schedule")
+            short = keys.pop("schedule", {})
             short = short if isinstance(short, dict) else {"when": short}
+            short = short | {key: keys.pop(key) for key in lifted}
             zoned = {"timezone": keys["timezone"]} if "timezone" in keys else {}
             below = {path[1:]: line for path, line in lines.items() if path[:1] == ("schedule",)}
             self._add("schedule", name, zoned | short | {"job": name}, below or lines)

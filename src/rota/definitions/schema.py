@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from rota.definitions.loading import SECTIONS
+from rota.definitions.loading import FOLLOWER_KEYS, SECTIONS
 from rota.model.bundle import KINDS
 
 _TEXT = {"type": "string"}
@@ -45,6 +45,7 @@ def json_schema() -> dict[str, Any]:
     del parts["Job"]["properties"]["folder"], parts["Calendar"]["properties"]["gathered"]
     del parts["Gathered"]
     parts["Job"]["properties"]["schedule"] = {"anyOf": [*rules, own_schedule]}
+    parts["Job"]["properties"] |= {key: own_schedule["properties"][key] for key in FOLLOWER_KEYS}
     sections = {
         section: {
             "type": ["object", "null"],

@@ -30,7 +30,7 @@ _EXPECTED = {
 _SYNONYMS = {
     **dict.fromkeys(("command", "cmd", "script"), "run"),
     **dict.fromkeys(("cron", "rule"), "when"),
-    **dict.fromkeys(("depends", "depends_on", "after"), "needs"),
+    **dict.fromkeys(("depends", "depends_on", "condition"), "after"),
     **dict.fromkeys(("retry", "attempts", "max_retries"), "retries"),
     "function": "call",
     "tz": "timezone",

@@ -5,10 +5,12 @@ from collections import defaultdict
 from rota.engine.chains import advance as chain_advance
 from rota.engine.chains import calls
 from rota.engine.change import Change
-from rota.engine.deadlines import monitor
+from rota.engine.dates import follow
+from rota.engine.deadlines import monitor, opening
 from rota.engine.external import advance as external_advance
-from rota.engine.gates import wait_for
-from rota.engine.gates.admit import admit_next_in_turn
+from rota.engine.gates import after, wait_for
+from rota.engine.gates.admit import admit_next_dates, admit_next_in_turn
+from rota.engine.gates.overlap import goes_by_date
 from rota.engine.isolation import damaged_state, set_aside
 from rota.engine.isolation.attend import attend, attend_all
 from rota.engine.locks import holders, line
@@ -19,15 +21,23 @@ from rota.model.runs import RunRow
 
 def conclude(change: Change) -> None:
     """One ending can cause others, so this goes in waves until none is left."""
-    while change.ended or change.locks.to_recheck or change.made or change.freed_schedules:
+    while _has_more(change):
         made, change.made = change.made, []
-        attend_all(change, monitor.watch_new_runs, made, set_aside.deadline_of)
+        attend_all(change, opening.watch_new_runs, made, set_aside.deadline_of)
         wave, change.ended = change.ended, []
         if wave:
             _wind_up(change, wave)
         _free_schedules(change, wave)
         attend_all(change, send_signal.announce_endings, wave)
+        if change.dates.is_stirred:
+            follow.follow(change)
+        admit_next_dates(change)
         line.grant(change)
+
+
+def _has_more(change: Change) -> bool:
+    freed = change.freed_schedules or change.freed_jobs or change.locks.to_recheck
+    return bool(change.ended or change.made or freed or change.dates.is_stirred)
 
 
 def _wind_up(change: Change, wave: list[RunRow]) -> None:
@@ -37,6 +47,8 @@ def _wind_up(change: Change, wave: list[RunRow]) -> None:
     _tell_parents(change, wave)
     attend_all(change, _stop_bound_children, wave)
     attend_all(change, wait_for.forget, wave)
+    attend_all(change, after.forget, wave)
+    attend_all(change, _give_up_turns, wave)
     attend_all(change, monitor.close, wave, set_aside.deadline_of)
 
 
@@ -46,6 +58,14 @@ def _give_up_locks(change: Change, wave: list[RunRow]) -> None:
         # Work that may still be going on keeps its locks.
         if has_any and run.ended and not run.in_doubt:
             holders.give_up(change, run)
+
+
+def _give_up_turns(change: Change, wave: list[RunRow]) -> None:
+    # Most waves have many runs of few jobs.
+    for run in {run.version: run for run in wave if run.counts_for_date}.values():
+        # A backfill that has stopped at a date goes on whatever kind of run mends that.
+        if goes_by_date(change, run) or run.job in change.catalog.backfilling:
+            change.freed_jobs.add(run.job)
 
 
 def _stop_bound_children(change: Change, wave: list[RunRow]) -> None:

@@ -2,7 +2,7 @@
 
 To change a run, assign to it. The change notices, and writes all changed runs together before the
 next query for runs, or as it commits. So a thousand runs cost about as many statements as one.
-Locks, chains' rows and events are kept back and written in the same way.
+Locks, chains' rows, job dates and events are kept back and written in the same way.
 """
 
 import math
@@ -46,6 +46,7 @@ class Change(SiteView):
         self.made: list[RunRow] = []
         self.ended: list[RunRow] = []
         self.freed_schedules: set[str] = set()  # those that a stray no longer holds up
+        self.freed_jobs: set[str] = set()  # those of which another date may now have its turn
         self.to_deliver: list[EventRow] = []  # events that may have an audience
 
         # The node acts on these.
@@ -63,6 +64,7 @@ class Change(SiteView):
         tx.keep_back(("events",), self._write_events)
         tx.keep_back(locks.TABLES, partial(self.locks.write, tx.direct))
         tx.keep_back(chains.TABLES, self.chains.write)
+        tx.keep_back(("job_dates",), self.dates.write)
 
     def has_read(self, ids: Iterable[int]) -> set[int]:
         """Those of the runs that it has read, and so may still write."""
@@ -70,6 +72,10 @@ class Change(SiteView):
 
     def has_made(self, run: RunRow) -> bool:
         return run.id in self._added
+
+    def is_unplaced(self, run: RunRow) -> bool:
+        """Whether it is new, and has yet to get its first status."""
+        return run.id in self._unplaced
 
     def forget_strays(self) -> None:
         self._strays = None
@@ -133,6 +139,8 @@ class Change(SiteView):
         if run.parent is None:
             keep = self.settings(run).keep
             run.expires = None if keep == "forever" else self.now + keep
+            if not run.origin.private:
+                self.dates.note_ending(run)
         self.ended.append(run)
         # People who watch the top of a tree are told of an `unknown` run anywhere in it.
         has_audience = run.origin.has_audience or (status == "unknown" and run.root is not None)
@@ -186,6 +194,7 @@ class Change(SiteView):
         self._write_runs()
         self.locks.write(self.tx.direct)
         self.chains.write()
+        self.dates.write()
         self._write_events()
         self.tx.wakes |= bool(self._for_nodes)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Concatenate, ParamSpec
 
+from rota.engine.dates.book import DateBook
 from rota.engine.definitions.catalog import Cache, Catalog
 from rota.engine.locks.book import LockBook
 from rota.model.jobs import Job
@@ -23,6 +24,7 @@ class SiteView:
         self.tx, self.now = tx, tx.now
         self.catalog = Catalog(tx, cache)
         self.locks = LockBook(tx)
+        self.dates = DateBook(tx, self.catalog)
         self._runs: dict[int, RunRow] = {}
         self._params_of_parents: dict[int, dict[str, Any]] = {}
         self._strays: dict[str, list[Stray]] | None = None
@@ -38,6 +40,11 @@ class SiteView:
         if id is None:
             return None
         return self._runs.get(id) or self.get([id]).get(id)
+
+    def deciding_run(self, job: str, day: str) -> RunRow | None:
+        """The run that has given the job date its status, if it is still kept."""
+        outcome = self.dates.record(job, day).outcome
+        return self.run(outcome.run) if outcome else None
 
     def find(
         self,

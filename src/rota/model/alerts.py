@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from rota.model.secrets import Secret
-from rota.model.spec import AnyCase, Duration, OneOrMore, Spec, Text
+from rota.model.spec import AnyCase, Duration, OneOrMore, Spec, TimeOfDay
 from rota.timing.clock_changes import place
 from rota.timing.moments import parse_time
 from rota.timing.zones import zone
 
 
 class Deadline(Spec):
-    by: Annotated[Text, AfterValidator(lambda text: parse_time(text).isoformat())]
+    by: TimeOfDay
     margin: Duration = 0.0
 
     @model_validator(mode="before")
@@ -45,6 +45,7 @@ OccasionWord = Literal[
     "question",
     "deadline",
     "stuck",
+    "dropped",
     "skipped",
     "canceled",
     "succeeded",
@@ -66,7 +67,14 @@ STUCK = {
 
 class Notify(Spec):
     to: Annotated[OneOrMore[Target], Field(min_length=1, max_length=100)]
-    on: OneOrMore[AnyCase[OccasionWord]] = ("failed", "unknown", "question", "deadline", "stuck")
+    on: OneOrMore[AnyCase[OccasionWord]] = (
+        "failed",
+        "unknown",
+        "question",
+        "deadline",
+        "stuck",
+        "dropped",
+    )
     as_child: bool = True  # also when the job is a call or a child of another
 
 
@@ -74,6 +82,8 @@ def occasions(kind: str, data: Mapping[str, Any], warning: bool) -> set[str]:
     """The words of `on` that an event answers to."""
     if kind in STUCK:
         return {"stuck"}
+    if kind == "run.dropped":
+        return {"dropped"}
     if kind.startswith("deadline."):
         return {"deadline"}
     if kind == "run.waiting" and data.get("reason") == "question":

@@ -43,6 +43,7 @@ class Bundle:
     entries: dict[tuple[str, str], Entry] = field(default_factory=dict)  # by kind and name
     sources: set[str] = field(default_factory=set)  # every source read, also the empty ones
     folders: set[str] = field(default_factory=set)  # read whole: a file missing here has left
+    implied: set[str] = field(default_factory=set)  # the jobs that `after` alone gave a schedule
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)  # from reading the calendars' sources
     # These two keep one mistake from being reported again wherever its subject is named.

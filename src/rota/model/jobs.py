@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ByteSize, Field, PlainValidator, model_validator
 
 from rota.errors import InvalidError
+from rota.model.after import After
 from rota.model.alerts import Deadline, Notify
 from rota.model.expressions import expressions_in, is_template, references
 from rota.model.external import External
@@ -26,6 +27,7 @@ from rota.model.spec import (
     OneOrMore,
     Spec,
     Text,
+    TimeOfDay,
     Value,
     Variable,
     Zone,
@@ -34,6 +36,7 @@ from rota.model.triggers import SignalName
 from rota.model.values import Param, ParamName, as_text
 
 DEFAULT_KEEP = 30 * 86400.0
+ONCE_A_DATE_KEEP = 400 * 86400.0  # the default for a job that runs at most once a date
 MAX_CODES = 10_000
 
 # A call written in place takes these from its chain unless it sets them; mappings are merged.
@@ -138,6 +141,8 @@ class Work(Spec):
     on_crash: AnyCase[Literal["unknown", "retry"]] = "unknown"
     queue: Name = "default"
     priority: Annotated[int, Field(ge=-1_000_000, le=1_000_000)] = 0
+    after: OneOrMore[After] = ()
+    not_before: TimeOfDay | None = None
     wait_for: OneOrMore[Wait] = ()
     locks: Locks = {}
     listeners: OneOrMore[Listener] = ()
@@ -146,6 +151,17 @@ class Work(Spec):
     notify: OneOrMore[Notify] = ()
     keep: Keep = DEFAULT_KEEP
     log_level: LogLevel = "info"
+
+    @cached_property
+    def goes_by_date(self) -> bool:
+        """Whether its runs can become ready in another order than they were made in."""
+        return bool(self.after or self.not_before)
+
+    @cached_property
+    def parts(self) -> tuple["Call", ...]:
+        """Every step and call that is written in it, at any depth."""
+        direct = (*self.steps, *getattr(self, "calls", ()))
+        return tuple(part for each in direct for part in (each, *each.parts))
 
     @cached_property
     def templates(self) -> dict[str, Any]:
@@ -187,6 +203,12 @@ class Step(Call):
             for name, need in call.needs.items():
                 found.setdefault(self.positions[name], []).append((position, need))
         return found
+
+    def conditions_for(self, position: int) -> list[Work]:
+        """Where a call has `after` or `not_before` beside those of the job that it runs."""
+        call = self.all_calls[position]
+        holders = [self] if self.calls else []
+        return [each for each in (*holders, *([call] if call.job else [])) if each.goes_by_date]
 
     def path(self, call: Call) -> str:
         """What follows the chain's name in the job name of a call written in place."""

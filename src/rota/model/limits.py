@@ -9,5 +9,7 @@ KILL_GRACE = 5.0  # the seconds that a job has between TERM and KILL
 MAX_STEP_BYTES = 500 * 2**20  # the parameters and filled expressions of all of a step's calls
 MAX_ROWS = 100_000  # of a loop
 MAX_SUBMITTED = 100_000  # in one request, or one unit of work
+MAX_BACKFILL = 10_000  # runs
+MAX_IN_BULK = 100_000  # runs that one action is taken on
 MAX_NESTING = 50  # of runs
 MAX_BELOW = 1_000_000  # the calls of a chain, with those of the chains that it calls

@@ -45,7 +45,9 @@ def next_place(
     timetable = Timetable(schedule, anchor, calendar)
     if old.start != schedule.start and _starts_now(timetable, now):
         until = max(was.fired_until, timetable.first - TICK)
-    return _counted(Place(timetable, until, was.fired))
+    place = Place(timetable, until, was.fired)
+    # The firings that it has made stay counted, whatever its new rule would have made.
+    return place if old.count and old.start == schedule.start else _counted(place)
 
 
 def _has_count(schedule: Schedule) -> bool:

@@ -1,16 +1,16 @@
 """Every firing of a period, and what will become of it."""
 
+import math
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime
 from itertools import islice
 from typing import NamedTuple
 
 from rota.errors import InvalidError
 from rota.model.blackouts import InForce, covering
 from rota.model.schedules import Schedule
-from rota.model.timetable import Firing, Timetable, judge
+from rota.model.timetable import Firing, Timetable, judge, period
 from rota.model.views import Plan, Planned
-from rota.timing.clock_changes import place
 from rota.timing.horizon import within_horizon
 from rota.timing.moments import parse_date
 from rota.timing.ticks import TICK
@@ -29,14 +29,9 @@ class Standing(NamedTuple):
     fired: int = 0
     fired_until: float | None = None  # None for one that is taken to begin with the period
 
-
-def period(timetable: Timetable, first: date, last: date) -> tuple[float, float]:
-    """The instants just before these days and at their end, in the schedule's zone."""
-    begin, end = (
-        place(datetime.combine(day, time()), timetable.zone).timestamp() - TICK
-        for day in (first, last + timedelta(days=1))
-    )
-    return begin, end
+    @property
+    def schedule(self) -> Schedule:
+        return self.timetable.schedule
 
 
 def read_period(first: date | str, last: date | str) -> tuple[date, date]:
@@ -90,6 +85,31 @@ def firings_of(
     after, until = bounds(each, first, last)
     for firing in islice(each.timetable.between(after, until), *counted(each, after)):
         yield fate(each, firing, blackouts)
+    yield from each.timetable.repeats_between(after, until)
+
+
+def firing_for(each: Standing, day: date, *, to_come: bool = False) -> Firing | None:
+    """Its first for the business date, or its next, unless its `count` is spent by then."""
+    if not each.schedule.when:
+        return None
+    after = each.fired_until if to_come and each.fired_until is not None else -math.inf
+    firing = each.timetable.firing_for(day, after)
+    if firing is None or firing.time <= (each.fired_until or -math.inf):
+        return firing
+    is_spent = not has_count_left(each) or counted(each, firing.time - TICK)[1] == 0
+    return None if is_spent else firing
+
+
+def hears_signals_for(each: Standing, day: date) -> bool:
+    """Whether its trigger could fire for the date without a tick."""
+    timetable = each.timetable
+    begin, end = timetable.span_of(day, day)
+    is_open = timetable.first <= end and begin < timetable.last and has_count_left(each)
+    return is_open and timetable.firing(end, day).skip != "holiday"
+
+
+def has_count_left(each: Standing) -> bool:
+    return each.schedule.count is None or each.fired < each.schedule.count
 
 
 def bounds(each: Standing, first: date, last: date) -> tuple[float, float]:

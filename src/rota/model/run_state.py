@@ -6,7 +6,7 @@ A plain run leaves every field at its default, and then no state is stored for i
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from rota.model.statuses import Level
+from rota.model.statuses import Level, Wanted
 from rota.model.structs import Frozen, Tracked
 
 
@@ -24,6 +24,19 @@ class LoopRow(Frozen, frozen=True):
     value: Any
 
 
+class Backfill(Frozen, frozen=True):
+    first_run: int
+    first: str  # date
+    parallel: int = 1
+    cascade: bool = False
+    schedule: str | None = None  # whose firing the run stands for
+
+
+class Bypass(Frozen, frozen=True):
+    message: str
+    outputs: dict[str, Any] = {}
+
+
 class Origin(Tracked):
     """How the run was asked for. It lasts as long as the run, and a rerun gets a copy."""
 
@@ -36,6 +49,8 @@ class Origin(Tracked):
     row: LoopRow | None = None  # for the expressions of a chain that is written in a loop
     parent_attempt: int | None = None  # the attempt of the function that submitted it
     stops_with_parent: bool = False
+    call_place: tuple[int, int] | None = None  # its step and position, if those give it conditions
+    backfill: Backfill | None = None
 
 
 class Filled(Frozen, frozen=True):
@@ -58,7 +73,7 @@ class PlaceInLine(Frozen, frozen=True):
 class Admission(Tracked):
     """What the gates know of the run. It lasts as long as the run, so a retry waits no more.
 
-    A rerun inherits only `conditions_met`.
+    A rerun inherits only `conditions_met` and `waived`.
     """
 
     start_by: float | None = None  # from its schedule's `too_late`
@@ -66,6 +81,13 @@ class Admission(Tracked):
     deferred_to: float | None = None  # the end of the blackout that put off its firing
     takes_turns: bool = False  # it must wait for the earlier runs of its schedule
 
+    delayed_until: float | None = None
+    waived: tuple[str, ...] = ()  # the conditions that count as met, for the runs below it too
+    bypass: Bypass | None = None
+    bypassed_steps: Mapping[str, Bypass] = {}
+    # For the rerun of a cascade: the jobs that go first, each with the status that it needs.
+    follows: tuple[tuple[str, Wanted], ...] = ()
+    awaits_dates: bool = False  # it has entries in the table `after_waits`
     # Conditions are known by their positions in `wait_for`.
     conditions_met: tuple[int, ...] = ()
     file_obstacles: Mapping[int, str] = {}  # why what lies at a condition's path does not count
@@ -89,7 +111,7 @@ class EarlierEnding(Frozen, frozen=True):
 class History(Tracked):
     """What has happened to the run. It lasts as long as the run.
 
-    A rerun inherits only `endings_signalled`.
+    A rerun inherits only `endings_signalled` and `cascaded_to`.
     """
 
     rerun_of: int | None = None
@@ -97,6 +119,7 @@ class History(Tracked):
     first_firing: float | None = None  # of the skipped firings that it stands for
     triggered_through: tuple[str | None, ...] = ()  # the schedules whose skipped runs led to it
     endings_signalled: tuple[str, ...] = ()  # before it was reopened, or by the run that it reruns
+    cascaded_to: tuple[str, ...] = ()  # schedules whose runs are rerun with it, and need no signal
     reopened_after: EarlierEnding | None = None
     failures: int = 0  # how many of its `retries` are used
     crashes: int | None = None  # None unless an attempt of it was ever lost

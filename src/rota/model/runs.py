@@ -123,6 +123,23 @@ class RunRow(Tracked, eq=False):
         return self.due if self.this_attempt.due is None else self.this_attempt.due
 
     @property
+    def counts_for_date(self) -> bool:
+        """Whether it is a run of a job date. Child runs are not, nor are those of `rota run`."""
+        return self.parent is None and not self.origin.private
+
+    @property
+    def firing_of(self) -> str | None:
+        """The schedule for whose firing it stands. A backfill's run is not itself a schedule's."""
+        backfill = self.origin.backfill
+        return self.schedule if backfill is None else backfill.schedule
+
+    @property
+    def makes_followers(self) -> bool:
+        """Whether its end may make runs of other jobs. It always releases those that wait."""
+        backfill = self.origin.backfill
+        return backfill is None or backfill.cascade
+
+    @property
     def lapsed(self) -> bool:
         """It was meant to run, and was skipped only for being late."""
         return self.status == "skipped" and self.reason in ("missed", "too_late")

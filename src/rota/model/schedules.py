@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from rota.model.listeners import Listener
+from rota.model.run_state import Overrides
 from rota.model.spec import (
     AnyCase,
     Count,
@@ -65,6 +66,11 @@ class Schedule(Spec):
         return self.calendar is not None or any(map(follows_calendar, self.when))
 
     @property
+    def follows(self) -> bool:
+        """With no rule and no trigger, it fires for a date when its job's `after` is met."""
+        return not self.when and self.trigger is None
+
+    @property
     def moves(self) -> bool:
         """Whether a firing on a closed day goes to another."""
         return self.on_holiday in ("next", "previous")
@@ -77,11 +83,17 @@ class Schedule(Spec):
 
     @property
     def on_overlap(self) -> str:
-        return self.overlap or ("queue" if self.is_business else "skip")
+        return self.overlap or ("queue" if self.is_business or self.follows else "skip")
 
     @property
     def on_missed(self) -> str:
         return self.missed or ("all" if self.is_business else "latest")
+
+    @cached_property
+    def overrides(self) -> Overrides | None:
+        """The keys of its job that it sets otherwise."""
+        found = Overrides(self.retries, self.retry_delay, self.keep, self.log_level)
+        return None if found == Overrides() else found
 
     @property
     def condition(self) -> Condition | None:

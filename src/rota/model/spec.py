@@ -18,7 +18,7 @@ from pydantic import (
 from rota.errors import InvalidError
 from rota.model.statuses import Level
 from rota.timing.durations import format_duration, parse_duration
-from rota.timing.moments import normal_moment, parse_date
+from rota.timing.moments import normal_moment, parse_date, parse_time
 from rota.timing.zones import zone
 
 MAX_NAME = 200
@@ -114,6 +114,7 @@ Zone = Annotated[str, AfterValidator(lambda name: zone(name).key)]
 Day = Annotated[date, BeforeValidator(parse_date, json_schema_input_type=str)]
 Moment = Annotated[str, PlainValidator(normal_moment, json_schema_input_type=str)]
 Value = Annotated[Any, BeforeValidator(_value, json_schema_input_type=Any)]
+TimeOfDay = Annotated[Text, AfterValidator(lambda text: parse_time(text).isoformat())]
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 AnyCase = Annotated[_T, BeforeValidator(lower)]
 OneOrMore = Annotated[tuple[_T, ...], BeforeValidator(_listed)]

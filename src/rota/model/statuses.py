@@ -7,7 +7,17 @@ Final = Literal["succeeded", "failed", "killed", "canceled", "unknown", "skipped
 Status = Unfinished | Final
 
 WaitReason = Literal[
-    "blackout", "overlap", "signal", "file", "lock", "children", "question", "external"
+    "backfill",
+    "after",
+    "paused",
+    "blackout",
+    "overlap",
+    "signal",
+    "file",
+    "lock",
+    "children",
+    "question",
+    "external",
 ]
 KillReason = Literal["timeout", "operator", "parent", "shutdown"]
 SkipReason = Literal[
@@ -21,16 +31,21 @@ SkipReason = Literal[
     "vetoed",
     "unmet",
     "precondition",
+    "operator",
+    "already_ran",
 ]
 EndReason = KillReason | SkipReason | Literal["set_aside"]
 Reason = WaitReason | EndReason
 
-Cause = Literal["schedule", "signal", "replay", "manual", "rerun", "parent"]
+Cause = Literal[
+    "schedule", "signal", "after", "start", "backfill", "replay", "manual", "rerun", "parent"
+]
 RunAction = Literal[
     "answer", "rerun", "set_ok", "release", "finish", "hold", "cancel", "kill", "remove"
 ]
 # What a run that is under way was asked to do: to cancel, or to be killed for this reason.
 Stop = Literal["cancel"] | KillReason
+Wanted = Literal["succeeded", "failed", "done"]  # what an entry of `after` can ask for
 Level = Literal["debug", "info", "warning", "error", "off"]  # of its log
 Phase = Literal[
     "created", "started", "finished", "completed", "aborted", "start_error", "finish_error"

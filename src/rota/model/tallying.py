@@ -16,9 +16,8 @@ from rota.model.planning import (
     counted,
     fate,
     firings_of,
-    period,
 )
-from rota.model.timetable import Firing
+from rota.model.timetable import Firing, period
 from rota.model.views import Planned
 from rota.timing.rules import follows_calendar, nth_after
 from rota.timing.ticks import TICK

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from rota.operations import (
         accounts,
         cluster,
+        dates,
         definitions,
         etags,
         foresight,
@@ -16,5 +17,15 @@ if TYPE_CHECKING:
         site,
     )
 
-__all__ = ["accounts", "cluster", "definitions", "etags", "foresight", "runs", "schedules", "site"]
+__all__ = [
+    "accounts",
+    "cluster",
+    "dates",
+    "definitions",
+    "etags",
+    "foresight",
+    "runs",
+    "schedules",
+    "site",
+]
 __getattr__ = on_first_use(__name__, __all__)

@@ -1,6 +1,10 @@
 """Checks of arguments that many operations take."""
 
+from datetime import date as Date
+
 from rota.errors import InvalidError
+from rota.timing.horizon import within_horizon
+from rota.timing.moments import parse_date
 
 
 def printable(name: str) -> str:
@@ -14,3 +18,7 @@ def whole(number: int) -> int:
     if type(number) is not int or abs(number) >= 2**63:
         raise InvalidError(f"{number!r:.60} is not a whole number that a database can hold")
     return number
+
+
+def business_date(date: Date | str) -> str:
+    return within_horizon(parse_date(date)).isoformat()

@@ -10,12 +10,13 @@ from typing import Literal, NamedTuple
 
 from rota.engine.runs.superseded import successor
 from rota.errors import NotFoundError
+from rota.model.job_dates import JobDate
 from rota.model.listing import some_of
 from rota.model.runs import RunRow
 from rota.model.statuses import status_text
 from rota.model.structs import to_plain
 from rota.operations.access import ADMINS, VIEWERS
-from rota.operations.arguments import printable
+from rota.operations.arguments import business_date, printable
 from rota.operations.definitions.views import keys_of
 from rota.operations.runs.find import find_run
 from rota.operations.session import Session
@@ -23,12 +24,14 @@ from rota.store import (
     accounts,
     definitions,
     events,
+    job_dates,
     locks,
     nodes,
     resubmissions,
     runs,
     schedules,
     signals,
+    turns,
 )
 from rota.store import variables as stored_variables
 from rota.store.events import EventRow
@@ -37,6 +40,7 @@ from rota.store.transactions import Transaction
 Kind = Literal[
     "run",
     "job",
+    "date",
     "schedule",
     "schedule-runs",
     "blackout",
@@ -129,6 +133,21 @@ def _job(session: Session, tx: Transaction, name: str) -> Facts:
     yield Fact(f"its definition is at version {found.number}") if found else _ABSENT
 
 
+def _date(session: Session, tx: Transaction, subject: str) -> Facts:
+    """Its subject is JOB@DATE."""
+    session.require(VIEWERS)
+    job, _, given = subject.partition("@")
+    day = business_date(given)
+    search = job_dates.Search([job], day, day)
+    record = job_dates.find(tx, search).get((job, day)) or JobDate()
+    yield Fact("its orders have changed", to_plain(record.orders))
+    yield Fact("a run of it has ended", to_plain((record.outcome, record.unstarted)))
+    going = [(run.id, run.status) for run in turns.of_date(tx, job, day)]
+    yield Fact(
+        f"its unfinished runs are {some_of([f'{id} ({status})' for id, status in going])}", going
+    )
+
+
 def _schedule(session: Session, tx: Transaction, name: str) -> Facts:
     found = schedules.named(tx, [name])
     if not found or session.owner not in (None, found[0].owner):
@@ -207,6 +226,7 @@ def _account(session: Session, tx: Transaction, name: str) -> Facts:
 _READERS: dict[Kind, Callable[[Session, Transaction, str], Facts]] = {
     "run": _run,
     "job": _job,
+    "date": _date,
     "schedule": _schedule,
     "schedule-runs": _schedule_runs,
     "blackout": _blackout,

@@ -4,7 +4,7 @@ import copy
 import os
 import pwd
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+
+
+class _RolledBackError(Exception):
+    pass
 
 
 class Session:
@@ -96,14 +100,21 @@ class Session:
         return self.database.read()
 
     @contextmanager
-    def change(self) -> Iterator["Change"]:
+    def change(self, *, dry_run: bool = False) -> Iterator["Change"]:
+        """A dry run is really done and then rolled back, so it agrees with the real thing."""
         from rota.engine.transaction import changing
 
-        with changing(self.database, self.cache, self.actor, suspects=self._suspects) as change:
+        with (
+            suppress(_RolledBackError),
+            changing(self.database, self.cache, self.actor, suspects=self._suspects) as change,
+        ):
             if self._precondition:
                 self._precondition(change.tx)
             yield change
-        self._precondition = None  # its own change has outdated it
+            if dry_run:
+                raise _RolledBackError
+        if not dry_run:
+            self._precondition = None  # its own change has outdated it
 
 
 def isolating(

@@ -89,6 +89,25 @@ POST   /runs/{run}/kill                  kill            Kill a run
 POST   /runs/{run}/hold                  hold            Hold a run
 POST   /runs/{run}/release               release         Release a run
 
+[runs.bulk]
+POST   /runs/act-on-matching             act_on_matching Act on what a search finds
+
+[dates.queries]
+GET    /day                              day             Every job of a business date
+GET    /jobs/{job}/dates/{date}/impact   impact          What waits on a job date
+
+[dates.steering]
+POST   /jobs/{job}/dates/{date}/skip     skip            Call a job date off
+POST   /jobs/{job}/dates/{date}/bypass   bypass          Count it as succeeded in its turn
+POST   /jobs/{job}/dates/{date}/hold     hold            Hold a job date
+POST   /jobs/{job}/dates/{date}/delay    delay           Delay a job date
+POST   /jobs/{job}/dates/{date}/release  release         Take back its orders
+POST   /jobs/{job}/dates/{date}/start    start           Make its firing now
+POST   /jobs/{job}/dates/{date}/waive    waive           Count one condition as met
+
+[dates.backfill]
+POST   /jobs/{job}/backfill              backfill        Run a job's past dates
+
 [runs.logs]
 GET    /runs/{run}/logs                  read            A page of a run's log
 GET    /runs/{run}/logs/tail             tail            The last lines of a run's log
@@ -234,6 +253,8 @@ class Route:
         """The kind of subject that If-Match applies to, and the argument that names it."""
         if self.method == "GET":
             return None
+        if "{date}" in self.path:
+            return "date", "job"
         in_path = (each for each in self.fields if self.place(each) == "path")
         named = ((each.name, each.argument) for each in in_path if each.name in get_args(Kind))
         return _SUBJECTS.get(self.target) or next(named, None)  # type: ignore[return-value]
@@ -247,7 +268,7 @@ class Route:
             if len(name) != 1:
                 raise errors.InvalidError("an ETag is of one run, so name exactly one")
             (name,) = name
-        if kind == "signal" and arguments.get("date") is not None:
+        if kind in ("signal", "date") and arguments.get("date") is not None:
             name = f"{name}@{parse_date(arguments['date'])}"
         return Subject(kind, str(name))
 

@@ -61,6 +61,10 @@ def awaiting(tx: Transaction, schedule: str, date: str) -> DeadlineRow | None:
     return found[0] if found else None
 
 
+def schedules_awaiting(tx: Transaction, date: str) -> set[str]:
+    return set(tx.column("SELECT schedule FROM deadlines WHERE run IS NULL AND date = ?", date))
+
+
 def put(tx: Transaction, rows: Sequence[DeadlineRow]) -> None:
     if rows:
         delete(tx, [each.id for each in rows])
@@ -73,7 +77,8 @@ def delete(tx: Transaction, ids: list[int]) -> None:
 
 
 def stir_awaiting(tx: Transaction, *, at_risk_too: bool = False) -> None:
-    sql = "UPDATE deadlines SET look_at = ? WHERE run IS NULL AND at_risk <= ?"
+    behind_others = "run IS NULL OR run IN (SELECT run FROM after_waits)"
+    sql = f"UPDATE deadlines SET look_at = ? WHERE at_risk <= ? AND ({behind_others})"
     tx.execute(sql, tx.now, int(at_risk_too))
 
 
@@ -88,7 +93,3 @@ def recent_successes(tx: Transaction, job: str) -> list[tuple[int, float]]:
     whole = "forced = 0 AND started IS NOT NULL AND cause <> 'rerun' AND attempt = 1"
     sql = f"SELECT id, finished - started FROM ({latest}) AS latest WHERE {whole} ORDER BY id DESC"
     return tx.rows(sql, job, 3 * _RECENT)[:_RECENT]
-
-
-def triggers_on_jobs(tx: Transaction) -> list[str]:
-    return tx.column("SELECT DISTINCT schedule FROM mentions WHERE signal LIKE '%:%'")

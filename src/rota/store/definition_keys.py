@@ -10,7 +10,7 @@ from rota.store.transactions import Transaction
 # A definition has these or not. Their values are not indexed.
 Feature = Literal["listeners", "notify"]
 # These name something else. They count in a chain's steps and calls too.
-Reference = Literal["job", "queue", "signal"]
+Reference = Literal["job", "queue", "signal", "after"]
 
 
 def add(tx: Transaction, specs: Sequence[tuple[int, str]]) -> None:
@@ -32,5 +32,7 @@ def _entries(spec: str) -> set[tuple[str, str]]:
 def _references(work: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield from ((key, str(work[key])) for key in ("job", "queue") if work.get(key))
     yield from (("signal", str(w["signal"])) for w in work.get("wait_for", ()) if w.get("signal"))
+    for entry in work.get("after", ()):
+        yield from (("after", str(each["job"])) for each in entry.get("any") or [entry])
     for inner in (*work.get("steps", ()), *work.get("calls", ())):
         yield from _references(inner)

@@ -139,3 +139,13 @@ def backdate(tx: Transaction, kind: str, created: Mapping[str, float]) -> None:
     for name, instant in created.items():
         sql = "UPDATE definitions SET created = ? WHERE kind = ? AND name = ?"
         tx.execute(sql, instant, kind, name)
+
+
+def naming_jobs(tx: Transaction) -> list[tuple[str, str, str, bool]]:
+    """Each `after` and each awaited signal of a job: its key and value, whose it is, and whether
+    that version is the current one.
+    """
+    sql = """SELECT key, value, name, retired IS NULL
+        FROM definition_keys JOIN definitions ON id = definition
+        WHERE key = 'after' OR (key = 'signal' AND value LIKE '%:%')"""
+    return tx.rows(sql)

@@ -141,3 +141,17 @@ def drop_search_indexes(tx: Transaction) -> None:
     of_runs = ("runs_date", "runs_owner", "runs_due", "runs_job_due", "runs_expiry")
     for name in (*of_runs, "events_job", "events_schedule"):
         tx.execute(f"DROP INDEX {name}")
+
+
+def last_id(tx: Transaction) -> int:
+    return int(tx.value("SELECT last_run FROM site"))
+
+
+def same_work_since(tx: Transaction, run: RunRow, newest: int) -> int | None:
+    """A later run with its date and parameters, up to the id `newest`, that has or may succeed."""
+    same = "date = ? AND job = ? AND params = ? AND id > ? AND id <= ? AND parent IS NULL"
+    args = run.date, run.job, run.params, run.id, newest
+    done = f"SELECT id FROM runs WHERE {same} AND status = 'succeeded' AND forced = 0"
+    going = f"SELECT id FROM live WHERE {same} AND cause IN ('manual', 'backfill')"
+    sql = f"{done} AND pin IS NULL UNION ALL {going} AND pin IS NULL LIMIT 1"
+    return tx.value(sql, *args, *args)  # type: ignore[no-any-return]

@@ -4,6 +4,7 @@ from rota.store import chains, runs, undone
 from rota.store.transactions import Transaction
 
 AUDITED = "actor IS NOT NULL AND type <> 'run.created'"
+KEYS = 400 * 86400.0  # how long the key of a submission is remembered, if its run goes sooner
 _MAX_CHUNKS = 1000  # of logs in one batch, and so at most 64 MB
 
 
@@ -20,6 +21,12 @@ def postpone(tx: Transaction, ids: list[int], until: float) -> None:
 
 def with_unfinished_parts(tx: Transaction, roots: list[int]) -> set[int]:
     return set(tx.column("SELECT DISTINCT root FROM live WHERE root IN (?*)", roots))
+
+
+def with_doubts(tx: Transaction, roots: list[int]) -> set[int]:
+    """Those in which some work may have been done, and nobody has acted on that."""
+    own = tx.column("SELECT id FROM runs WHERE id IN (?*) AND in_doubt = 1", roots)
+    return {*own, *tx.column("SELECT root FROM runs WHERE root IN (?*) AND in_doubt = 1", roots)}
 
 
 def being_repaired(tx: Transaction, roots: list[int]) -> set[int]:
@@ -55,8 +62,10 @@ def erase_trees(tx: Transaction, roots: list[int]) -> None:
 
 
 def _erase(tx: Transaction, ids: list[int]) -> None:
-    for table in ("logs", "submission_keys", *chains.TABLES):
+    for table in ("logs", *chains.TABLES):
         tx.execute(f"DELETE FROM {table} WHERE run IN (?*)", ids)
+    is_spent = "coalesce(at, 0) <= ?"
+    tx.execute(f"DELETE FROM submission_keys WHERE run IN (?*) AND {is_spent}", ids, tx.now - KEYS)
     tx.execute(f"DELETE FROM events WHERE run IN (?*) AND NOT ({AUDITED})", ids)
     runs.delete(tx, "runs", ids)
 
@@ -71,6 +80,9 @@ def erase_records(tx: Transaction, before: float, audit_before: float, limit: in
         if ids := tx.column(sql, limit, instant):
             tx.execute("DELETE FROM events WHERE id IN (?*)", ids)
             more |= len(ids) == limit
+    tables = ("live", "runs")
+    no_run = " AND ".join(f"NOT EXISTS (SELECT 1 FROM {each} WHERE id = run)" for each in tables)
+    tx.execute(f"DELETE FROM submission_keys WHERE at < ? AND {no_run}", tx.now - KEYS)
     tx.execute("DELETE FROM signals WHERE date <> '' AND at < ?", before)
     gone = "state IN ('stopped', 'lost') AND seen < CASE private WHEN 0 THEN ? ELSE ? END"
     tx.execute(f"DELETE FROM nodes WHERE {gone}", before, tx.now - 86400)

@@ -187,7 +187,7 @@ def keyed(tx: Transaction, owner: str, job: str, key: str) -> int | None:
 def remember_key(tx: Transaction, key: str, run: RunRow) -> None:
     tx.insert(
         "submission_keys",
-        ["owner", "job", "key", "run"],
-        [(run.owner, run.job, key, run.id)],
+        ["owner", "job", "key", "run", "at"],
+        [(run.owner, run.job, key, run.id, tx.now if run.parent is None else None)],
         "ON CONFLICT (owner, job, key) DO UPDATE SET run = excluded.run",
     )

@@ -5,6 +5,9 @@ from dataclasses import dataclass, fields
 from operator import attrgetter
 from typing import Any
 
+from rota.model.adjustments import Adjustments
+from rota.model.encoding import to_json
+from rota.model.structs import to_plain
 from rota.model.views import ScheduleState
 from rota.store.transactions import Transaction
 
@@ -22,6 +25,10 @@ class ScheduleRow:
     error: str | None = None  # why its next firing could not be worked out
     fired: int = 0  # how many of its `count` are used
     owed: str | None = None  # the date of the last firing that a pause skipped
+    adjustments: str | None = None  # JSON of `Adjustments`
+
+    def adjust(self, adjustments: Adjustments) -> None:
+        self.adjustments = to_json(to_plain(adjustments)) if adjustments else None
 
 
 _NAMES = [field.name for field in fields(ScheduleRow)]
@@ -65,11 +72,13 @@ def with_errors(tx: Transaction) -> list[ScheduleRow]:
 
 def insert(tx: Transaction, rows: Sequence[ScheduleRow]) -> None:
     if rows:
+        tx.schedule_writes += 1
         tx.insert("schedules", _NAMES, [_values(each) for each in rows])
 
 
 def update(tx: Transaction, rows: Sequence[ScheduleRow]) -> None:
     if rows:
+        tx.schedule_writes += 1
         values = [(*_values(each)[1:], each.name) for each in rows]
         tx.update("schedules", _NAMES[1:], ["name"], values)
 
@@ -77,11 +86,13 @@ def update(tx: Transaction, rows: Sequence[ScheduleRow]) -> None:
 def update_progress(tx: Transaction, rows: Sequence[ScheduleRow]) -> None:
     """Only what a firing changes. Schedules that fire together mostly agree on it."""
     if rows:
+        tx.schedule_writes += 1
         tx.update("schedules", _PROGRESS, ["name"], [_progress(each) for each in rows])
 
 
 def delete(tx: Transaction, names: list[str]) -> None:
     if names:
+        tx.schedule_writes += 1
         tx.execute("DELETE FROM schedules WHERE name IN (?*)", names)
         for table in ("mentions", "heard"):
             tx.execute(f"DELETE FROM {table} WHERE schedule IN (?*)", names)

@@ -56,7 +56,8 @@ CREATE TABLE definition_keys (
 CREATE TABLE schedules (
     name TEXT PRIMARY KEY, definition BIGINT NOT NULL, job TEXT NOT NULL, owner TEXT NOT NULL,
     state TEXT NOT NULL, anchor DOUBLE PRECISION NOT NULL, fired_until DOUBLE PRECISION NOT NULL,
-    next_at DOUBLE PRECISION, error TEXT, fired BIGINT NOT NULL, owed TEXT
+    next_at DOUBLE PRECISION, error TEXT, fired BIGINT NOT NULL, owed TEXT,
+    adjustments TEXT
 );
 CREATE INDEX schedules_job ON schedules (job);
 CREATE INDEX schedules_due ON schedules (next_at) WHERE next_at IS NOT NULL;
@@ -87,6 +88,7 @@ CREATE INDEX live_wake ON live (wake) WHERE wake IS NOT NULL;
 CREATE INDEX live_node ON live (node) WHERE node IS NOT NULL;
 CREATE INDEX live_stop ON live (node) WHERE stop IS NOT NULL;
 CREATE INDEX live_schedule ON live (schedule, id) WHERE schedule IS NOT NULL;
+CREATE INDEX live_job ON live (job, date, id) WHERE parent IS NULL;
 CREATE INDEX live_parent ON live (parent, id) WHERE parent IS NOT NULL;
 CREATE INDEX live_question ON live (id) WHERE reason = 'question';
 CREATE INDEX live_external ON live (queue) WHERE phase IS NOT NULL;
@@ -111,10 +113,28 @@ CREATE INDEX runs_job_due ON runs (job, due, id);
 CREATE INDEX runs_code ON runs (return_code, id) WHERE return_code <> 0;
 CREATE INDEX runs_expiry ON runs (expires) WHERE expires IS NOT NULL;
 
+-- One row for a job, or a part of a chain, on a business date. `details` is `JobDate` as JSON.
+CREATE TABLE job_dates (
+    job TEXT NOT NULL, date TEXT NOT NULL, status TEXT, dropped BIGINT,
+    changed DOUBLE PRECISION NOT NULL, details TEXT NOT NULL, PRIMARY KEY (job, date)
+);
+CREATE INDEX job_dates_date ON job_dates (date);
+CREATE INDEX job_dates_dropped ON job_dates (dropped) WHERE dropped IS NOT NULL;
+CREATE INDEX job_dates_trouble ON job_dates (job, date) WHERE status <> 'succeeded';
+
+-- The work that waits for a job's results. `run` is 0 for a follower whose run is not made yet.
+CREATE TABLE after_waits (
+    job TEXT NOT NULL, first TEXT NOT NULL, waiter TEXT NOT NULL, date TEXT NOT NULL,
+    run BIGINT NOT NULL, PRIMARY KEY (run, waiter, date, job)
+);
+CREATE INDEX after_waits_job ON after_waits (job, date);
+
+-- `at` is set for a key that outlives its run. That of a child run goes with the child.
 CREATE TABLE submission_keys (
     owner TEXT NOT NULL, job TEXT NOT NULL, key TEXT NOT NULL, run BIGINT NOT NULL,
-    PRIMARY KEY (owner, job, key)
+    at DOUBLE PRECISION, PRIMARY KEY (owner, job, key)
 );
+CREATE INDEX submission_keys_at ON submission_keys (at) WHERE at IS NOT NULL;
 CREATE INDEX submission_keys_run ON submission_keys (run);
 
 -- A chain's progress: one pass for each time that it came to a step, and the calls of that pass.

@@ -78,14 +78,6 @@ def use_undated(tx: Transaction, name: str) -> None:
     tx.execute(f"DELETE FROM signals WHERE {undated} AND id = ({oldest})", name, name)
 
 
-def job_has_ended(tx: Transaction, job: str, date: str, statuses: list[str]) -> bool:
-    """A job's own signals are not stored: its history says the same."""
-    where = "date = ? AND job = ? AND status IN (?*) AND parent IS NULL"
-    return any(
-        not run.origin.private for run in runs.select(tx, "runs", where, date, job, statuses)
-    )
-
-
 def set_waits(tx: Transaction, run: RunRow, names: Sequence[str]) -> None:
     end_waits(tx, [run.id])
     if names:
@@ -102,3 +94,12 @@ def waiting(tx: Transaction, name: str, date: str = "") -> list[RunRow]:
     return runs.select(
         tx, "live", f"id IN (SELECT run FROM waits WHERE {where}) ORDER BY id", *args
     )
+
+
+def triggers_on_jobs(tx: Transaction) -> list[str]:
+    return tx.column("SELECT DISTINCT schedule FROM mentions WHERE signal LIKE '%:%'")
+
+
+def hand_over(tx: Transaction, old: str, new: str) -> None:
+    """What a trigger has heard goes to the schedule that takes its place."""
+    tx.execute("UPDATE heard SET schedule = ? WHERE schedule = ?", new, old)

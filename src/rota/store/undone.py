@@ -18,7 +18,8 @@ _STANDS = f"(finished >= ? OR status = 'unknown' OR in_doubt = 1 OR NOT {_DONE_S
 def to_repair(tx: Transaction) -> list[int]:
     """Their ids: those in doubt first, and then the newest first.
 
-    A failure stays until it is set OK, rerun or removed. After a day it also goes if a later run
+    A failure stays until it is set OK, rerun or removed, or its date is skipped. So does a
+    skipped run that has left a date with no result. After a day it also goes if a later run
     with the same date and parameters has succeeded, as the next poll of a frequent job does.
     """
     plain: list[int] = []
@@ -39,7 +40,19 @@ def to_repair(tx: Transaction) -> list[int]:
     doubted = [run.id for run in found if run.in_doubt]
     others = [run for run in found if run.parent is None and not run.in_doubt]
     others += [run for run in _left_behind(tx) if not run.in_doubt]
-    return sorted(doubted, reverse=True) + sorted(plain + _not_redone(tx, others), reverse=True)
+    failures = plain + _not_redone(tx, others)
+    failures = list(set(failures) - _given_up(tx, failures))
+    dropped = tx.column(
+        "SELECT DISTINCT dropped FROM job_dates JOIN runs ON id = dropped WHERE dropped IS NOT NULL"
+    )
+    return sorted(doubted, reverse=True) + sorted(failures + dropped, reverse=True)
+
+
+def _given_up(tx: Transaction, failures: list[int]) -> set[int]:
+    """Those whose date someone has skipped since."""
+    sql = """SELECT id FROM runs JOIN job_dates USING (job, date)
+        WHERE id IN (?*) AND job_dates.status = 'skipped'"""
+    return set(tx.column(sql, failures)) if failures else set()
 
 
 def _left_behind(tx: Transaction) -> list[RunRow]:

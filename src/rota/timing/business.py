@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 from zoneinfo import ZoneInfo
 
 from rota.errors import InvalidError
@@ -13,6 +13,7 @@ from rota.timing.calendars import BusinessDays
 from rota.timing.clock_changes import DAY, place
 from rota.timing.moments import parse_time
 from rota.timing.patterns import Pattern
+from rota.timing.periods import Period, first_day
 from rota.timing.ticks import TICK
 
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ _RULE = re.compile(
     r"(?:[ -]?(?:to[ -])?(?P<last>last))?) (?:business|working) day"
     r"(?: of (?:the |each |every )?(?P<period>week|month|quarter|year))? at (?P<times>.+)"
 )
-_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _DAY = timedelta(days=1)
 
 
@@ -57,12 +57,7 @@ class BusinessDay(Pattern):
         return f"{at}, on the {words.ordinal(self._nth)} business day of each {self._period}"
 
     def _first(self, day: date) -> date:
-        if self._period == "week":
-            # A week begins after its weekend, so on Sunday where Friday and Saturday are off.
-            weekend = self._calendar.weekend_on(day)
-            start = next((n for n in range(7) if n not in weekend and (n - 1) % 7 in weekend), 0)
-            return day - timedelta((day.weekday() - start) % 7)
-        return date(day.year, day.month - (day.month - 1) % _MONTHS_IN[self._period], 1)
+        return first_day(cast(Period, self._period), day, self._calendar)
 
     def _choose(self, first: date) -> date | None:
         days, day = [], first
@@ -111,6 +106,13 @@ class Moved:
 
     def describe(self) -> str:
         return self._rule.describe()
+
+    def source_of(self, day: date) -> date:
+        """The day on which the rule itself has the firing that is made on this one."""
+        if not self._calendar.is_open(day + self._offset):
+            return day
+        found = (each for each in self._sources(day) if self._first_on(each, day, None, 0))
+        return next(found, day)
 
     def _count_by_day(self, after: float, until: float) -> int:
         """Takes a day to have as many as the busiest day that moves to it, as the rest merge."""

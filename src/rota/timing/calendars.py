@@ -30,6 +30,12 @@ class BusinessDays:
                 return each.days
         return self.weekend
 
+    def first_of_week(self, day: date) -> date:
+        """A week begins after its weekend, so on Sunday where Friday and Saturday are off."""
+        weekend = self.weekend_on(day)
+        start = next((n for n in range(7) if n not in weekend and (n - 1) % 7 in weekend), 0)
+        return day - timedelta((day.weekday() - start) % 7)
+
     def is_open(self, day: date) -> bool:
         if day in self.open:
             return True

@@ -63,6 +63,13 @@ def parse_time(text: str) -> time:
     return clock
 
 
+def is_time_of_day(text: str) -> bool:
+    """Whether it is written like 06:00 or 6pm, with no date."""
+    return bool(
+        re.fullmatch(r"[0-9]{1,2}(:[0-9:]+ ?([ap]\.?m\.?)?| ?[ap]\.?m\.?)", text.strip().lower())
+    )
+
+
 def normal_moment(value: object) -> str:
     """As ISO 8601, keeping whether it has a time of day and an offset."""
     moment = _read(value)

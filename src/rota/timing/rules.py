@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Protocol
@@ -125,6 +125,29 @@ class Within:
     def count_between(self, after: float, until: float) -> int:
         after, until = max(after, self._after), min(until, self._last)
         return self._rule.count_between(after, until) if after < until else 0
+
+    def describe(self) -> str:
+        return self._rule.describe()
+
+
+class Adjusted:
+    """A rule with some instants taken away and others added."""
+
+    def __init__(self, rule: Rule, removed: Iterable[float], added: Iterable[float]) -> None:
+        self._rule = rule
+        self._removed = {each for each in removed if rule.next_after(each - TICK) == each}
+        self._added = sorted(added)
+
+    def next_after(self, instant: float) -> float | None:
+        found = self._rule.next_after(instant)
+        while found is not None and found in self._removed:
+            found = self._rule.next_after(found)
+        added = next((each for each in self._added if each > instant), None)
+        return min((each for each in (found, added) if each is not None), default=None)
+
+    def count_between(self, after: float, until: float) -> int:
+        more, fewer = (sum(after < t <= until for t in its) for its in (self._added, self._removed))
+        return self._rule.count_between(after, until) + more - fewer
 
     def describe(self) -> str:
         return self._rule.describe()

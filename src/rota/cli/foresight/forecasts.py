@@ -36,5 +36,19 @@ def deadline_table(found: list[DeadlineView]) -> str:
         ends = text.local(each.forecast) or "needs a person"
         if each.unreadable:
             ends = f"unreadable: {each.unreadable}"
-        rows.append([each.run, each.job, each.date, state, text.local(each.by), ends, spare])
-    return text.table(["ID", "JOB", "DATE", "STATE", "BY", "FORECAST", "TO SPARE"], rows)
+        rows.append(
+            [
+                each.run,
+                each.job,
+                each.date,
+                state,
+                text.local(each.by),
+                ends,
+                spare,
+                text.local(each.act_by),
+                each.cause,
+            ]
+        )
+    return text.table(
+        ["ID", "JOB", "DATE", "STATE", "BY", "FORECAST", "TO SPARE", "ACT BY", "HANGS ON"], rows
+    )

@@ -1,8 +1,6 @@
 """`rota rehearse`."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -18,6 +16,7 @@ from rota.cli.options import (
     reporting,
     wants_json,
 )
+from rota.cli.progress import progress_bar
 from rota.operations.foresight.rehearsal.what_if import WhatIf
 
 
@@ -43,7 +42,7 @@ def rehearse(paths: tuple[str, ...], first: str | None, last: str | None, **what
     It reads the files, or else the live site.
     """
     days = period(first, last)
-    with _progress() as progress:
+    with progress_bar("Rehearsing") as progress:
         found = perform(
             operations.foresight.rehearsals.rehearse, *days, paths, WhatIf(**what_if), progress
         )
@@ -51,16 +50,3 @@ def rehearse(paths: tuple[str, ...], first: str | None, last: str | None, **what
     if wants_json():
         click.echo(rehearsal_text.findings(found), err=True)
     return int(not found.ok)
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[float], object] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Rehearsing", total=1.0)
-        yield lambda done: bar.update(task, completed=done)

@@ -1,11 +1,12 @@
 """Commands that act on runs."""
 
-from typing import Any
+from typing import Any, Literal
 
 import click
 
 from rota.cli import text
 from rota.cli.cluster import queue_table
+from rota.cli.dates import date_text
 from rota.cli.options import (
     client,
     complete_run,
@@ -17,27 +18,32 @@ from rota.cli.options import (
     warn,
 )
 from rota.cli.runs import run_text
+from rota.cli.runs.bulk import act_in_bulk, is_search, one_or_many, search_for
 from rota.model.views import Run
 
 
 def tell(run: Run, pending: str = "") -> None:
+    warn(run.warnings)
     report(run, lambda: run_text.headline(run) + ("" if run.ended else pending))
 
 
 @click.command()
-@click.argument("run", required=False, shell_complete=complete_run)
-@click.option("--schedule", help="Instead of RUN: every unfinished run of this schedule.")
+@one_or_many
 @reason_option
 @reporting
-def cancel(run: str | None, schedule: str | None, reason: str | None) -> None:
-    """End a run that has not started, or ask one that has to stop."""
-    if schedule and not run:
-        ids = client().cancel_runs_of(schedule, reason)
+def cancel(run: str | None, reason: str | None, dry_run: bool, **search: Any) -> None:
+    """End a run that has not started, or ask one that has to stop.
+
+    With options in the place of RUN, it acts on all that match.
+    """
+    given = {name for name, value in search.items() if value is not None and value is not False}
+    if is_search(run, search) and given == {"schedule"} and not dry_run:
+        ids = client().cancel_runs_of(search["schedule"], reason)
         report(ids, lambda: f"Asked {text.counted(len(ids), 'run')} to stop.")
-    elif run and not schedule:
-        tell(client().cancel(run, reason), ", and asked to stop")
+    elif run is None or dry_run:
+        act_in_bulk("cancel", search_for(run, search), reason, dry_run)
     else:
-        raise click.UsageError("Give either RUN or --schedule.")
+        tell(client().cancel(run, reason), ", and asked to stop")
 
 
 @click.command()
@@ -53,39 +59,64 @@ _queue = click.option("--queue", help="Instead of RUN: this queue, or '*' for ev
 
 
 @click.command()
-@click.argument("run", required=False, shell_complete=complete_run)
+@one_or_many
 @_queue
 @reason_option
 @reporting
-def hold(run: str | None, queue: str | None, reason: str | None) -> None:
-    """Keep a run, a chain or a queue from going on, until it is released."""
-    if queue and not run:
+def hold(
+    run: str | None, queue: str | None, reason: str | None, dry_run: bool, **search: Any
+) -> None:
+    """Keep a run, a job date or a queue from going on, until it is released.
+
+    JOB@DATE also holds a run that is yet to be made. With options in the place of RUN, it acts on
+    all that match.
+    """
+    if queue:
+        _require_only_queue(run, dry_run, search)
         held = client().hold_queue(queue, reason)
         report(held, lambda: queue_table([held]))
-    elif run and not queue:
-        tell(client().hold(run, reason))
     else:
-        raise click.UsageError("Give either RUN or --queue.")
+        _hold_or_release("hold", run, reason, dry_run, search)
 
 
 @click.command()
-@click.argument("run", required=False, shell_complete=complete_run)
+@one_or_many
 @_queue
 @reason_option
 @reporting
-def release(run: str | None, queue: str | None, reason: str | None) -> None:
-    """Let a held run or queue go on.
+def release(
+    run: str | None, queue: str | None, reason: str | None, dry_run: bool, **search: Any
+) -> None:
+    """Let a held run, job date or queue go on.
 
-    It also frees the locks of an unknown run and, with a reason, lets a run through a blackout.
+    Of JOB@DATE it also takes back a delay, a bypass or a skip. Of a run it also frees the locks of
+    an unknown one and, with a reason, lets one through a blackout.
     """
-    if queue and not run:
+    if queue:
+        _require_only_queue(run, dry_run, search)
         freed = client().release_queue(queue, reason)
         warn(freed.warnings)
         report(freed, lambda: queue_table([freed]))
-    elif run and not queue:
-        tell(client().release(run, reason))
     else:
-        raise click.UsageError("Give either RUN or --queue.")
+        _hold_or_release("release", run, reason, dry_run, search)
+
+
+def _require_only_queue(run: str | None, dry_run: bool, search: dict[str, Any]) -> None:
+    if run or dry_run or any(search.values()):
+        raise click.UsageError("Give either RUN or --queue, which goes with no other option.")
+
+
+def _hold_or_release(
+    action: Literal["hold", "release"],
+    run: str | None,
+    reason: str | None,
+    dry_run: bool,
+    search: dict[str, Any],
+) -> None:
+    if is_search(run, search) or (dry_run and "@" not in str(run)):
+        act_in_bulk(action, search_for(run, search), reason, dry_run)
+    else:
+        date_text.tell(getattr(client(), action)(run, reason, dry_run=dry_run), dry_run=dry_run)
 
 
 @click.command()
@@ -98,7 +129,7 @@ def remove(runs: tuple[str, ...], reason: str | None, **search: Any) -> None:
 
     Name them, or find them by the options. Of several, it passes over those that cannot go.
     """
-    if bool(runs) == any(value is not None for value in search.values()):
+    if bool(runs) == any(value is not None and value is not False for value in search.values()):
         raise click.UsageError("Give either RUN... or options that say which runs.")
     if runs:
         count = len(client().remove(*runs, reason=reason))

@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from rota.cli.options import (
-    ID,
     client,
     report,
     reporting,
@@ -19,10 +18,6 @@ from rota.cli.runs.log_text import LogWriter
 
 @click.command()
 @search_options
-@click.option("--parent", type=ID, metavar="ID", help="The children of this run.")
-@click.option("--top", is_flag=True, help="Leave out child runs.")
-@click.option("--to-repair", is_flag=True, help="What went wrong, and has not been mended.")
-@click.option("--asking", is_flag=True, help="Those that wait for an answer.")
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True, metavar="N")
 @reporting
 def runs(limit: int, **search: Any) -> None:

@@ -7,22 +7,15 @@ import click
 from rota.cli.options import (
     client,
     force_option,
-    pairs,
+    outputs_option,
+    params_option,
     reason_option,
     reporting,
+    required_reason_option,
     run_argument,
 )
+from rota.cli.runs.bulk import act_in_bulk, is_search, one_or_many, search_for
 from rota.cli.runs.control import tell
-
-_outputs = click.option(
-    "-o",
-    "--output",
-    "outputs",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=pairs,
-    help="An output.",
-)
 
 
 @click.command()
@@ -36,38 +29,64 @@ def answer(run: str, word: str, reason: str | None) -> None:
 
 
 @click.command()
-@run_argument
+@one_or_many
 @click.option("--failed", is_flag=True, help="Only what did not succeed, and what follows it.")
 @click.option("--from", "from_step", metavar="STEP", help="Of a chain: this step and the rest.")
 @click.option("--latest", is_flag=True, help="On the job's present version, not the run's own.")
-@click.option("--cascade", is_flag=True, help="Send again the signals that the run has sent.")
+@click.option("--cascade", is_flag=True, help="Also rerun all that had followed from it that date.")
+@params_option
 @force_option
 @reason_option
 @reporting
-def rerun(run: str, reason: str | None, **how: Any) -> None:
-    """Run again, with the same date and parameters.
+def rerun(
+    run: str | None, reason: str | None, dry_run: bool, failed: bool, latest: bool, **more: Any
+) -> None:
+    """Run again, for the same date.
 
-    Rerunning the call that failed a chain lets that chain go on.
+    Rerunning the call that failed a chain lets that chain go on. With options in the place of RUN,
+    it reruns all that match.
     """
-    tell(client().rerun(run, reason, **how))
+    how = {name: more.pop(name) for name in ("from_step", "cascade", "params", "force")}
+    if not is_search(run, more) and run:
+        again = client().rerun(run, reason, failed=failed, latest=latest, dry_run=dry_run, **how)
+        tell(again, ". Nothing was changed." if dry_run else "")
+    elif any(how.values()):
+        raise click.UsageError("--from, --cascade, -p and --force are for one RUN.")
+    else:
+        act_in_bulk("rerun", more, reason, dry_run, failed=failed, latest=latest)
 
 
 @click.command("set-ok")
-@run_argument
-@click.option("--reason", required=True, metavar="TEXT", help="Why, for the audit trail.")
-@_outputs
+@one_or_many
+@required_reason_option
+@outputs_option
 @click.option("--skip-rest", is_flag=True, help="Of a chain: leave its remaining steps undone.")
 @reporting
-def set_ok(run: str, reason: str, outputs: dict[str, str], skip_rest: bool) -> None:
-    """Count a run as succeeded. If it is the call that failed a chain, that goes on."""
-    tell(client().set_ok(run, reason, outputs=outputs, skip_rest=skip_rest))
+def set_ok(
+    run: str | None,
+    reason: str,
+    outputs: dict[str, str],
+    skip_rest: bool,
+    dry_run: bool,
+    **search: Any,
+) -> None:
+    """Count a run as succeeded. If it is the call that failed a chain, that goes on.
+
+    With options in the place of RUN, it acts on all that match.
+    """
+    if not is_search(run, search) and run and not dry_run:
+        tell(client().set_ok(run, reason, outputs=outputs, skip_rest=skip_rest))
+    elif outputs or skip_rest:
+        raise click.UsageError("-o and --skip-rest are for one RUN, and have no dry run.")
+    else:
+        act_in_bulk("set_ok", search_for(run, search), reason, dry_run)
 
 
 @click.command()
 @run_argument
 @click.option("--failed", is_flag=True, help="The external work did not succeed.")
 @click.option("--code", type=int, metavar="N", help="Its return code.")
-@_outputs
+@outputs_option
 @reason_option
 @reporting
 def finish(

@@ -19,6 +19,7 @@ from rota.cli.options import (
     reporting,
     run_argument,
     wants_json,
+    warn,
 )
 from rota.cli.runs import run_text
 from rota.cli.runs.watch import watch
@@ -40,7 +41,8 @@ def run(
 ) -> int:
     """Run one job from a file to its end, here, and stream its log.
 
-    It is recorded, but changes no live definition and fires no schedule. Ctrl-C cancels it, and a
+    It is recorded, but changes no live definition and fires no schedule. It does not wait for
+    `after` or `not_before`. Ctrl-C cancels it, and a
     second Ctrl-C kills it. It goes on if its terminal is closed.
     """
     from rota.node import PrivateNode
@@ -102,6 +104,7 @@ def submit(
     """Ask for a run of an applied job. A node will take it."""
     site = client()
     made = site.submit(job, params, date, at=at, key=key, force=force)
+    warn(made.warnings)
     report(made, lambda: run_text.headline(made))
 
 

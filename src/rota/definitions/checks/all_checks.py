@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from rota.definitions.checks import schedules as timed
+from rota.definitions.checks.after import circles
 from rota.definitions.checks.jobs import job_faults
 from rota.definitions.checks.known import Known
 from rota.definitions.checks.locks import deadly_order
@@ -38,6 +39,7 @@ def check(
     jobs = {n: j for (_, n), j in specs.items() if isinstance(j, Job) and not any(size_faults(j))}
     problems += _blame(bundle, runaway_chains(jobs), "steps")
     problems += _blame(bundle, _deadlocks(jobs), "locks")
+    problems += _blame(bundle, circles(jobs), "after")
     return sorted(set(problems), key=lambda p: (p.file, p.line or 0, p.text))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from rota.definitions.checks import flow
+from rota.definitions.checks.after import after_faults
 from rota.definitions.checks.known import Known
 from rota.definitions.checks.locks import lock_faults
 from rota.definitions.checks.names import Names, condition_faults, template_faults
@@ -101,6 +102,7 @@ def _work_faults(
                 yield Fault(here, f"{handler} needs the parameter {name}, which this job lacks")
     yield from notify_faults(work, path)
     yield from lock_faults(work, known, path)
+    yield from after_faults(work, known, path)
     for number, wait in enumerate(work.wait_for):
         yield from known.require_signal(wait.signal or "", (*path, "wait_for", number))
     if not job.steps:
@@ -134,6 +136,7 @@ def _steps_faults(chain: Job, in_loop: bool, known: Known, path: KeyPath) -> Ite
             what = "a step with calls" if step.calls else "a question"
             yield from _misplaced(step, what, "each call" if step.calls else "the chain", here)
             yield from _duplicates(step.calls, (*here, "calls"))
+            yield from after_faults(step, known, here)
         if any(call.needs for call in step.calls):
             earlier[step.name] = step
         if step.for_each or flow.may_be_looped(chain, number, known):
@@ -158,6 +161,7 @@ def _call_faults(
         return
     yield from known.require("job", call.job, (*path, "job"))
     yield from _misplaced(call, "a call of another job", f"the job {call.job}", path)
+    yield from after_faults(call, known, path)
     if called := known.job(call.job):
         yield from argument_faults(call.job, called, call.with_, (*path, "with"))
 
@@ -165,6 +169,7 @@ def _call_faults(
 def _misplaced(call: Call, what: str, home: str, path: KeyPath) -> Iterator[Fault]:
     idle = Work.model_fields.keys() - {"description", *_BODIES}
     idle -= {"on"} if isinstance(call, Step) else set()
+    idle -= set() if getattr(call, "ask", None) is not None else {"after", "not_before"}
     idle |= set() if call.job else {"with_"}
     for key in sorted(key.rstrip("_") for key in call.model_fields_set & idle):
         yield Fault((*path, key), f"{key} has no effect on {what}; put it on {home}")

@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 from fnmatch import fnmatchcase
 from itertools import islice
 
+from rota.definitions.checks.after import follower_faults
 from rota.definitions.checks.jobs import argument_faults
 from rota.definitions.checks.known import Known
 from rota.definitions.checks.names import Names, template_faults
@@ -13,16 +14,14 @@ from rota.definitions.validation import Fault
 from rota.errors import InvalidError, did_you_mean
 from rota.model.blackouts import Blackout, InForce
 from rota.model.placing import first_place
-from rota.model.planning import period
 from rota.model.schedules import Schedule
-from rota.model.timetable import Timetable, judge
+from rota.model.timetable import Timetable, judge, period
 from rota.model.triggers import SENT, TIME, parse_condition
 from rota.timing import rules
 from rota.timing.calendars import BusinessDays
 from rota.timing.ticks import TICK
 from rota.timing.zones import zone
 
-_LOOK_BACK = timedelta(days=7)
 _WARN_AHEAD = timedelta(days=60)
 _CLOSED_DAYS = 60
 
@@ -36,7 +35,9 @@ def schedule_faults(schedule: Schedule, known: Known, now: float) -> Iterator[Fa
         yield from known.require("calendar", schedule.calendar, ("calendar",))
     elif "on_holiday" in schedule.model_fields_set:
         yield Fault(("on_holiday",), "on_holiday needs a calendar")
-    if not schedule.when and schedule.trigger is None:
+    if schedule.follows and job and job.after:
+        yield from follower_faults(schedule, job)
+    elif schedule.follows and not known.excused("job", schedule.job):
         yield Fault((), 'it never fires. Give it a rule, as in when: "0 6 * * *", or a trigger.')
     start = schedule.instant(schedule.start) if schedule.start else now
     calendar = known.days(schedule.calendar)
@@ -162,22 +163,6 @@ def _futility(timetable: Timetable, now: float) -> Iterator[str]:
             if condition.support({f"{schedule.job}:{ending}" for ending in endings}):
                 yield "its job's own end triggers it again, so it can repeat one date for ever"
                 break
-
-
-def recalculation_warnings(
-    schedule: Schedule, old: BusinessDays, new: BusinessDays, now: float
-) -> list[str]:
-    """A changed calendar can move a firing from one side of the present to the other."""
-    since = now - _LOOK_BACK.total_seconds()
-    was, is_ = (
-        Timetable(schedule, since, each).rule.count_between(since, now) for each in (old, new)
-    )
-    if was == is_:
-        return []
-    return [
-        f"it would have fired {is_:,} times in the last {_LOOK_BACK.days} days, not {was:,}, so a "
-        f"firing may be {'lost' if is_ > was else 'repeated'}; see `rota plan --against live`"
-    ]
 
 
 def calendar_warnings(days: BusinessDays, now: float) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from rota.definitions.validation import Fault
+from rota.model.after import leaves
 from rota.model.bundle import KeyPath
 from rota.model.jobs import Job, Work
 from rota.model.limits import MAX_BELOW, MAX_NESTING
@@ -15,12 +16,14 @@ MAX_OF = {
     "outputs": 1000,
     "locks": 200,
     "wait_for": 1000,
+    "after": 5000,
 }
 
 
 def size_faults(work: Work, path: KeyPath = ()) -> Iterator[Fault]:
     for key, most in MAX_OF.items():
-        if (size := len(vars(work).get(key, ()))) > most:
+        entries = list(leaves(work.after)) if key == "after" else vars(work).get(key, ())
+        if (size := len(entries)) > most:
             yield Fault((*path, key), f"{key} can have at most {most:,} entries, not {size:,}")
     for key in ("steps", "calls"):
         for number, each in enumerate(vars(work).get(key, ())):

@@ -89,6 +89,7 @@ def _recheck(chain: Chain) -> None:
     chain.drop_task()
     status = step_status({row.status for row in chain.calls()})
     chains.mark_pass(chain.change.tx, chain.run.id, chain.pass_number, status)
+    chain.note_part(chain.step.name, status)
     if status == "succeeded":
         chain.plan(EndStep())
 

@@ -13,6 +13,7 @@ from rota.engine.runs import create, masked_outputs
 from rota.model.chain_state import CallState
 from rota.model.encoding import to_json
 from rota.model.expressions import holds
+from rota.model.handlers import step_status
 from rota.model.jobs import Call
 from rota.model.limits import MAX_ROWS
 from rota.model.loops import as_row
@@ -81,6 +82,9 @@ def _launch_call(chain: Chain, row: CallRow, scope: dict[str, Any]) -> RunRow:
     call = step.all_calls[row.position if len(step.calls) > 1 else 0]
     child = new_call(chain, call, row.child)
     child.call = CallState(row.pass_number, row.position, awaited=True)
+    position = row.position if len(step.calls) > 1 else 0
+    if step.conditions_for(position):
+        child.origin.call_place = chain.index, position
     data = json.loads(row.data or "{}")
     if "row" in data:
         scope = scope | {"row": as_row(data["row"]), "state": _loop_state(chain)}
@@ -92,6 +96,8 @@ def _launch_call(chain: Chain, row: CallRow, scope: dict[str, Any]) -> RunRow:
         if row.reason == "unmet":
             needs = ", ".join(f"{name} {need}" for name, need in call.needs.items())
             change.end(child, "skipped", "unmet", f"it needs {needs}")
+        elif chain.bypass:
+            child.admission.bypass = chain.bypass
         elif call is not step and call.if_ is not None and not holds(call.if_, scope):
             change.end(child, "skipped", "precondition", f"`{call.if_}` is false")
         else:
@@ -154,13 +160,28 @@ def take_ends(change: Change, run: RunRow, children: Sequence[RunRow]) -> None:
             child.call.awaited = False
             awaited.append(child)
             _learn_from(chain, child)
+            if chain.step.calls and not child.call.undo:
+                name = chain.step.calls[child.call.position].name
+                chain.note_part(f"{chain.step.name}/{name}", cast(Final, child.status))
         elif child.call:  # It was set OK after the chain had gone on.
             chain.state.late_repairs += 1
+            _note_late_repair(chain, child.call)
     chain.state.open_calls -= len(awaited)
     _note_doubts(run, awaited)
     if chain.step.dependents and not run.ended:
         current = [row for row in rows if row.pass_number == chain.pass_number and not row.undo]
         _meet_needs(chain, current)
+
+
+def _note_late_repair(chain: Chain, call: CallState) -> None:
+    passes = chains.passes_of(chain.change.tx, [chain.run.id])
+    name = next(each.step for each in passes if each.number == call.pass_number)
+    if call.undo or any(each.step == name and each.number > call.pass_number for each in passes):
+        return
+    rows = chain.change.chains.calls_of(chain.run.id, call.pass_number, undo=False)
+    if chain.spec.steps[chain.spec.step_numbers[name]].calls:
+        chain.note_part(f"{name}/{rows[call.position].name}", "succeeded")
+    chain.note_part(name, step_status({row.status for row in rows}))
 
 
 def take_ends_for_rerun(change: Change, chain: RunRow, children: Sequence[RunRow]) -> None:

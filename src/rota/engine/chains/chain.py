@@ -9,6 +9,7 @@ from rota.model.chain_state import Task
 from rota.model.functions import CALENDARS
 from rota.model.jobs import Step
 from rota.model.loops import as_row
+from rota.model.run_state import Bypass
 from rota.model.runs import RunRow
 from rota.model.statuses import Final, Unfinished, WaitReason
 from rota.store.chains import CallRow, PassEnd
@@ -70,6 +71,22 @@ class Chain:
         self.change.chains.end_pass(
             PassEnd(status, now, fit(message), handler, run, self.pass_number)
         )
+        self.note_part(self.step.name, status)
+
+    def note_part(self, path: str, status: Final | None) -> None:
+        """Put the result of a step or a call on the record of the chain's date, or take it off."""
+        self.change.dates.note_part(self.run, path, status)
+
+    def note_begun_again(self, row: CallRow | None = None) -> None:
+        """The step has no result for now, and nor has this call of it."""
+        self.note_part(self.step.name, None)
+        if row and self.step.calls:
+            self.note_part(f"{self.step.name}/{row.name}", None)
+
+    @property
+    def bypass(self) -> Bypass | None:
+        """The order to count its present step as succeeded, if there is one."""
+        return self.run.admission.bypassed_steps.get(self.step.name)
 
     def scope(self, *, launching: bool = False) -> dict[str, Any]:
         """The names of its expressions. Those of a pass's calls are read once for all its rows."""

@@ -120,6 +120,8 @@ def skip(chain: Chain, first: int, end: int, why: str) -> None:
     ]
     chain.change.chains.add_passes(passed)
     chain.state.pass_number += len(passed)
+    for each in passed:
+        chain.note_part(each.step, "skipped")
 
 
 def _restart(chain: Chain, move: Move, handler: Handler) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from typing import cast
 
 from msgspec import structs
 
@@ -11,6 +12,7 @@ from rota.errors import InvalidError, StateError, did_you_mean
 from rota.model.chain_state import ChainState, CheckUndo, StartStep
 from rota.model.jobs import Step
 from rota.model.runs import RunRow
+from rota.model.statuses import Final
 from rota.store import chains
 
 
@@ -41,6 +43,10 @@ def keep_results(change: Change, old: RunRow, run: RunRow, job: JobRef, step: st
         change.chains.add_passes([kept])
         rows = chains.calls_of(tx, old.id, latest[name].number)
         change.chains.add_calls(replace(row, run=run.id, pass_number=number) for row in rows)
+        if name != first and kept.status != "running":
+            change.dates.note_part(run, name, kept.status)
+            for row in rows if job.spec.steps[numbers[name]].calls else ():
+                change.dates.note_part(run, f"{name}/{row.name}", cast(Final, row.status))
         if (loop := chains.loop_of(tx, old.id, latest[name].number)) and name != first:
             chains.set_loop(tx, run.id, number, structs.replace(loop, ids=()))
             loops[job.spec.steps[numbers[name] + 1].name] = number

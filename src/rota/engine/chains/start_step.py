@@ -17,6 +17,7 @@ from rota.model.expressions import holds, render, render_text
 from rota.model.jobs import Step
 from rota.model.limits import MAX_BELOW
 from rota.model.loops import ForEach, Row, freeze, numbered
+from rota.model.statuses import FINAL
 from rota.store import chains
 from rota.store.chains import CallRow, PassRow
 
@@ -24,7 +25,8 @@ from rota.store.chains import CallRow, PassRow
 def start(chain: Chain, index: int, only_failed: bool, files: RowFiles | None) -> bool:
     """False if it must first wait for a node to read a file."""
     step = chain.spec.steps[index]
-    if only_failed and (before := chain.calls()):
+    bypass = chain.run.admission.bypassed_steps.get(step.name)
+    if only_failed and not bypass and (before := chain.calls()):
         _begin_pass(chain, index)
         _open(chain, [_repeated(chain, row) for row in before])
         return True
@@ -32,7 +34,7 @@ def start(chain: Chain, index: int, only_failed: bool, files: RowFiles | None) -
     question, rows = None, None
     try:
         is_skipped = step.if_ is not None and not holds(step.if_, scope)
-        if not is_skipped:
+        if not is_skipped and not bypass:
             if step.ask is not None:
                 question = render_text(step.ask, scope)
             if step.for_each and (rows := _loop_rows(chain, step, step.for_each, files)) is None:
@@ -46,6 +48,10 @@ def start(chain: Chain, index: int, only_failed: bool, files: RowFiles | None) -
     _begin_pass(chain, index)
     if is_skipped:
         _skip(chain, f"`{step.if_}` is false")
+    elif bypass and step.ask is not None:
+        chain.plan(EndStep("succeeded", bypass.message))
+    elif bypass:
+        _open(chain, _plain_rows(chain))
     elif question is not None:
         chain.plan(Ask(question), EndStep())
     else:
@@ -74,6 +80,8 @@ def _begin_pass(chain: Chain, index: int) -> None:
         state.loops = {step: n for step, n in state.loops.items() if step != steps[index + 1].name}
     begun = PassRow(chain.run.id, state.pass_number, name, "running", chain.change.now)
     chain.change.chains.add_passes([begun])
+    if state.starts[name] > 1 or chain.run.attempt > 1 or state.resumes_at:
+        chain.note_begun_again()
 
 
 def _carry_halt(chain: Chain, index: int) -> None:
@@ -88,6 +96,10 @@ def _carry_halt(chain: Chain, index: int) -> None:
 
 def _open(chain: Chain, rows: list[CallRow]) -> None:
     chain.plan(AwaitCalls(), EndStep())
+    for row in rows if chain.step.calls else ():
+        kept = row.status if row.status in FINAL else None
+        if kept or chain.state.starts[chain.step.name] > 1 or chain.run.attempt > 1:
+            chain.note_part(f"{chain.step.name}/{row.name}", kept)
     calls.open_pass(chain, rows)
 
 
@@ -108,6 +120,8 @@ def _skip(chain: Chain, why: str) -> None:
         child = calls.new_call(chain, call)
         chain.change.end(child, "skipped", "precondition", why)
         row.status, row.reason, row.child = "skipped", "precondition", child.id
+        if chain.step.calls:
+            chain.note_part(f"{chain.step.name}/{row.name}", "skipped")
     chain.change.chains.add_calls(rows)
     chain.plan(EndStep("skipped", why))
 

@@ -1,4 +1,4 @@
-"""Opens the deadline of a run that a trigger has yet to make."""
+"""Opens the deadline of a run that is yet to be made."""
 
 from rota.engine.change import Change
 from rota.model.jobs import Job
@@ -10,7 +10,12 @@ def open_deadline(change: Change, job: str, schedule: str, day: str, due: float)
     tx, spec = change.tx, change.catalog.called_job(job).spec
     if spec.deadline is None or deadlines.awaiting(tx, schedule, day):
         return
-    latest = history.page(tx, history.Filter(job=job, date=day, schedule=schedule), None, 1)
+    wanted = history.Filter(job=job, date=day, schedule=schedule)
+    latest = (
+        history.page(tx, wanted, None, 1)
+        if schedule in change.dates.record(job, day).firings
+        else []
+    )
     if latest and latest[0].due >= due:  # it has been triggered already
         return
     deadlines.put(tx, [new_deadline(change, job, spec, schedule, day, due)])

@@ -3,71 +3,26 @@
 import math
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
 from rota.engine.change import Change
-from rota.engine.deadlines.create import new_deadline, open_deadline
+from rota.engine.dates.graph import graph_of
 from rota.engine.deadlines.forecast import Forecast
+from rota.engine.deadlines.outlook import Obstacle, Outlook
 from rota.engine.isolation.attend import attend, batch_size
-from rota.errors import UnreadableError
 from rota.model.jobs import Job
 from rota.model.runs import RunRow
-from rota.model.schedules import Schedule
-from rota.model.triggers import SENT, TIME
+from rota.model.triggers import TIME
 from rota.store import deadlines, schedules, signals
 from rota.store.deadlines import DeadlineRow
-from rota.store.transactions import Transaction
 from rota.timing.zones import zone
 
-_BATCH = 200
+_BATCH = 5000  # They share one forecast, which is most of the cost.
 _SOONEST, _LATEST = 10.0, 300.0  # between two forecasts
 _KEPT = 86400.0  # after it was missed, so that `status` shows it and a late run opens no other
 
 
-def watch_new_runs(change: Change, made: Sequence[RunRow]) -> None:
-    """Open the deadlines of the runs that were just made, and of those that they will trigger."""
-    followers = _followers(change) if made else {}
-    for run in made:
-        spec = change.settings(run)
-        if spec.deadline and not run.origin.private:
-            _adopt(change, run)
-        sends_signals = not (run.parent or run.origin.private or run.cause == "rerun")
-        if sends_signals:
-            for schedule, job in followers.get(run.job, ()):
-                if not run.ended or _was_lost(change, run, change.catalog.called_job(job).spec):
-                    open_deadline(change, job, schedule, run.date, run.due)
-
-
-def _adopt(change: Change, run: RunRow) -> None:
-    tx, spec = change.tx, change.catalog.job_of(run).spec
-    if run.cause == "rerun":
-        found = next(iter(deadlines.of_runs(tx, [run.history.rerun_of or 0])), None)
-    else:
-        found = deadlines.awaiting(tx, run.schedule, run.date) if run.schedule else None
-    if found and not found.run:
-        _follow(found, spec)
-    excused = run.status == "skipped" and not _was_lost(change, run, spec)
-    if excused or (found is None and run.cause == "rerun"):
-        if found and change.now >= found.instant:  # no node was there to say so
-            _miss(change, found, None)
-        deadlines.delete(tx, [found.id] if found else [])
-        return
-    deadline = found or new_deadline(change, run.job, spec, run.schedule, run.date, run.due)
-    deadline.run, deadline.look_at, run.history.deadline = run.id, change.now, deadline.instant
-    deadlines.put(tx, [deadline])
-    change.wake_nodes_at(change.now)
-
-
-def _was_lost(change: Change, run: RunRow, job: Job) -> bool:
-    """Whether this firing lapsed, and its schedule has no other before the job's deadline."""
-    if not run.lapsed or run.schedule is None or job.deadline is None:
-        return False
-    instant = job.deadline.after(run.due, job.timezone)
-    rows = schedules.named(change.tx, [run.schedule])
-    timetables = (change.catalog.timetable(each.definition, each.anchor) for each in rows)
-    return all((each.next_after(run.due) or instant) >= instant for each in timetables)
-
-
-def _follow(deadline: DeadlineRow, job: Job) -> None:
+def follow_job(deadline: DeadlineRow, job: Job) -> None:
     """Until its run is made, a deadline is what the job now says."""
     assert job.deadline is not None
     instant = job.deadline.after(deadline.since, job.timezone)
@@ -76,47 +31,22 @@ def _follow(deadline: DeadlineRow, job: Job) -> None:
     deadline.zone, deadline.instant, deadline.margin = job.timezone, instant, job.deadline.margin
 
 
-def _followers(change: Change) -> dict[str, set[tuple[str, str]]]:
-    """For each job, the schedules and jobs with a deadline that its success leads to."""
-    memo = change.catalog.memo
-    if "followers" not in memo:
-        needs: dict[str, list[tuple[str, set[str]]]] = {}
-        for row in schedules.named(change.tx, ["", *deadlines.triggers_on_jobs(change.tx)]):
-            try:
-                condition = change.catalog.version(Schedule, row.definition).condition
-            except UnreadableError:  # it is set aside, and people are told, when its signal comes
-                continue
-            if condition and TIME not in condition.names:  # its tick opens its deadline
-                pairs = (name.partition(":") for name in condition.names - condition.negated)
-                jobs = {job for job, _, ending in pairs if ending in SENT["succeeded"]}
-                needs.setdefault(row.job, []).append((row.name, jobs))
-        found: dict[str, set[tuple[str, str]]] = {}
-        for job in (job for job in needs if change.catalog.called_or_remains(job).spec.deadline):
-            for schedule, direct in needs[job]:
-                todo = list(direct)
-                while todo:
-                    if (schedule, job) not in found.setdefault(above := todo.pop(), set()):
-                        found[above] |= {(schedule, job)}
-                        todo += [each for _, jobs in needs.get(above, ()) for each in jobs]
-        memo["followers"] = {job: {f for f in its if f[1] != job} for job, its in found.items()}
-    return memo["followers"]  # type: ignore[no-any-return]
-
-
 def close(change: Change, ended: Sequence[RunRow]) -> None:
     """For runs that have just ended."""
     if watched := {run.id: run for run in ended if run.history.deadline and run.ended}:
         for deadline in deadlines.of_runs(change.tx, list(watched)):
             _close(change, deadline, watched[deadline.run or 0])
-    # A failure puts at risk the deadlines of the jobs that it would have triggered.
-    if any(run.status != "succeeded" and not run.parent for run in ended) and _followers(change):
+    # A failure puts at risk the deadlines of the jobs that it would have led to.
+    failed = {run.job for run in ended if run.status != "succeeded" and not run.parent}
+    if failed and not failed.isdisjoint(graph_of(change).needed):
         deadlines.stir_awaiting(change.tx)
         change.wake_nodes_at(change.now)
 
 
 def _close(change: Change, deadline: DeadlineRow, run: RunRow) -> None:
     if run.status == "succeeded" and change.now > deadline.instant:
-        _miss(change, deadline, run)
-    if run.status in ("succeeded", "canceled"):
+        miss(change, deadline, run)
+    if run.status in ("succeeded", "canceled") or (run.status == "skipped" and not run.lapsed):
         deadlines.delete(change.tx, [deadline.id])
     else:  # A repair may yet meet it.
         deadline.look_at = change.now
@@ -135,9 +65,10 @@ def look(change: Change) -> None:
 
 def _look_at(change: Change, deadline: DeadlineRow, run: RunRow | None, forecast: Forecast) -> bool:
     """Says whether the deadline is still to be watched."""
-    end = expected_end(forecast, change.tx, deadline, run)
+    outlook = outlook_of(forecast, deadline, run)
+    end = outlook.end
     if not deadline.run and (job := _awaited_job(change, deadline)):
-        _follow(deadline, job)
+        follow_job(deadline, job)
     elif not deadline.run:
         end = None  # the run, when it comes, will not take it over
     if end is None or (
@@ -146,7 +77,7 @@ def _look_at(change: Change, deadline: DeadlineRow, run: RunRow | None, forecast
         return False
     spare = deadline.instant - deadline.margin - end
     if change.now >= deadline.instant:
-        _miss(change, deadline, run)
+        miss(change, deadline, run, _cause(outlook, deadline, run))
     elif spare < 0 and not deadline.at_risk:
         deadline.at_risk = 1
         told = (
@@ -154,13 +85,10 @@ def _look_at(change: Change, deadline: DeadlineRow, run: RunRow | None, forecast
             if end == math.inf
             else f"is forecast to end at {_at(end, deadline)}"
         )
-        _tell(
-            change,
-            "at_risk",
-            deadline,
-            run,
-            f"it {told}, and is due by {_at(deadline.instant, deadline)}",
-        )
+        note = f"it {told}, and is due by {_at(deadline.instant, deadline)}"
+        act_by = latest_time_to_act(outlook, deadline)
+        advice = f". Act by {_at(act_by, deadline)}" if act_by and act_by > change.now else ""
+        _tell(change, "at_risk", deadline, run, note + _cause(outlook, deadline, run) + advice)
     soon = deadline.instant if deadline.at_risk else change.now + min(_LATEST, max(_SOONEST, spare))
     deadline.look_at = change.now + _KEPT if deadline.missed else min(soon, deadline.instant)
     change.look_again_at(deadline.look_at)
@@ -177,20 +105,37 @@ def _open(run: RunRow | None) -> bool:
     return run is not None and not run.ended
 
 
-def expected_end(
-    forecast: Forecast, tx: Transaction, deadline: DeadlineRow, run: RunRow | None
-) -> float | None:
-    """None if there is no longer any work for the deadline to be about."""
+def outlook_of(forecast: Forecast, deadline: DeadlineRow, run: RunRow | None) -> Outlook:
+    """Its end is None if there is no longer any work for the deadline to be about."""
     if deadline.run:
-        return forecast.of_run(run) if run else None
-    end = forecast.of_firing(deadline.schedule or "", deadline.date)
-    ticked = any(
-        day == deadline.date for day, _ in signals.heard_of(tx, deadline.schedule or "", TIME)
-    )
-    return math.inf if end is None and ticked else end
+        return forecast.outlook(partial(forecast.of_run, run)) if run else Outlook(None)
+    job, schedule, day = deadline.job, deadline.schedule or "", deadline.date
+    found = forecast.outlook(partial(forecast.of_firing, job, schedule, day))
+    if found.end is None and not forecast.site.dates.record(job, day).orders.skip:
+        ticks = signals.heard_of(forecast.site.tx, schedule, TIME)
+        if any(its_day == day for its_day, _ in ticks):
+            return Outlook(math.inf, Obstacle(f"the trigger of {schedule} cannot be met", 0.0))
+    return found
 
 
-def _miss(change: Change, deadline: DeadlineRow, run: RunRow | None) -> None:
+def latest_time_to_act(outlook: Outlook, deadline: DeadlineRow) -> float | None:
+    """None if it hangs on nothing that has failed, is held or is unanswered."""
+    return outlook.obstacle and deadline.instant - deadline.margin - outlook.obstacle.lead
+
+
+def cause_of_delay(outlook: Outlook, deadline: DeadlineRow, run: RunRow | None) -> str | None:
+    if outlook.obstacle:
+        return outlook.obstacle.text
+    own = f"run {run.id} of {run.job}" if run else f"{deadline.job}@{deadline.date}"
+    return None if outlook.behind in (None, own) else f"it waits for {outlook.behind}"
+
+
+def _cause(outlook: Outlook, deadline: DeadlineRow, run: RunRow | None) -> str:
+    cause = cause_of_delay(outlook, deadline, run)
+    return f": {cause}" if cause else ""
+
+
+def miss(change: Change, deadline: DeadlineRow, run: RunRow | None, cause: str = "") -> None:
     if not deadline.missed:
         deadline.missed = 1
         _tell(
@@ -198,7 +143,7 @@ def _miss(change: Change, deadline: DeadlineRow, run: RunRow | None) -> None:
             "missed",
             deadline,
             run,
-            f"it had not succeeded by {_at(deadline.instant, deadline)}",
+            f"it had not succeeded by {_at(deadline.instant, deadline)}{cause}",
         )
 
 

@@ -1,28 +1,33 @@
 """Stores definitions: new versions, retirements, and what they mean for schedules."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from rota.engine.change import Change
-from rota.engine.definitions.catalog import Catalog
+from rota.engine.dates import follow
+from rota.engine.dates.graph import graph_of
+from rota.engine.definitions.reschedule import (
+    Rescheduled,
+    following,
+    notes_of,
+    reschedule,
+    stored_schedule,
+)
 from rota.engine.gates.admit import admit
 from rota.engine.isolation.attend import attend
 from rota.engine.schedules import fire, triggers
 from rota.errors import UnreadableError
 from rota.model.blackouts import Blackout
 from rota.model.bundle import KINDS
-from rota.model.placing import Place, first_place, next_place
+from rota.model.job_dates import Orders
+from rota.model.planning import Standing
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
-from rota.model.timetable import Timetable
 from rota.model.triggers import TIME
-from rota.store import deadlines, definitions, history, runs, schedules, signals
+from rota.store import deadlines, definitions, runs, schedules, signals
 from rota.store.definitions import LIVE, REMOVED, Version
 from rota.store.schedules import ScheduleRow
-from rota.store.transactions import Transaction
-from rota.timing.calendars import BusinessDays
-from rota.timing.rules import is_delay
 
 _S = TypeVar("_S", bound=Spec)
 
@@ -43,8 +48,11 @@ def new_draft(kind: str, name: str, spec: Spec, source: str = "") -> Draft:
     return Draft(kind, name, spec, text, source, hashlib.sha256(text.encode()).hexdigest()[:32])
 
 
-def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Version]) -> None:
-    """Make the drafts current. Those of `replaced` that have no draft are retired."""
+def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Version]) -> list[str]:
+    """Make the drafts current. Those of `replaced` that have no draft are retired.
+
+    Gives what people should know of the firings that this moves or repeats.
+    """
     tx = change.tx
     old = {(version.kind, version.name): version for version in replaced}
     last = {
@@ -56,9 +64,8 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
         (each.kind, each.name): _version(change, each, last[each.kind].get(each.name, 0) + 1, LIVE)
         for each in drafts
     }
-    recalculated = _following(
-        change, {name for kind, name in old.keys() & new if kind == "calendar"}
-    )
+    calendars = {name for kind, name in old.keys() & new if kind == "calendar"}
+    recalculated = [row for row, _ in following(change, calendars)]
     leaving = schedules.named(tx, [name for kind, name in old if kind == "schedule"])
     # What was due under the old definitions is accounted for under them.
     overdue = _overdue_under_blackouts(change, drafts, replaced)
@@ -66,6 +73,9 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
     for row in rows.values():
         fire.catch_up(change, row)
     schedules.update(tx, list(rows.values()))
+    specs = {(each.kind, each.name): each.spec for each in drafts}
+    rescheduled = reschedule(change, specs, old.keys() - new.keys())
+    notes = notes_of(change, rescheduled, old.keys() - new.keys())
     definitions.retire(tx, [version.id for version in replaced])
     definitions.insert(tx, list(new.values()))
     for key, version in (old | new).items():
@@ -77,14 +87,15 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
     only_schedules = all(each.kind == "schedule" for each in drafts)
     if has_trigger or not only_schedules or any(_runs_depend_on(change, v) for v in replaced):
         tx.revise()
+    for each in rescheduled:
+        _hand_over(change, each)
     schedules.delete(tx, [name for kind, name in old.keys() - new.keys() if kind == "schedule"])
-    placed = [(each, new[each.kind, each.name].id) for each in drafts if each.kind == "schedule"]
-    _place_schedules(change, placed, rows)
-    for row in (rows[c.name] for c in recalculated if ("schedule", c.name) not in old):
-        if row.error is None:  # one that could not fire has yet to account for its firings
-            row.fired_until = max(row.fired_until, change.now)
-        fire.aim(change, row, fire.timetable_of(change, row))
-        schedules.update(tx, [row])
+    _place_schedules(change, rescheduled, new)
+    change.dates.forget_dues()
+    if graph_of(change).awaited:
+        follow.look_at_all_that_waits(change)
+        edited = {name for kind, name in new if kind == "job"} | {row.job for row in rows.values()}
+        notes += follow.not_started_by_edit(change, edited)
     if any(kind in ("blackout", "calendar") for kind, _ in old):
         for run in change.find(runs.in_blackout):
             attend(change, admit, run)
@@ -92,6 +103,7 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
     if any(kind in ("job", "schedule") for kind, _ in old):
         deadlines.stir_awaiting(tx, at_risk_too=True)
     tx.wakes = True
+    return notes
 
 
 def remove(change: Change, version: Version) -> None:
@@ -133,13 +145,6 @@ def _runs_depend_on(change: Change, version: Version) -> bool:
     return schedule is None or schedule.trigger is not None
 
 
-def _following(change: Change, calendars: set[str]) -> list[ScheduleRow]:
-    rows = schedules.every(change.tx) if calendars else []
-    change.catalog.preload(row.definition for row in rows)
-    specs = ((row, _readable(change, Schedule, row.definition)) for row in rows)
-    return [row for row, spec in specs if spec and spec.calendar in calendars]
-
-
 def _readable(change: Change, kind: type[_S], definition: int) -> _S | None:
     """One that cannot be read must not stand in the way of its own removal or replacement."""
     try:
@@ -158,56 +163,52 @@ def _overdue_under_blackouts(
     return [each for each in due if any(spec.applies_to(each.job) for spec in specs)]
 
 
+def _hand_over(change: Change, each: Rescheduled) -> None:
+    """Move people's orders with its firings, and give it those of a schedule that it replaces."""
+    dates, name, job = change.dates, each.standing.name, each.standing.schedule.job
+    moving = {key: dates.record(*key).orders for key in each.moves}
+    for key in moving:
+        dates.edit(*key).orders = Orders()
+    for key, to in each.moves.items():
+        dates.edit(*to).orders = moving[key]
+        change.audit("date.moved", job=key[0], date=key[1], to="@".join(to))
+    if (before := each.before) is None or before.name == name:
+        return
+    signals.hand_over(change.tx, before.name, name)
+    for day, record in each.records.items():
+        if fired := record.firings.get(before.name):
+            dates.edit(before.job, day).forget_fired(before.name)
+            heir = dates.edit(job, day)
+            heir.set_fired(name, fired)
+            heir.origin, heir.outcome = record.origin, heir.outcome or record.outcome
+
+
 def _place_schedules(
-    change: Change, drafts: list[tuple[Draft, int]], known: dict[str, ScheduleRow]
+    change: Change, rescheduled: list[Rescheduled], new: Mapping[tuple[str, str], Version]
 ) -> None:
-    change.catalog.preload(row.definition for row in known.values())
     added, changed = [], []
-    for each, definition in drafts:
-        schedule, row, old = each.spec, known.get(each.name), None
-        assert isinstance(schedule, Schedule)
-        days = change.catalog.days(schedule.calendar)
-        if row is None:
-            last_run = history.last_of_schedule(change.tx, each.name) if schedule.start else None
-            place = first_place(schedule, days, change.now, last_run)
-            row = ScheduleRow(
-                name=each.name,
-                definition=definition,
-                job=schedule.job,
-                owner=change.actor or "",
-                state="active",
-                anchor=place.timetable.anchor,
-                fired_until=place.fired_until,
-            )
-            added.append(row)
-        else:
-            old = _readable(change, Schedule, row.definition)
-            place = place_after_change(change.tx, change.catalog, row, schedule, days)
+    for each in rescheduled:
+        standing, row = each.standing, each.before
+        old = stored_schedule(change, row) if row and row.name == standing.name else None
+        if row and row.name == standing.name:
             changed.append(row)
-        row.definition, row.job = definition, schedule.job
-        _adjust(change, row, place, old)
+        else:
+            row = ScheduleRow(standing.name, 0, "", change.actor or "", "active", 0.0, 0.0)
+            added.append(row)
+        if version := new.get(("schedule", row.name)):
+            row.definition = version.id
+        _adjust(change, row, standing, old)
     schedules.insert(change.tx, added)
     schedules.update(change.tx, changed)
 
 
-def place_after_change(
-    tx: Transaction, catalog: Catalog, row: ScheduleRow, schedule: Schedule, days: BusinessDays
-) -> Place:
-    try:
-        old = Timetable(catalog.version(Schedule, row.definition), row.anchor)
-    except UnreadableError:
-        # It goes on from where it stopped, so that `missed` decides about the firings since.
-        return Place(Timetable(schedule, row.anchor, days), row.fired_until, row.fired)
-    delayed = any(map(is_delay, schedule.when))
-    last_run = history.last_of_schedule(tx, row.name) if delayed else None
-    return next_place(Place(old, row.fired_until, row.fired), schedule, days, tx.now, last_run)
-
-
-def _adjust(change: Change, row: ScheduleRow, place: Place, old: Schedule | None) -> None:
-    timetable, row.fired_until, row.fired = place
-    schedule, row.anchor = timetable.schedule, timetable.anchor
-    if schedule.paused != bool(old and old.paused):
-        row.state = "paused" if schedule.paused else "active"
+def _adjust(change: Change, row: ScheduleRow, standing: Standing, old: Schedule | None) -> None:
+    timetable, schedule = standing.timetable, standing.schedule
+    row.job, row.anchor, row.fired = schedule.job, timetable.anchor, standing.fired
+    row.fired_until = standing.fired_until or 0.0
+    row.adjust(timetable.adjustments)
+    if standing.paused != (row.state == "paused"):
+        row.state = "paused" if standing.paused else "active"
     if schedule.trigger != (old and old.trigger):
         names = schedule.condition.names if schedule.condition else ()
         if old and TIME not in names:

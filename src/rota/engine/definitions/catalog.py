@@ -8,22 +8,26 @@ from pydantic import ValidationError
 from rota.definitions.checks.known import Known
 from rota.engine.definitions.remains import job_remains, remains_of
 from rota.errors import NotFoundError, RotaError, UnreadableError, did_you_mean
+from rota.model.adjustments import Adjustments
 from rota.model.blackouts import Blackout, InForce
 from rota.model.bundle import KINDS
 from rota.model.calendars import Calendar
 from rota.model.jobs import Job
 from rota.model.locks import Lock, Queue
+from rota.model.planning import Standing
 from rota.model.runs import RunRow
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
+from rota.model.structs import from_json
 from rota.model.timetable import Timetable
-from rota.store import definitions, locks
+from rota.store import definitions, locks, turns
 from rota.store.definitions import LIVE, Version
+from rota.store.schedules import ScheduleRow
 from rota.store.transactions import Transaction, Writing
 from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
 
 _S = TypeVar("_S", bound=Spec)
-_MAX_CACHED = 50_000
+_MAX_CACHED = 150_000
 _MAX_SCRATCH = 32
 _MAX_TIMETABLES = 2000
 
@@ -117,6 +121,14 @@ class Catalog:
         if missing := [n for n in ids if n not in self._by_id and n not in self._unreadable]:
             for version in definitions.by_id(self._tx, missing):
                 self._read(version)
+
+    def preload_jobs(self) -> None:
+        memo = self.memo
+        if not memo.get("has every job"):
+            for version in definitions.current(self._tx, "job"):
+                if parsed := self._read(version):
+                    memo["job", version.name, LIVE] = parsed
+            memo["has every job"] = True
 
     def version(self, kind: type[_S], definition: int) -> _S:
         if definition not in self._by_id:
@@ -218,15 +230,21 @@ class Catalog:
         spec = None if calendar is None else self.require("calendar", calendar, scope).spec
         return spec.days if isinstance(spec, Calendar) else MONDAY_TO_FRIDAY
 
-    def timetable(self, definition: int, anchor: float) -> Timetable:
+    def timetable(self, row: ScheduleRow) -> Timetable:
         """Reading its rules costs as much as the rest of a firing, so some are kept."""
-        kept: dict[tuple[int, float], Timetable] = self.memo.setdefault("timetables", {})
-        if (found := kept.get((definition, anchor))) is None:
-            schedule = self.version(Schedule, definition)
-            found = Timetable(schedule, anchor, self.days(schedule.calendar))
+        kept: dict[object, Timetable] = self.memo.setdefault("timetables", {})
+        key = row.definition, row.anchor, row.adjustments
+        if (found := kept.get(key)) is None:
+            schedule = self.version(Schedule, row.definition)
+            adjustments = from_json(row.adjustments, Adjustments) if row.adjustments else None
+            found = Timetable(schedule, row.anchor, self.days(schedule.calendar), adjustments)
             if len(kept) < _MAX_TIMETABLES and found.delay is None:
-                kept[definition, anchor] = found
+                kept[key] = found
         return found
+
+    def standing(self, row: ScheduleRow) -> Standing:
+        paused = row.state == "paused"
+        return Standing(row.name, self.timetable(row), paused, row.fired, row.fired_until)
 
     def blackouts(self, scope: int = LIVE) -> list[InForce]:
         memo, key = self.memo, ("blackouts", scope)
@@ -255,6 +273,14 @@ class Catalog:
                 spec = self._spec_or_remains(found)
                 memo[key] = spec.limit if isinstance(spec, Queue) else 1
         return memo[key]  # type: ignore[no-any-return]
+
+    @property
+    def backfilling(self) -> set[str]:
+        """The jobs that may have a backfill going. Starting one makes a new revision."""
+        memo = self.memo
+        if "backfilling" not in memo:
+            memo["backfilling"] = turns.backfilling(self._tx)
+        return memo["backfilling"]  # type: ignore[no-any-return]
 
     def is_held(self, queue: str) -> bool:
         memo = self.memo

@@ -1,17 +1,25 @@
 """Takes a run that has not started through the gates, as far as the queue."""
 
 from rota.engine.change import Change
+from rota.engine.dates import orders
 from rota.engine.gates.blackout import blackout_at
 from rota.engine.gates.gate import NeverOpens
 from rota.engine.gates.order import BEFORE_THE_QUEUE
+from rota.engine.gates.overlap import goes_by_date
 from rota.engine.isolation.attend import attend
 from rota.engine.locks import holders
 from rota.model.runs import RunRow
-from rota.store import runs
+from rota.model.statuses import WaitReason
+from rota.store import runs, turns
+
+_BEFORE_ITS_TURN = (None, "backfill", "after", "paused", "blackout")
+_PAGE = 4
 
 
 def admit(change: Change, run: RunRow) -> None:
     """Move the run to `queued`, or to whatever it must wait for. It is safe to call again."""
+    if run.counts_for_date and change.is_unplaced(run) and orders.meet_new_run(change, run):
+        return
     start_by = run.admission.start_by if run.started is None else None
     if start_by is not None and start_by <= change.now:
         change.end(run, "skipped", "too_late")
@@ -23,6 +31,8 @@ def admit(change: Change, run: RunRow) -> None:
         if isinstance(verdict, NeverOpens):
             change.end(run, verdict.status, verdict.reason, verdict.message)
             return
+        if verdict.reason in _BEFORE_ITS_TURN and run.reason not in _BEFORE_ITS_TURN[1:]:
+            give_up_turn(change, run)
         wake = min((each for each in (verdict.wake, start_by) if each is not None), default=None)
         change.move(run, verdict.status, verdict.reason, wake=wake, message=verdict.message)
         if verdict.reason != "lock":
@@ -32,10 +42,13 @@ def admit(change: Change, run: RunRow) -> None:
 
 
 def still_ready(change: Change, run: RunRow) -> bool:
-    """A last look before a claim, since a blackout may have begun while the run was queued."""
+    """A last look before a claim, since a blackout may have begun, or a result been taken back."""
     if run.chain is not None and run.under_way:
         return True
-    if (run.wake is not None and run.wake <= change.now) or blackout_at(change, run, change.now):
+    is_overdue = run.wake is not None and run.wake <= change.now
+    spec = change.catalog.job_of(run).spec
+    may_have_needs = spec.after or run.admission.follows or run.origin.call_place
+    if is_overdue or may_have_needs or blackout_at(change, run, change.now):
         admit(change, run)
     return run.status == "queued"
 
@@ -43,5 +56,34 @@ def still_ready(change: Change, run: RunRow) -> bool:
 def admit_next_in_turn(change: Change, schedules: list[str]) -> None:
     """For schedules that have had a run end."""
     for run in change.get(runs.first_of_schedules(change.tx, schedules).values()).values():
-        if (run.status, run.reason) == ("waiting", "overlap"):
+        if goes_by_date(change, run):
+            change.freed_jobs.add(run.job)
+        elif (run.status, run.reason) == ("waiting", "overlap"):
             attend(change, admit, run)
+
+
+def give_up_turn(change: Change, run: RunRow) -> None:
+    """The run has ended, or has gone back to waiting, so another date of its job may go."""
+    if goes_by_date(change, run) and not change.is_unplaced(run):
+        change.freed_jobs.add(run.job)
+
+
+def admit_next_dates(change: Change) -> None:
+    """Let the oldest waiting runs of each freed job try again, until one must go on waiting."""
+    jobs, change.freed_jobs = change.freed_jobs, set()
+    for job in sorted(jobs):
+        for reason in ("backfill", "overlap"):
+            admit_waiting(change, job, reason, stops=True)
+
+
+def admit_waiting(change: Change, job: str, reason: WaitReason, *, stops: bool = False) -> None:
+    """Oldest date first. If it `stops`, that is at the first date for which none gets through."""
+    last, stuck_at = ("", 0), None
+    while page := change.find(turns.waiting_for, job, reason, _PAGE, last):
+        for run in page:
+            if stops and stuck_at and (reason == "backfill" or run.date != stuck_at):
+                return
+            attend(change, admit, run)
+            if run.reason == reason:
+                stuck_at = run.date
+        last = page[-1].date, page[-1].id

@@ -1,4 +1,8 @@
-"""Unless its schedule allows overlaps, a run starts only when that schedule has nothing going."""
+"""Unless overlaps are allowed, a run starts only when its schedule has nothing going.
+
+The runs of a job with `after` or `not_before` can become ready in any order. So they take turns by
+date instead, and one that is not ready is in nobody's way.
+"""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -9,16 +13,26 @@ from rota.engine.runs import strays
 from rota.engine.site_view import SiteView
 from rota.model.runs import RunRow
 from rota.model.views import Fact
-from rota.store import runs
+from rota.store import runs, turns
 from rota.store.strays import Stray
 
 if TYPE_CHECKING:
     from rota.engine.deadlines.forecast import Forecast
 
 
+def goes_by_date(site: SiteView, run: RunRow) -> bool:
+    return site.catalog.job_or_remains(run.job, run.version).spec.goes_by_date and (
+        run.parent is None and run.pin is None
+    )
+
+
 def in_the_way(site: SiteView, run: RunRow) -> int | Stray | None:
     """The id of the unfinished run that it must wait for, or else the stray."""
-    if not run.admission.takes_turns or run.schedule is None or run.status == "queued":
+    if run.status == "queued":
+        return None
+    if goes_by_date(site, run):
+        return _by_date(site, run) if run.started is None else None
+    if not run.admission.takes_turns or run.schedule is None:
         return None
     oldest = runs.first_of_schedules(site.tx, [run.schedule]).get(run.schedule, run.id)
     if oldest != run.id:
@@ -27,6 +41,22 @@ def in_the_way(site: SiteView, run: RunRow) -> int | Stray | None:
         return None
     # A rerun is newer than the runs that wait, but goes before them.
     return runs.unfinished_rerun(site.tx, run.schedule) or strays.standing(site, run.schedule)
+
+
+def _by_date(site: SiteView, run: RunRow) -> int | Stray | None:
+    if run.status == "waiting" and run.reason in ("signal", "file", "lock"):
+        return None  # It has its turn already.
+    schedules, backfill = site.dates.schedules(run.job), run.origin.backfill
+    if any(each.schedule.overlap == "allow" for each in schedules):
+        return None
+    if run.cause == "backfill" and backfill and backfill.parallel > 1:
+        return None
+    if run.admission.takes_turns and run.schedule:
+        first = turns.first_of_date(site.tx, run.job, run.date, run.schedule)
+        if first not in (None, run.id):
+            return first
+    stray = strays.standing(site, run.schedule) if run.schedule else None
+    return turns.other_date_ahead(site.tx, run.job, run.date) or stray
 
 
 class OverlapGate(Gate):
@@ -43,16 +73,21 @@ class OverlapGate(Gate):
         found = in_the_way(site, run)
         if isinstance(found, Stray):
             yield Fact("overlap", False, str(found), f"rota why {found.run}")
-        elif found is not None:
-            text = f"run {found} of its schedule is unfinished"
-            yield Fact("overlap", False, text, f"rota why {found}")
+        elif other := site.run(found):
+            whose = f"for {other.date}" if goes_by_date(site, run) else "of its schedule"
+            yield Fact("overlap", False, f"run {found} {whose} is unfinished", f"rota why {found}")
         elif run.admission.takes_turns:
             yield Fact("overlap", True, "no earlier run of its schedule is unfinished")
 
     def opens_at(self, forecast: "Forecast", run: RunRow, earliest: float) -> float:
-        if run.schedule is None or self.check(forecast.site, run) is None:
+        site = forecast.site
+        if (found := in_the_way(site, run)) is None:
             return earliest
-        others = forecast.unfinished_runs_of(run.schedule)
-        ahead = [each for each in others if each.id < run.id or each.cause == "rerun"]
-        gone_by = [each.gone_by or NEVER for each in forecast.site.strays.get(run.schedule, ())]
+        others = forecast.unfinished_runs_of(run.schedule) if run.schedule else []
+        if goes_by_date(site, run):
+            ahead = [each for each in others if each.date < run.date and each.reason == "overlap"]
+            ahead += site.get([found] if isinstance(found, int) else []).values()
+        else:
+            ahead = [each for each in others if each.id < run.id or each.cause == "rerun"]
+        gone_by = [each.gone_by or NEVER for each in site.strays.get(run.schedule or "", ())]
         return max([earliest, *map(forecast.of_run, ahead), *gone_by])

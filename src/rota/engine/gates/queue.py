@@ -14,6 +14,7 @@ from rota.store.definitions import LIVE
 from rota.store.transactions import Transaction
 
 if TYPE_CHECKING:
+    from rota.engine.deadlines.forecast import Forecast
     from rota.engine.site_view import SiteView
 
 
@@ -49,6 +50,11 @@ def stall_of(tx: Transaction, routing_key: RoutingKey) -> Stall | None:
 
 
 class QueueGate(GateInQueue):
+    def opens_at(self, forecast: "Forecast", run: RunRow, earliest: float) -> float:
+        if forecast.site.catalog.is_held(run.queue):
+            forecast.hangs_on(f"the queue {run.queue} is held")
+        return earliest
+
     def explain(self, site: "SiteView", run: RunRow) -> Iterator[Fact]:
         limit = limit_of(site, run.queue, run.pin)
         if limit is not None and counts_against_limit(read_routing_key(run.routing_key or "")):

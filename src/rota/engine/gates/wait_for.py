@@ -9,12 +9,14 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from rota.engine.change import Change
+from rota.engine.dates import dropped
+from rota.engine.gates.after import waived_for
 from rota.engine.gates.gate import NEVER, Closed, Gate, NeverOpens
 from rota.engine.site_view import SiteView
+from rota.model.conditions import Need
 from rota.model.jobs import Job, Wait
 from rota.model.runs import RunRow
 from rota.model.statuses import WaitReason
-from rota.model.triggers import SENT
 from rota.model.views import Fact
 from rota.store import signals
 
@@ -33,6 +35,7 @@ class Condition(NamedTuple):
     path: str | None
     met: bool
     obstacle: str | None  # why what a node found at the path does not count
+    is_waived: bool
 
     def __str__(self) -> str:
         if not self.path:
@@ -56,6 +59,8 @@ class WaitForGate(Gate):
             run.admission.awaited = names
         if (closed := _closed(unmet)) is None:
             return None
+        awaited = [name.partition(":")[0] for name in names if name.endswith(":succeeded")]
+        dropped.look_at_awaited(change, [Need(job, run.date, "succeeded", None) for job in awaited])
         timeout, which = _first_timeout(change, run, unmet)
         if timeout is not None and timeout <= change.now:
             return NeverOpens("killed", "timeout", f"it waited too long for {which}")
@@ -66,7 +71,7 @@ class WaitForGate(Gate):
         for each in conditions(site, run):
             wait = each.wait
             if each not in unmet:
-                text = f"{each} has come"
+                text = f"{each} has {'been waived' if each.is_waived else 'come'}"
                 if not each.met and _date_of_signal(site, run, each) == "":
                     text += " with no date, so the first run to reach its wait will use it up"
                 yield Fact("signal" if wait.signal else "file", True, text)
@@ -79,24 +84,31 @@ class WaitForGate(Gate):
                 yield Fact("file", False, text)
 
     def opens_at(self, forecast: "Forecast", run: RunRow, earliest: float) -> float:
-        names = (each.wait.signal for each in _unmet(forecast.site, run))
-        sent = [forecast.of_signal(name, run.date) or NEVER for name in names if name]
-        return max([earliest, *sent])
+        for each in _unmet(forecast.site, run):
+            if each.wait.signal and ":" in each.wait.signal:
+                earliest = max(earliest, forecast.of_signal(each.wait.signal, run.date) or NEVER)
+            elif run.reason in REASONS:
+                forecast.hangs_on(f"run {run.id} of {run.job} waits for {each}")
+        return earliest
 
 
 def conditions(site: SiteView, run: RunRow) -> list[Condition]:
     job, known = site.catalog.job_of(run).spec, run.admission
     files = (run.filled and run.filled.wait_for) or [wait.file or "" for wait in job.wait_for]
-    return [
-        Condition(
-            number=number,
-            wait=wait,
-            path=_path(file, job) if wait.file else None,
-            met=number in known.conditions_met,
-            obstacle=known.file_obstacles.get(number),
+    waived, found = waived_for(site, run), []
+    for number, (wait, file) in enumerate(zip(job.wait_for, files, strict=True)):
+        path = _path(file, job) if wait.file else None
+        is_waived = (wait.signal or wait.file) in waived
+        met = is_waived or number in known.conditions_met
+        found.append(
+            Condition(number, wait, path, met, known.file_obstacles.get(number), is_waived)
         )
-        for number, (wait, file) in enumerate(zip(job.wait_for, files, strict=True))
-    ]
+    return found
+
+
+def other_names(site: SiteView, run: RunRow) -> dict[str, str]:
+    """For each file as `why` names it, how the job has it written."""
+    return {each.path: each.wait.file or "" for each in conditions(site, run) if each.path}
 
 
 def meet(run: RunRow, number: int) -> None:
@@ -150,8 +162,10 @@ def _date_of_signal(site: SiteView, run: RunRow, condition: Condition) -> str | 
         return None
     job, colon, ending = name.partition(":")
     if colon:
-        statuses = [status for status, sent in SENT.items() if ending in sent]
-        return run.date if signals.job_has_ended(site.tx, job, run.date, statuses) else None
+        # A later run can take a success back. Any other ending has happened once and for all.
+        if ending == "succeeded":
+            return run.date if site.dates.status(job, run.date) == "succeeded" else None
+        return run.date if ending in site.dates.record(job, run.date).signals else None
     return next((day for day in (run.date, "") if signals.was_sent(site.tx, name, day)), None)
 
 

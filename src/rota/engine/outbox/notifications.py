@@ -84,6 +84,8 @@ def _message(row: EventRow, run: RunRow | None, data: dict[str, Any]) -> Message
         news, detail = data["status"], (run and run.message) or _STOPS.get(reason, reason)
     elif row.type in STUCK:
         news = STUCK[row.type]
+    elif row.type == "run.dropped":
+        news = "did not run"
     elif row.type == "deadline.missed":
         news = "has missed its deadline"
     else:

@@ -127,6 +127,12 @@ def _rerun(site: SiteView, run: RunRow) -> None:
             raise StateError(f"run {run.id} was rerun as run {again.id}; act on that one")
     if run.status != "succeeded" and (later := successor(site.tx, run)):
         raise StateError(later.text)
+    if run.counts_for_date and (order := site.dates.record(run.job, run.date).orders.skip):
+        subject = f"{run.job}@{run.date}"
+        if not order.rest_only or run.status == "skipped":
+            raise StateError(
+                f"{order.told(f'skipped {subject}')}. `rota release {subject}` takes that back."
+            )
     _require_parameters(site, run)
     if run.status in UNSUCCESSFUL:
         reopen.require_parents_can_go_on(site, run)

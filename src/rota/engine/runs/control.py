@@ -3,7 +3,7 @@
 from rota.engine.chains import advance as chain_advance
 from rota.engine.change import Change
 from rota.engine.external import advance as external_advance
-from rota.engine.gates.admit import admit
+from rota.engine.gates.admit import admit, give_up_turn
 from rota.engine.isolation import set_aside
 from rota.engine.isolation.attend import isolate
 from rota.engine.locks import holders
@@ -62,6 +62,7 @@ def hold(change: Change, run: RunRow) -> None:
     run.admission.held_by = change.actor
     change.move(run, "held", wake=run.this_attempt.ends_by if run.under_way else None)
     holders.stand_aside(change, run)
+    give_up_turn(change, run)
     if run.under_way == "external":
         external_advance.reconsider(change, run)
     elif run.under_way == "chain":
@@ -85,6 +86,7 @@ def release(change: Change, run: RunRow) -> None:
         change.move(run, "running")
         chain_advance.advance(change, run)
     else:
+        run.message = None if run.status == "held" and run.started is None else run.message
         admit(change, run)
 
 

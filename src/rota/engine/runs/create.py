@@ -25,6 +25,8 @@ from rota.model.statuses import Cause
 from rota.model.values import as_text, revive
 from rota.timing.zones import zone
 
+_BY_HAND = ("manual", "rerun", "start", "backfill")
+
 
 def new_run(
     change: Change,
@@ -66,7 +68,7 @@ def new_run(
         chain=ChainState() if spec.steps else None,
     )
     change.add(run)
-    change.event("run.created", run, actor=change.actor if cause in ("manual", "rerun") else None)
+    change.event("run.created", run, actor=change.actor if cause in _BY_HAND else None)
     return run
 
 

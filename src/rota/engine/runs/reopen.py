@@ -55,6 +55,8 @@ def await_again(change: Change, run: RunRow) -> None:
 
 def take_back_ending(change: Change, run: RunRow) -> None:
     """The caller then moves the run on, or ends it anew."""
+    if run.counts_for_date:
+        change.dates.note_reopening(run)
     run.history.endings_signalled = endings_signalled(run)
     run.doubt.acted_on = False
     run.finished = run.expires = run.pin = run.message = None
@@ -124,6 +126,7 @@ def _await_call(chain: Chain, call: CallState, child: RunRow) -> None:
             row.status, row.child = "pending", None
     calls.arrange(chain, rows)
     chain.change.chains.update_calls(rows)
+    chain.note_begun_again(rows[call.position] if not call.undo else None)
     child.call = CallState(call.pass_number, call.position, call.undo, awaited=True)
     chain.state.open_calls += 1
     if not isinstance(chain.state.next_task, AwaitCalls):

@@ -1,5 +1,6 @@
 """Makes a new run that does an ended run's work again, for the same date and parameters."""
 
+from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
@@ -21,15 +22,24 @@ from rota.timing.horizon import within_horizon
 
 
 def new_rerun(
-    change: Change, old: RunRow, *, failed: bool, step: str | None, latest: bool, cascade: bool
+    change: Change,
+    old: RunRow,
+    *,
+    failed: bool = False,
+    step: str | None = None,
+    latest: bool = False,
+    cascade: bool = False,
+    params: Mapping[str, Any] | None = None,
 ) -> RunRow:
     """The caller admits the new run."""
     if latest and "/" in old.job:
         raise InvalidError(f"{old.job} is written in its chain, so rerun that with --latest")
+    if params and "/" in old.job:
+        raise InvalidError(f"{old.job} has its parameters from its chain, so rerun that with them")
     job = change.catalog.job(old.job) if latest else change.catalog.job_of(old)
-    run = _new_run(change, old, job, latest)
+    run = _new_run(change, old, job, latest, cascade)
     try:
-        _fill(change, old, run, job)
+        _fill(change, old, run, job, params or {})
     except InvalidError as error:
         if not latest and old.schedule and change.catalog.job(old.job).version != old.version:
             raise InvalidError(f"{error} (the job has changed since; try --latest)") from None
@@ -40,6 +50,7 @@ def new_rerun(
         run.key, run.this_attempt.reuses_key = old.key, True
     if not cascade and not (latest and old.origin.private):
         run.history.endings_signalled = reopen.endings_signalled(old)
+        run.history.cascaded_to = old.history.cascaded_to
     if step is not None or (failed and job.spec.steps):
         keep_results(change, old, run, job, step)
     _keep_conditions(change, old, run, job)
@@ -50,7 +61,7 @@ def new_rerun(
     return run
 
 
-def _new_run(change: Change, old: RunRow, job: JobRef, latest: bool) -> RunRow:
+def _new_run(change: Change, old: RunRow, job: JobRef, latest: bool, cascade: bool) -> RunRow:
     if parent := change.run(old.parent):
         run = create.new_child(change, job, parent, cause="rerun")
         run.pin = None if parent.ended else parent.pin
@@ -61,21 +72,28 @@ def _new_run(change: Change, old: RunRow, job: JobRef, latest: bool) -> RunRow:
     run.origin = structs.replace(
         old.origin,
         private=old.origin.private and not latest,
+        backfill=old.origin.backfill
+        and structs.replace(old.origin.backfill, cascade=old.origin.backfill.cascade or cascade),
         has_audience=old.origin.has_audience or run.origin.has_audience,
     )
     run.history.rerun_of, run.doubt.keys = old.id, old.doubt.keys
+    run.admission.waived = old.admission.waived
+    if old.status != "succeeded":
+        run.admission.bypassed_steps = old.admission.bypassed_steps
     return run
 
 
-def _fill(change: Change, old: RunRow, run: RunRow, job: JobRef) -> None:
+def _fill(change: Change, old: RunRow, run: RunRow, job: JobRef, params: Mapping[str, Any]) -> None:
     if "/" in old.job:  # Its expressions were worked out with its chain's names.
         run.params, run.filled = old.params, old.filled
     else:
-        create.fill(change, run, job, parameters_for(change, old, job))
+        create.fill(change, run, job, parameters_for(change, old, job, params))
 
 
-def parameters_for(site: SiteView, old: RunRow, job: JobRef) -> dict[str, Any]:
-    """Those of a rerun on this version of its job."""
+def parameters_for(
+    site: SiteView, old: RunRow, job: JobRef, others: Mapping[str, Any] = {}
+) -> dict[str, Any]:
+    """Those of a rerun on this version of its job, with `others` in the place of its own."""
     try:
         was_filled = create.is_filled(old, site.catalog.job_of(old).spec)
     except UnreadableError:  # Only the present version can tell whether it takes parameters.
@@ -85,7 +103,7 @@ def parameters_for(site: SiteView, old: RunRow, job: JobRef) -> dict[str, Any]:
         version = site.catalog.require_fresh("schedule", old.schedule)
         schedule = site.catalog.version(Schedule, version)
         given = render(schedule.params, create.scope(site, old, job))
-    return bind(job.spec.params, given, job.spec.timezone, site.params.values(old))
+    return bind(job.spec.params, given | dict(others), job.spec.timezone, site.params.values(old))
 
 
 def _can_take_up(old: RunRow, state: ExternalState) -> bool:

@@ -1,16 +1,19 @@
 """Makes the run that records one firing, whether it is to run or is skipped."""
 
+from msgspec import structs
+
 from rota.engine.change import Change
+from rota.engine.dates import firings
 from rota.engine.runs import create, strays
 from rota.model.blackouts import InForce, covering
 from rota.model.expressions import render
-from rota.model.run_state import Overrides
+from rota.model.job_dates import NOT_ITS_FIRING
 from rota.model.runs import RunRow
 from rota.model.schedules import Schedule
 from rota.model.statuses import Cause
 from rota.model.timetable import Firing, Timetable
 from rota.model.values import bind
-from rota.store import runs
+from rota.store import runs, turns
 from rota.store.schedules import ScheduleRow
 
 
@@ -19,11 +22,17 @@ def is_busy(change: Change, schedule: str) -> bool:
 
 
 def record_firing(
-    change: Change, row: ScheduleRow, timetable: Timetable, firing: Firing, cause: Cause, busy: bool
+    change: Change,
+    row: ScheduleRow,
+    timetable: Timetable,
+    firing: Firing,
+    cause: Cause,
+    busy: bool = False,
 ) -> RunRow:
     """`busy` says that the schedule's last run is unfinished."""
     schedule, job = timetable.schedule, change.catalog.job(row.job)
     day = firing.date.isoformat()
+    firing = _heed_orders(change, row, firing)
     window = covering(change.catalog.blackouts(), row.job, firing.time) if firing.deferred else None
     if window and (earlier := change.find(runs.deferred, row.name, job.name, day, firing.time)):
         earlier[0].count += 1
@@ -35,18 +44,17 @@ def record_firing(
         cause,
         row.owner,
         day=firing.date,
-        due=firing.time,
+        due=change.now if cause == "start" else firing.time,
         schedule=row.name,
         listening_schedule=row.definition if schedule.listeners else None,
     )
-    overrides = Overrides(schedule.retries, schedule.retry_delay, schedule.keep, schedule.log_level)
-    if overrides != Overrides():
-        run.origin.overrides = overrides
+    run.origin.overrides = schedule.overrides
     if firing.date > timetable.calendar.known_until:
         note = f"the calendar knows no holidays after {timetable.calendar.known_until}"
         change.event("calendar.exhausted", run, note=note, name=schedule.calendar)
     if not firing.skip and schedule.on_overlap != "allow":
         firing = _heed_overlap(change, run, schedule, firing, busy)
+    firings.note(change, row.name, timetable, firing, run)
     if firing.skip:
         run.count, run.history.first_firing = firing.series, firing.since
         if firing.skip == "paused":
@@ -56,19 +64,51 @@ def record_firing(
     with create.admitted_or_failed(change, run):
         given = render(schedule.params, create.scope(change, run, job)) if schedule.params else {}
         create.fill(change, run, job, bind(job.spec.params, given, job.spec.timezone))
-        _set_limits(run, schedule, firing, window)
+        if cause != "start":
+            _set_limits(run, schedule, firing, window)
     return run
+
+
+def _heed_orders(change: Change, row: ScheduleRow, firing: Firing) -> Firing:
+    """A skip or a bypass that someone has ordered outweighs whatever else would stop the firing."""
+    record = change.dates.record(row.job, firing.date.isoformat())
+    orders, fired = record.orders, record.firings.get(row.name)
+    if firing.skip in NOT_ITS_FIRING or firing.series > 1:
+        return firing
+    if orders.skip:
+        return firing._replace(
+            skip="operator", detail=orders.skip.told("skipped it"), deferred=False
+        )
+    if fired and fired.early:
+        change.dates.edit(row.job, record.date).set_fired(
+            row.name, structs.replace(fired, early=False)
+        )
+        return firing._replace(
+            skip="already_ran", detail=f"it was started by hand, as run {fired.run}"
+        )
+    if orders.bypass and orders.bypass.used_by is None and firing.skip != "vetoed":
+        return firing._replace(skip=None, detail=None, deferred=False, caught_up=True)
+    return firing
 
 
 def _heed_overlap(
     change: Change, run: RunRow, schedule: Schedule, firing: Firing, busy: bool
 ) -> Firing:
     """If the schedule has work going, have the run wait its turn or else skip the firing."""
+    by_date = change.catalog.job_of(run).spec.goes_by_date
+    is_same_date = False
+    if busy and (by_date or schedule.trigger):
+        first = turns.first_of_date(change.tx, run.job, run.date, run.schedule or "")
+        is_same_date = first not in (None, run.id)
+    if busy and by_date and not is_same_date:
+        # A run that waits for other work, or for its time, is no overlap for other dates.
+        busy = turns.other_date_ahead(change.tx, run.job, run.date) is not None
     if stray := strays.standing(change, run.schedule or ""):
         strays.report_once(change, stray)
     elif not busy:
         return firing
-    if schedule.on_overlap == "queue" or firing.caught_up or firing.deferred:
+    spares_date = schedule.overlap is None and (by_date or schedule.trigger) and not is_same_date
+    if schedule.on_overlap == "queue" or spares_date or firing.caught_up or firing.deferred:
         run.admission.takes_turns = True
         return firing
     return firing._replace(skip="overlap", detail=str(stray) if stray else firing.detail)

@@ -1,5 +1,8 @@
 """Turns due schedules into runs. A firing's record and the schedule's advance commit together."""
 
+import math
+from datetime import UTC, datetime
+
 from rota.engine.change import Change
 from rota.engine.isolation import set_aside
 from rota.engine.isolation.attend import attend, batch_size
@@ -22,11 +25,19 @@ def fire_due(change: Change) -> None:
     rows = schedules.due(change.tx, batch_size(change, _BATCH))
     change.catalog.preload(row.definition for row in rows)
     busy = set(runs.first_of_schedules(change.tx, [row.name for row in rows]))
+    _preload_dates(change, rows)
     made = 0
     for row in rows:
         if made < _MAX_RUNS:
             made += attend(change, _advance, row, row.name in busy) or 0
     schedules.update_progress(change.tx, rows)
+
+
+def _preload_dates(change: Change, rows: list[ScheduleRow]) -> None:
+    """A business date is mostly today's or yesterday's, somewhere."""
+    days = {datetime.fromtimestamp(change.now + hours * 3600, UTC).date() for hours in (-12, 0, 12)}
+    if len(rows) > 1:
+        change.dates.preload((row.job, day.isoformat()) for row in rows for day in days)
 
 
 def catch_up(change: Change, row: ScheduleRow) -> None:
@@ -36,7 +47,7 @@ def catch_up(change: Change, row: ScheduleRow) -> None:
 
 
 def timetable_of(change: Change, row: ScheduleRow) -> Timetable:
-    return change.catalog.timetable(row.definition, row.anchor)
+    return change.catalog.timetable(row)
 
 
 def aim(change: Change, row: ScheduleRow, timetable: Timetable) -> None:
@@ -44,7 +55,9 @@ def aim(change: Change, row: ScheduleRow, timetable: Timetable) -> None:
     schedule = timetable.schedule
     spent = schedule.count is not None and row.fired >= schedule.count
     coming = None if spent else timetable.next_after(row.fired_until)
-    goes_on = coming is not None
+    if repeat := next(timetable.repeats_between(row.fired_until, coming or math.inf), None):
+        coming = None if spent else repeat.time
+    goes_on = coming is not None or schedule.follows
     if timetable.delay and row.fired_until >= on_tick(max(row.anchor, timetable.first)):
         # Its fixed delay has fired, and the next firing is not known until that run has ended.
         coming, goes_on = None, not spent
@@ -102,6 +115,9 @@ def _advance(change: Change, row: ScheduleRow, busy: bool) -> int:
         set_aside.schedule(change, row, str(error))
         return 0
     was_broken = row.error is not None
+    repeats = list(timetable.repeats_between(row.fired_until, change.now))
+    for firing in repeats:
+        record_firing(change, row, timetable, firing, "schedule")
     if schedule.trigger is not None:
         triggers.ticks(change, row, timetable, gathered(due))
     else:
@@ -109,7 +125,7 @@ def _advance(change: Change, row: ScheduleRow, busy: bool) -> int:
         for firing in gathered([judge(each, row.job, paused, blackouts) for each in due]):
             busy |= not record_firing(change, row, timetable, firing, "schedule", busy).ended
             row.fired += firing.series
-    row.fired_until = due[-1].time if due else row.fired_until
+    row.fired_until = max([row.fired_until, *(each.time for each in (*due[-1:], *repeats))])
     aim(change, row, timetable)
     if was_broken and row.next_at is None:
         change.freed_schedules.add(row.name)  # its last run may have ended while it was set aside

@@ -50,7 +50,7 @@ def send(
 
 def announce_endings(change: Change, ended: Sequence[RunRow]) -> None:
     """Jobs that nobody listens to cost one query for the whole wave."""
-    senders = [run for run in ended if run.parent is None and not run.origin.private]
+    senders = [run for run in ended if run.counts_for_date and run.reason != "already_ran"]
     kinds = {(run.job, run.status) for run in senders}
     names = sorted({f"{job}:{ending}" for job, status in kinds for ending in SENT[status]})
     wanted = signals.wanted(change.tx, names) if names else set()
@@ -62,11 +62,12 @@ def announce_endings(change: Change, ended: Sequence[RunRow]) -> None:
             if name not in wanted:
                 continue
             _release(change, name, run.date)
-            if ending not in run.history.endings_signalled:
+            if ending not in run.history.endings_signalled and run.makes_followers:
                 change.event("signal.sent", run, name=name, date=run.date)
                 # Runs that are skipped as they are made could trigger each other for ever.
                 via = (*run.history.triggered_through, run.schedule) if run.started is None else ()
-                others = [each for each in signals.listeners(change.tx, name) if each not in via]
+                deaf = (*via, *(run.history.cascaded_to if ending in SENT["succeeded"] else ()))
+                others = [each for each in signals.listeners(change.tx, name) if each not in deaf]
                 rows = _listening(change, others, name, run.date)
                 _deliver(change, rows, name, run.date, via)
 

@@ -4,9 +4,11 @@ from datetime import date
 from itertools import groupby
 
 from rota.engine.change import Change
+from rota.engine.dates import firings
 from rota.engine.deadlines.create import open_deadline
 from rota.engine.schedules.create_run import is_busy, record_firing
 from rota.model.runs import RunRow
+from rota.model.statuses import Cause
 from rota.model.timetable import Firing, Timetable, judge
 from rota.model.triggers import TIME, answer
 from rota.store import signals
@@ -16,27 +18,31 @@ from rota.store.schedules import ScheduleRow
 def ticks(change: Change, row: ScheduleRow, timetable: Timetable, due: list[Firing]) -> None:
     """After one unanswered tick, that date's ticks before its last share one skipped record."""
     for (day, skip), group in groupby(due, lambda each: (each.date, each.skip)):
-        firings = list(group)
-        for number, each in enumerate(firings):
+        alike = list(group)
+        for number, each in enumerate(alike):
             tick(change, row, timetable, each)
-            left = len(firings) - number - 1
+            left = len(alike) - number - 1
             if not skip and left > 1 and signals.heard_of(change.tx, row.name, TIME):
                 signals.forget(change.tx, row.name, [(day.isoformat(), TIME)])
-                unmet = Firing(firings[-2].time, day, "unmet", timetable.schedule.trigger)
+                unmet = Firing(alike[-2].time, day, "unmet", timetable.schedule.trigger)
                 unmet = unmet._replace(series=left, since=each.time)
-                record_firing(change, row, timetable, unmet, "schedule", False)
-                tick(change, row, timetable, firings[-1])
+                record_firing(change, row, timetable, unmet, "schedule")
+                tick(change, row, timetable, alike[-1])
                 break
 
 
 def tick(change: Change, row: ScheduleRow, timetable: Timetable, firing: Firing) -> None:
     if firing.skip:
         firing = judge(firing, row.job, row.state == "paused", ())
-        record_firing(change, row, timetable, firing, "schedule", False)
+        record_firing(change, row, timetable, firing, "schedule")
         return
     give_up_ticks(change, row, timetable, timetable.schedule.trigger)
     day = firing.date.isoformat()
-    if not hear(change, row, timetable, TIME, day, firing) and row.state == "active":
+    if hear(change, row, timetable, TIME, day, firing):
+        return
+    if row.name not in change.dates.record(row.job, day).firings:
+        firings.note(change, row.name, timetable, firing, None)
+    if row.state == "active":
         open_deadline(change, row.job, row.name, day, firing.time)
 
 
@@ -47,7 +53,7 @@ def give_up_ticks(
     for day, at in signals.heard_of(change.tx, row.name, TIME):
         signals.forget(change.tx, row.name, [(day, TIME)])
         unmet = Firing(at, date.fromisoformat(day), "unmet", trigger)
-        record_firing(change, row, timetable, unmet, "schedule", False)
+        record_firing(change, row, timetable, unmet, "schedule")
 
 
 def hear(
@@ -86,9 +92,9 @@ def hear(
                 vetoes = sorted(found.used & schedule.condition.negated)
                 firing = firing._replace(skip="vetoed", detail=f"by {', '.join(vetoes)}")
             firing = judge(firing, row.job, row.state == "paused", change.catalog.blackouts())
-            row.fired += 1
-            busy = is_busy(change, row.name)
-            return record_firing(
-                change, row, timetable, firing, "schedule" if tick else "signal", busy
-            )
+            firing = firing._replace(by_rule=TIME in found.used)
+            cause: Cause = "schedule" if tick else "signal"
+            run = record_firing(change, row, timetable, firing, cause, is_busy(change, row.name))
+            row.fired += run.reason != "already_ran"
+            return run
     return None

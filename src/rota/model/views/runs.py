@@ -83,6 +83,7 @@ class Run:
     external: ExternalView | None = None
     steps: list[StepView] | None = None  # of a chain; lists of runs leave them out
     unreadable: str | None = None  # what is wrong with it as it is stored
+    warnings: list[str] = field(default_factory=list)  # about the request that has just made it
 
     @property
     def ended(self) -> bool:

@@ -94,12 +94,14 @@ class QueueView:
 class DeadlineView:
     job: str
     date: dt.date
-    run: int | None  # None while its trigger has yet to fire
+    run: int | None  # None until its run is made
     by: dt.datetime
     forecast: dt.datetime | None  # None if it cannot end unless someone acts
     spare: float | None  # seconds from the forecast to `by`
     state: Literal["on_time", "at_risk", "missed"]
     unreadable: str | None = None  # why no forecast could be made
+    cause: str | None = None  # the failure, hold or wait that it hangs on, or is late for
+    act_by: dt.datetime | None = None  # the latest time to see to that, with its margin kept
 
 
 @dataclass(frozen=True, slots=True)

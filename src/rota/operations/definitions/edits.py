@@ -24,8 +24,7 @@ def add(change: Change, kind: str, name: str, keys: Mapping[str, Any]) -> list[s
         raise InvalidError(f'a {kind} named "{name}" exists already')
     spec = build(KINDS[kind], {k: v for k, v in keys.items() if v is not None}, f"{kind} {name}")
     warnings = _require_sound(change, f"{kind} {name}", spec, None)
-    store_drafts(change, [new_draft(kind, name, spec)], [])
-    return warnings
+    return warnings + store_drafts(change, [new_draft(kind, name, spec)], [])
 
 
 def amend(change: Change, old: Version, keys: Mapping[str, Any]) -> list[str]:
@@ -36,7 +35,7 @@ def amend(change: Change, old: Version, keys: Mapping[str, Any]) -> list[str]:
     warnings = _require_sound(change, subject, spec, parse(old))
     new = new_draft(old.kind, old.name, spec, old.source)
     if new.text != old.spec:
-        store_drafts(change, [new._replace(digest=old.digest)], [old])
+        warnings += store_drafts(change, [new._replace(digest=old.digest)], [old])
     return warnings
 
 

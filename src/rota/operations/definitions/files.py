@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date as Date
@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from rota.definitions.checks import all_checks
 from rota.definitions.checks.dates import far_date_faults
-from rota.definitions.checks.schedules import recalculation_warnings
+from rota.definitions.checks.dependencies import dependency_warnings
 from rota.definitions.checks.slips import warnings_of
 from rota.definitions.loading import load
 from rota.engine.definitions.apply import Draft, new_draft, store_drafts, store_private
 from rota.engine.definitions.catalog import parse
+from rota.engine.definitions.reschedule import notes_of, reschedule
+from rota.engine.site_view import SiteView
 from rota.errors import (
     DefinitionError,
     NotFoundError,
@@ -24,9 +26,7 @@ from rota.errors import (
     did_you_mean,
 )
 from rota.model.bundle import Bundle
-from rota.model.calendars import Calendar
 from rota.model.listing import some_of
-from rota.model.schedules import Schedule
 from rota.model.spec import Spec
 from rota.model.views import Applied, Run
 from rota.operations.access import ADMINS, allows
@@ -55,7 +55,17 @@ class _Difference(NamedTuple):
 @allows(ADMINS)
 def check(session: Session, paths: Paths, take_over: bool = True) -> Applied:
     """What `apply` would do. It writes nothing, and needs no database."""
-    return _compare(session, load(paths), stored_definitions(session), take_over).summary
+    difference = _compare(session, load(paths), stored_definitions(session), take_over)
+    if not session.database.exists():
+        return difference.summary
+    with session.read() as tx:
+        site, new = SiteView(tx, session.cache), {each[:2]: each.spec for each in difference.drafts}
+        gone = {(each.kind, each.name) for each in difference.replaced} - new.keys()
+        return _noted(difference.summary, notes_of(site, reschedule(site, new, gone), gone))
+
+
+def _noted(summary: Applied, notes: list[str]) -> Applied:
+    return replace(summary, warnings=[*summary.warnings, *notes])
 
 
 @allows(ADMINS)
@@ -73,15 +83,15 @@ def apply(session: Session, paths: Paths, take_over: bool = False) -> Applied:
             if definitions.current_ids(change.tx) == {version.id for version in current}:
                 definitions.move(change.tx, moved)
                 definitions.delete(change.tx, forgotten)
-                store_drafts(change, drafts, replaced)
-                return summary
+                return _noted(summary, store_drafts(change, drafts, replaced))
     raise StateError("the site's definitions keep changing; try again")
 
 
 def sound_definitions(session: Session, paths: Paths) -> tuple[Bundle, all_checks.Specs]:
     """The files' definitions, and the same with the live ones that they leave standing."""
-    bundle = load(paths)
-    return bundle, _require_sound(session, bundle, stored_definitions(session), [], beside=False)
+    bundle, current = load(paths), stored_definitions(session)
+    _drop_needless_followers(bundle, current)
+    return bundle, _require_sound(session, bundle, current, [], beside=False)
 
 
 def after_applying(session: Session, paths: Paths) -> all_checks.Specs:
@@ -192,23 +202,13 @@ def _check_as_new(
         warnings += [str(entry.problem(text)) for text in doubts]
     if problems:
         raise DefinitionError(problems)
-    return [*warnings, *warnings_of(bundle, now), *_recalculations(specs, replaced, now)]
-
-
-def _recalculations(specs: all_checks.Specs, replaced: list[Version], now: float) -> Iterator[str]:
-    for (kind, calendar), old in _readable(v for v in replaced if v.kind == "calendar").items():
-        new = specs.get((kind, calendar))
-        if not (isinstance(old, Calendar) and isinstance(new, Calendar)):
-            continue
-        for (_, name), spec in specs.items():
-            if isinstance(spec, Schedule) and spec.calendar == calendar:
-                for text in recalculation_warnings(spec, old.days, new.days, now):
-                    yield f"schedule {name}: under the new calendar {calendar} {text}"
+    return [*warnings, *warnings_of(bundle, now), *dependency_warnings(bundle, specs, known, now)]
 
 
 def _compare(
     session: Session, bundle: Bundle, current: list[Version], take_over: bool
 ) -> _Difference:
+    _drop_needless_followers(bundle, current)
     old = {(each.kind, each.name): each for each in current}
     removed = {(each.kind, each.name): each for each in stored_definitions(session, REMOVED)}
     moved: dict[int, str] = {}
@@ -248,6 +248,15 @@ def _compare(
     retired = [f"{each.kind} {each.name}" for each in gone]
     summary = Applied(added, changed, retired, unchanged, warnings, keys)
     return _Difference(drafts, replaced + gone, moved, forgotten, summary)
+
+
+def _drop_needless_followers(bundle: Bundle, current: list[Version]) -> None:
+    """A job that has its schedule from another source does not follow others."""
+    for each in current if bundle.implied else ():
+        if each.kind == "schedule" and each.source and not _covers(bundle, each.source):
+            keys = keys_of(each)
+            if keys.get("job") in bundle.implied and (keys.get("when") or keys.get("trigger")):
+                bundle.entries.pop(("schedule", keys["job"]), None)
 
 
 def _differs(version: Version, new: Draft) -> bool:

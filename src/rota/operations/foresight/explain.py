@@ -12,8 +12,8 @@ from rota.model.unreadable import BAD_DATA, cause_of
 from rota.model.views import Fact, Why
 from rota.operations.access import VIEWERS, allows
 from rota.operations.arguments import printable
-from rota.operations.foresight.why import dates, ended, unfinished
-from rota.operations.runs.find import RunRef, find_run
+from rota.operations.foresight.why import dates, ended, job_date, unfinished
+from rota.operations.runs.find import RunRef, find_run, latest_first
 from rota.operations.session import Session
 from rota.store import history
 
@@ -33,10 +33,13 @@ def why_date(session: Session, job: str, date: Date | str) -> Why:
     with session.read() as tx:
         site = SiteView(tx, session.cache)
         wanted = history.Filter(job=printable(job), date=day.isoformat())
-        if not (found := history.page(tx, wanted, None, _MAX_RUNS)):
+        if not (found := latest_first(tx, wanted, _MAX_RUNS)):
             try:
                 site.catalog.called_job(job)
-                reasons = list(dates.reasons(site, job, day))
+                reasons = [
+                    *job_date.without_run(site, job, str(day)),
+                    *dates.reasons(site, job, day),
+                ]
             except UnreadableError as error:
                 reasons = [_unreadable(error)]
             return Why(f"{job} has no run for {day}", reasons)
@@ -48,7 +51,9 @@ def why_date(session: Session, job: str, date: Date | str) -> Why:
         if more := history.count(tx, wanted) - len(found):
             search = f"rota runs --job {shlex.quote(job)} --date {day}"
             earlier.append(Fact("run", True, f"and {more:,} more before those", search))
-        return Why(latest.summary, latest.facts + earlier)
+        return Why(
+            latest.summary, [*latest.facts, *job_date.beside_runs(site, job, str(day)), *earlier]
+        )
 
 
 def _summary(run: RunRow) -> str:

@@ -4,7 +4,7 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from rota.engine.deadlines.forecast import Forecast
-from rota.engine.deadlines.monitor import expected_end
+from rota.engine.deadlines.monitor import cause_of_delay, latest_time_to_act, outlook_of
 from rota.engine.definitions.catalog import Cache
 from rota.engine.gates.gate import NEVER
 from rota.engine.site_view import SiteView
@@ -52,7 +52,8 @@ def deadline_views(tx: Transaction, cache: Cache, found: list[DeadlineRow]) -> l
 def _view(
     tx: Transaction, forecast: Forecast, deadline: DeadlineRow, run: RunRow | None
 ) -> DeadlineView | None:
-    if (end := expected_end(forecast, tx, deadline, run)) is None:
+    outlook = outlook_of(forecast, deadline, run)
+    if (end := outlook.end) is None:
         return None
     late = deadline.instant - deadline.margin < end
     return DeadlineView(
@@ -63,4 +64,6 @@ def _view(
         forecast=None if end == NEVER else moment(end, deadline.zone),
         spare=None if end == NEVER else deadline.instant - end,
         state="missed" if tx.now >= deadline.instant else "at_risk" if late else "on_time",
+        cause=cause_of_delay(outlook, deadline, run) if late or outlook.obstacle else None,
+        act_by=moment(latest_time_to_act(outlook, deadline), deadline.zone),
     )

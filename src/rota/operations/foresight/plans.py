@@ -7,9 +7,13 @@ from typing import NamedTuple
 
 from rota.definitions.checks import all_checks
 from rota.engine.definitions.catalog import Catalog
+from rota.engine.site_view import SiteView
 from rota.errors import NotFoundError, did_you_mean
 from rota.model import planning
 from rota.model.blackouts import InForce
+from rota.model.estate import Estate
+from rota.model.jobs import Job
+from rota.model.planned_dates import Defined, followers, steered
 from rota.model.planning import Standing
 from rota.model.schedules import Schedule
 from rota.model.tallying import Tally, tally
@@ -32,6 +36,7 @@ class Site(NamedTuple):
     schedules: list[Standing]
     blackouts: list[InForce]
     warnings: list[str]  # about what is left out
+    estate: Estate
 
 
 class Summary(NamedTuple):
@@ -43,21 +48,36 @@ class Summary(NamedTuple):
 def plan(
     session: Session, first: Date | str, last: Date | str, paths: Paths = (), job: str | None = None
 ) -> Plan:
+    days = planning.read_period(first, last)
     if paths:
         session.require(ADMINS, "reading definitions, which runs code,")
-    days = planning.read_period(first, last)
-    site = from_files(session, paths, days[0]) if paths else live(session)
-    found = planning.plan(_of_job(site, job), site.blackouts, *days)
-    return Plan(found.firings, site.warnings + found.warnings)
+        return plan_of(from_files(session, paths, days[0]), days, job)
+    with session.read() as tx:
+        return plan_of(live(SiteView(tx, session.cache)), days, job)
+
+
+def plan_of(site: Site, days: tuple[Date, Date], job: str | None = None) -> Plan:
+    chosen = _of_job(site, job)
+    found = planning.plan(chosen, site.blackouts, *days)
+    firings = [steered(site.estate, each) for each in found.firings]
+    firings += followers(site.estate, chosen, site.schedules, site.blackouts, days)
+    # The sort is stable, so a follower comes after the firing that it shares its time with.
+    firings.sort(key=lambda each: each.time.timestamp())
+    return Plan(firings, site.warnings + found.warnings)
 
 
 @allows(VIEWERS)
 def summary(session: Session, first: Date, last: Date, job: str | None, above: int = 1) -> Summary:
     """For the console: the live plan, with more than `above` like firings in a row summed up."""
-    site = live(session)
-    chosen = _of_job(site, job)
-    warnings = site.warnings + planning.calendar_warnings(chosen, last)
-    return Summary(tally(chosen, site.blackouts, first, last, above), warnings)
+    with session.read() as tx:
+        site = live(SiteView(tx, session.cache))
+        chosen = _of_job(site, job)
+        found = tally(chosen, site.blackouts, first, last, above)
+        found = [each._replace(first=steered(site.estate, each.first)) for each in found]
+        following = followers(site.estate, chosen, site.schedules, site.blackouts, (first, last))
+        found += [Tally(each, 1) for each in following]
+    found.sort(key=lambda each: each.first.time.timestamp())
+    return Summary(found, site.warnings + planning.calendar_warnings(chosen, last))
 
 
 def _of_job(site: Site, job: str | None) -> list[Standing]:
@@ -96,21 +116,15 @@ def _windows(blackout: InForce, first: Date, last: Date) -> Iterator[Window]:
         after = midnight(begins.date() + timedelta(1), timezone) - TICK
 
 
-def live(session: Session) -> Site:
-    with session.read() as tx:
-        catalog, rows = Catalog(tx, session.cache), schedules.every(tx)
-        catalog.preload(row.definition for row in rows)
-        standing, warnings = [], []
-        for row in rows:
-            try:
-                schedule = catalog.version(Schedule, row.definition)
-                timetable = Timetable(schedule, row.anchor, catalog.days(schedule.calendar))
-            except BAD_DATA as error:
-                warnings.append(_left_out("schedule", row.name, error))
-                continue
-            paused = row.state == "paused"
-            standing.append(Standing(row.name, timetable, paused, row.fired, row.fired_until))
-        return Site(standing, _blackouts(tx, catalog, warnings), warnings)
+def live(site: SiteView) -> Site:
+    rows, standing, warnings = schedules.every(site.tx), [], list[str]()
+    site.catalog.preload(row.definition for row in rows)
+    for row in rows:
+        try:
+            standing.append(site.catalog.standing(row))
+        except BAD_DATA as error:
+            warnings.append(_left_out("schedule", row.name, error))
+    return Site(standing, _blackouts(site.tx, site.catalog, warnings), warnings, site.dates)
 
 
 def _blackouts(tx: Transaction, catalog: Catalog, warnings: list[str]) -> list[InForce]:
@@ -138,7 +152,13 @@ def from_files(session: Session, paths: Paths, first: Date) -> Site:
                 schedule, midnight(first, schedule.timezone), known.days(schedule.calendar)
             )
             standing.append(Standing(name, timetable, schedule.paused))
-    return Site(standing, all_checks.blackouts_in(specs, midnight(first, "UTC")), [])
+    return defined(specs, standing, all_checks.blackouts_in(specs, midnight(first, "UTC")))
+
+
+def defined(specs: all_checks.Specs, standing: list[Standing], blackouts: list[InForce]) -> Site:
+    """A site with no history and no orders."""
+    jobs = {name: spec for (_, name), spec in specs.items() if isinstance(spec, Job)}
+    return Site(standing, blackouts, [], Defined(jobs, standing))
 
 
 def midnight(day: Date, timezone: str) -> float:

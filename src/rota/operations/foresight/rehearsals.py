@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from datetime import date as Date
 from itertools import pairwise
 
 from rota.definitions.checks.all_checks import Specs, blackouts_in, faults, known_in
+from rota.engine.site_view import SiteView
 from rota.errors import InvalidError
 from rota.model import planning
 from rota.model.jobs import Job
@@ -74,25 +76,30 @@ def _playable(session: Session, specs: Specs) -> tuple[Specs, list[str]]:
 def compare(session: Session, first: Date | str, last: Date | str, paths: Paths) -> Comparison:
     """The live site against the same with these files applied."""
     days = planning.read_period(first, last)
-    live = plans.live(session)
-    before = planning.plan(live.schedules, live.blackouts, *days)
+    with session.read() as tx:
+        live = plans.live(SiteView(tx, session.cache))
     old, _ = _playable(session, after_applying(session, ()))
+    before = plans.plan_of(plans.defined(old, live.schedules, live.blackouts), days)
     new, left_out = _playable(session, after_applying(session, paths))
     applied = as_applied(session, new)
     blackouts = blackouts_in(new, session.now, applied.anchors)
-    after = planning.plan(list(applied.schedules.values()), blackouts, *days)
+    after = plans.plan_of(plans.defined(new, list(applied.schedules.values()), blackouts), days)
     alerts: list[Alert] = []
     differs = {k: s.stored() for k, s in new.items()} != {k: s.stored() for k, s in old.items()}
     if differs and any(isinstance(spec, Job) and spec.deadline for spec in new.values()):
         sites = (old, carried_over(session, old)), (new, applied)
-        was, now = (play(session, *each, days, WhatIf(), None).deadlines for each in sites)
+        was, then = (play(session, *each, days, WhatIf(), None).deadlines for each in sites)
         known = {(each.job, each.date): each.missed for each in was}
-        alerts = [each for each in now if each.missed > known.get((each.job, each.date), -1)]
-    found, warnings = _differences(before.firings, after.firings), left_out + after.warnings
-    firings = (firing for each in found for firing in (each.before, each.after) if firing)
-    if any(each.time.timestamp() <= session.now for each in firings):
-        warnings.append("some of these times have passed, and applying changes only later ones")
-    return Comparison(found, alerts, warnings)
+        alerts = [each for each in then if each.missed > known.get((each.job, each.date), -1)]
+    # Applying changes nothing that has passed.
+    now = session.now
+    to_come = ([f for f in each.firings if f.time.timestamp() > now] for each in (before, after))
+    alerts = [
+        each
+        for each in alerts
+        if each.date >= datetime.fromtimestamp(now, UTC).date() - timedelta(1)
+    ]
+    return Comparison(_differences(*to_come), alerts, left_out + after.warnings + applied.notes)
 
 
 def _differences(before: list[Planned], after: list[Planned]) -> list[Difference]:

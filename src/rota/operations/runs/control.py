@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from rota.engine.after_end import conclude
 from rota.engine.change import Change
+from rota.engine.dates import orders
 from rota.engine.gates.blackout import despite_blackouts
 from rota.engine.runs import control, in_doubt
-from rota.errors import InvalidError, NotFoundError, StateError
+from rota.errors import NotFoundError, StateError
 from rota.model.runs import RunRow
 from rota.model.statuses import RunAction, Stop
 from rota.model.views import Run
@@ -25,12 +26,12 @@ _BATCH = 500
 
 @allows(OWNERS)
 def cancel(session: Session, run: RunRef, reason: str | None = None) -> Run:
-    return act(session, run, "cancel", reason, lambda change, found: _stop(change, found, "cancel"))
+    return act(session, run, "cancel", reason)
 
 
 @allows(OWNERS)
 def kill(session: Session, run: RunRef, reason: str | None = None) -> Run:
-    return act(session, run, "kill", reason, lambda change, found: _stop(change, found, "operator"))
+    return act(session, run, "kill", reason)
 
 
 @allows(ADMINS)
@@ -46,17 +47,12 @@ def stop_tree(session: Session, run: int, force: bool) -> None:
 
 @allows(OWNERS)
 def hold(session: Session, run: RunRef, reason: str | None = None) -> Run:
-    return act(session, run, "hold", reason, control.hold)
+    return act(session, run, "hold", reason)
 
 
 @allows(OWNERS)
 def release(session: Session, run: RunRef, reason: str | None = None) -> Run:
-    def let_go(change: Change, found: RunRow) -> None:
-        if found.reason == "blackout" and not found.ended:
-            despite_blackouts(change, found, reason)
-        control.release(change, found)
-
-    return act(session, run, "release", reason, let_go)
+    return act(session, run, "release", reason)
 
 
 @allows(OWNERS)
@@ -80,8 +76,7 @@ def remove(session: Session, runs: Sequence[RunRef], reason: str | None = None) 
 @allows(OWNERS)
 def remove_matching(session: Session, search: Search, reason: str | None = None) -> int:
     """Every ended top-level run that the search finds, a batch at a time. Gives how many."""
-    if search.return_code is None and not any(vars(replace(search, top=False)).values()):
-        raise InvalidError("say which runs to remove")
+    search.require_narrowed("remove")
     with session.read() as tx:
         wanted, before, count = replace(run_filter(session, tx, search), top=True), None, 0
     while True:
@@ -106,13 +101,13 @@ def act(
     run: RunRef,
     verb: RunAction,
     reason: str | None,
-    action: Callable[[Change, RunRow], None],
+    action: Callable[[Change, RunRow, str | None], None] | None = None,
 ) -> Run:
     """Do it, and record who did and why."""
     with session.change() as change:
         found = run_for(session, change, run, verb)
         change.audit(f"run.{verb}", found, note=reason)
-        action(change, found)
+        (action or ACTIONS[verb])(change, found, reason)
         conclude(change)
         return detailed(change.tx, [found])[0]
 
@@ -120,3 +115,19 @@ def act(
 def _stop(change: Change, run: RunRow, how: Stop) -> None:
     for each in in_doubt.left_at_work(change, run) if run.ended else [run]:
         control.stop(change, each, how)
+
+
+def _release(change: Change, run: RunRow, reason: str | None) -> None:
+    if run.reason == "blackout" and not run.ended:
+        despite_blackouts(change, run, reason)
+    control.release(change, run)
+    if run.counts_for_date:
+        orders.forget_spent_hold(change, run)
+
+
+ACTIONS: dict[RunAction, Callable[[Change, RunRow, str | None], None]] = {
+    "cancel": lambda change, run, _: _stop(change, run, "cancel"),
+    "kill": lambda change, run, _: _stop(change, run, "operator"),
+    "hold": lambda change, run, _: control.hold(change, run),
+    "release": _release,
+}

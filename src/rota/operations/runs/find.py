@@ -10,6 +10,8 @@ from rota.store import history, runs
 from rota.store.transactions import Transaction
 from rota.timing.moments import parse_date
 
+_REPEATS = 5  # that one date can have, with a schedule edited again and again
+
 RunRef = int | str  # an id, or JOB@DATE for that date's latest run
 
 
@@ -19,7 +21,7 @@ def find_run(session: Session, tx: Transaction, run: RunRef) -> RunRow:
         wanted = history.Filter(
             job=printable(job), date=parse_date(day).isoformat(), owner=session.owner
         )
-        found = history.page(tx, wanted, None, 1)
+        found = latest_first(tx, wanted, 1)
     elif re.fullmatch(r"[0-9]{1,18}", job):
         found = runs.by_id(tx, [int(job)])
     else:
@@ -32,3 +34,9 @@ def find_run(session: Session, tx: Transaction, run: RunRef) -> RunRow:
     ):
         raise NotFoundError(f"there is no run {run!s:.200}")
     return found[0]
+
+
+def latest_first(tx: Transaction, wanted: history.Filter, limit: int) -> list[RunRow]:
+    """The record of a firing that would have repeated a date comes after the run that it names."""
+    found = history.page(tx, wanted, None, limit + _REPEATS)
+    return sorted(found, key=lambda run: run.reason == "already_ran")[:limit]

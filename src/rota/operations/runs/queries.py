@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date as Date
 from datetime import datetime
 from typing import Any, get_args
@@ -41,6 +41,10 @@ class Search:
     top: bool = False
     to_repair: bool = False
     asking: bool = False
+
+    def require_narrowed(self, verb: str) -> None:
+        if self.return_code is None and not any(vars(replace(self, top=False)).values()):
+            raise InvalidError(f"say which runs to {verb}")
 
 
 @allows(EVERYONE)

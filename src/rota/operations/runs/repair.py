@@ -1,11 +1,13 @@
 """What an operator does to get a run, or its chain, going again."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from rota.engine.after_end import conclude
 from rota.engine.chains import advance
 from rota.engine.change import Change
+from rota.engine.dates.cascade import relied_on_later, rerun_below
 from rota.engine.gates.admit import admit
 from rota.engine.gates.blackout import despite_blackouts
 from rota.engine.runs import actions, control
@@ -56,20 +58,60 @@ def rerun(
     latest: bool = False,
     cascade: bool = False,
     force: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    dry_run: bool = False,
 ) -> Run:
     if failed and from_step is not None:
         raise InvalidError("rerun either what failed or from a step, not both")
+    if not isinstance(params, Mapping | None):
+        raise InvalidError(f"parameters are a mapping of names to values, not {params!r:.60}")
     if cascade or force is not None:
         session.require(OPERATORS, "to cascade or to force")
-    with session.change() as change:
+    with session.change(dry_run=dry_run) as change:
         old = run_for(session, change, run, "rerun")
-        new = new_rerun(change, old, failed=failed, step=from_step, latest=latest, cascade=cascade)
-        change.audit("run.rerun", old, note=reason, rerun=new.id)
-        if force is not None:
-            despite_blackouts(change, new, force)
-        admit(change, new)
+        if cascade and old.parent and old.status == "succeeded":
+            raise InvalidError(
+                f"jobs follow from its chain, not from a call. "
+                f"Use `rota rerun {old.root} --from STEP --cascade`."
+            )
+        new = rerun_in(
+            change,
+            old,
+            reason,
+            force,
+            failed=failed,
+            step=from_step,
+            latest=latest,
+            cascade=cascade,
+            params=params,
+        )
+        warnings = _cascade(change, new, reason) if cascade and new.counts_for_date else []
         conclude(change)
-        return detailed(change.tx, [new])[0]
+        return replace(detailed(change.tx, [new])[0], warnings=warnings)
+
+
+def rerun_in(
+    change: Change, old: RunRow, reason: str | None, force: str | None = None, **how: Any
+) -> RunRow:
+    new = new_rerun(change, old, **how)
+    values = change.params.values(new) if how.get("params") else {}
+    given = {"params": {name: values[name] for name in how["params"]}} if values else {}
+    change.audit("run.rerun", old, note=reason, rerun=new.id, **given)
+    if force is not None:
+        despite_blackouts(change, new, force)
+    admit(change, new)
+    return new
+
+
+def _cascade(change: Change, top: RunRow, reason: str | None) -> list[str]:
+    """Gives what else it has rerun, and the later dates that it leaves as they are."""
+    made, told = rerun_below(change, top, reason), []
+    if made:
+        names = [f"{run.job} (run {run.id})" for run in made]
+        told.append(f"it also reruns, in order: {some_of(names, 100)}")
+    if later := relied_on_later(change, {run.job for run in (top, *made)}, top.date):
+        told.append(f"these later dates relied on it, and are not rerun: {some_of(later, 100)}")
+    return told
 
 
 @allows(OPERATORS)
@@ -81,15 +123,31 @@ def set_ok(
     skip_rest: bool = False,
 ) -> Run:
     """A chain with steps that have not run needs `skip_rest`, since they then never will."""
+    require_reason(reason)
+    return act(
+        session,
+        run,
+        "set_ok",
+        reason,
+        lambda change, found, _: force(change, found, reason, outputs, skip_rest),
+    )
+
+
+def require_reason(reason: str | None) -> None:
     if not reason or not reason.strip():
         raise InvalidError("forcing a run needs a reason")
 
-    def force(change: Change, found: RunRow) -> None:
-        if not skip_rest:
-            _require_nothing_left(change, found)
-        force_ok(change, found, reason, _outputs(change, found, outputs))
 
-    return act(session, run, "set_ok", reason, force)
+def force(
+    change: Change,
+    run: RunRow,
+    reason: str,
+    outputs: Mapping[str, Any] | None = None,
+    skip_rest: bool = False,
+) -> None:
+    if not skip_rest:
+        _require_nothing_left(change, run)
+    force_ok(change, run, reason, _outputs(change, run, outputs))
 
 
 def _require_nothing_left(change: Change, run: RunRow) -> None:
@@ -134,7 +192,7 @@ def finish(
     if return_code is not None and not (type(return_code) is int and abs(return_code) < 2**62):
         raise InvalidError(f"a return code is a whole number, not {return_code!r:.60}")
 
-    def end(change: Change, found: RunRow) -> None:
+    def end(change: Change, found: RunRow, _: str | None) -> None:
         why = f"{change.actor} finished it" + ("" if ok else " as failed")
         why += "" if return_code is None else f" with code {return_code}"
         why += f": {reason}" if reason else ""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date as Date
 from datetime import datetime
 from typing import Any
@@ -11,7 +12,7 @@ from rota.engine.definitions.catalog import JobRef
 from rota.engine.gates.admit import admit
 from rota.engine.gates.blackout import despite_blackouts
 from rota.engine.runs import create
-from rota.errors import InvalidError, NotFoundError
+from rota.errors import InvalidError, NotFoundError, StateError
 from rota.model.limits import MAX_SUBMITTED
 from rota.model.runs import RunRow
 from rota.model.values import bind
@@ -22,6 +23,7 @@ from rota.operations.runs.views import detailed
 from rota.operations.session import Session
 from rota.store import runs
 from rota.store.run_views import run_views
+from rota.timing.display import local_time
 from rota.timing.horizon import within_horizon
 from rota.timing.moments import parse_date, parse_moment
 from rota.timing.zones import zone
@@ -49,10 +51,26 @@ def submit(
             run = start(change, found, params, date, at, force=force)
             if key is not None:
                 runs.remember_key(change.tx, key, run)
-        else:
-            run = change.get([earlier])[earlier]
-            _require_same(change, run, params, date)
-        return detailed(change.tx, [run])[0]
+            return replace(detailed(change.tx, [run])[0], warnings=_extra(change, run))
+        if (known := change.run(earlier)) is None:
+            raise StateError(
+                f"this key was used for run {earlier}, which has since been removed. "
+                "Nothing was submitted; for a new run, give another key."
+            )
+        _require_same(change, known, params, date)
+        return detailed(change.tx, [known])[0]
+
+
+def _extra(change: Change, run: RunRow) -> list[str]:
+    subject = f"{run.job}@{run.date}"
+    if run.ended:
+        return []
+    return [
+        f"this is an extra run: the firing of {subject} at {local_time(firing.time, run.zone)} is "
+        f"still to come. `rota start {subject}` would run that now instead."
+        for each, firing in change.dates.next_firings(run.job, run.date)
+        if each.timetable.cadence and not change.dates.record(run.job, run.date).orders.skip
+    ][:1]
 
 
 @allows(OWNERS)

@@ -10,6 +10,7 @@ from typing import Any
 from rota.definitions.validation import build
 from rota.engine.change import Change
 from rota.engine.definitions import apply
+from rota.engine.gates.admit import admit_waiting
 from rota.engine.runs import control
 from rota.engine.schedules import fire
 from rota.engine.schedules.create_run import is_busy, record_firing
@@ -92,6 +93,7 @@ def pause(session: Session, name: str, reason: str | None = None) -> ScheduleVie
 
 
 @allows(OWNERS)
+@isolating
 def resume(
     session: Session, name: str, replay: bool = False, reason: str | None = None
 ) -> ScheduleView:
@@ -106,6 +108,7 @@ def resume(
             record_firing(change, row, timetable, again, "replay", is_busy(change, name))
         fire.aim(change, row, timetable)
         schedules.update(change.tx, [row])
+        admit_waiting(change, row.job, "paused")
         return _view(change, name)
 
 

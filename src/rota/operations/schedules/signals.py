@@ -1,7 +1,6 @@
 """Sends a signal, or tells what sending it would do."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import date as Date
 
 from rota.engine.after_end import conclude
@@ -18,10 +17,6 @@ from rota.operations.schedules.changes import reach
 from rota.operations.session import Session, isolating
 from rota.store import definitions, schedules, signals
 from rota.timing.moments import parse_date
-
-
-class _RehearsedError(Exception):
-    """Rolls back the transaction of a preview."""
 
 
 @allows(OWNERS)
@@ -48,12 +43,10 @@ def preview(
     """Nothing is sent or kept."""
     session.require_signal(name)
     day = None if date is None else parse_date(date)
-    # It is really sent and then rolled back, so a preview cannot disagree with the real thing.
-    with suppress(_RehearsedError), session.change() as change:
+    with session.change(dry_run=True) as change:
         waiting = {run.id for run in signals.waiting(change.tx, printable(name))}
         heard, reached, warnings = _send(session, change, name, day, to, None)
         conclude(change)
-        raise _RehearsedError
     runs = [
         Reached(
             run=run.id if run.id in waiting else None,

@@ -7,6 +7,7 @@ from typing import Any
 from rota.model.encoding import to_json
 from rota.model.unreadable import BAD_DATA
 from rota.store import definition_keys
+from rota.store.migrations import format_2_dates
 from rota.store.migrations.format_2_state import typed_state
 from rota.store.transactions import Transaction
 
@@ -89,6 +90,29 @@ INSERT INTO strays (run, root, schedule, told)
     WHERE status = 'unknown' AND in_doubt = 1 AND phase IS NOT NULL
 """
 
+_JOB_DATES = """
+CREATE TABLE job_dates (
+    job TEXT NOT NULL, date TEXT NOT NULL, status TEXT, dropped BIGINT,
+    changed DOUBLE PRECISION NOT NULL, details TEXT NOT NULL, PRIMARY KEY (job, date)
+);
+CREATE INDEX job_dates_date ON job_dates (date);
+CREATE INDEX job_dates_dropped ON job_dates (dropped) WHERE dropped IS NOT NULL;
+CREATE INDEX job_dates_trouble ON job_dates (job, date) WHERE status <> 'succeeded';
+CREATE TABLE after_waits (
+    job TEXT NOT NULL, first TEXT NOT NULL, waiter TEXT NOT NULL, date TEXT NOT NULL,
+    run BIGINT NOT NULL, PRIMARY KEY (run, waiter, date, job)
+);
+CREATE INDEX after_waits_job ON after_waits (job, date);
+CREATE INDEX live_job ON live (job, date, id) WHERE parent IS NULL;
+ALTER TABLE schedules ADD COLUMN adjustments TEXT;
+ALTER TABLE submission_keys ADD COLUMN at DOUBLE PRECISION;
+CREATE INDEX submission_keys_at ON submission_keys (at) WHERE at IS NOT NULL;
+UPDATE submission_keys SET at = coalesce(
+    (SELECT due FROM live WHERE id = run AND parent IS NULL),
+    (SELECT due FROM runs WHERE id = run AND parent IS NULL)
+)
+"""
+
 
 def _pages(tx: Transaction, select: str) -> Iterator[list[Any]]:
     """The rows of a query whose first column is `id`, a page at a time."""
@@ -146,4 +170,6 @@ STEPS = (
     _index_definitions,
     _convert_states,
     _STRAYS,
+    _JOB_DATES,
+    format_2_dates.fill,
 )

@@ -8,11 +8,14 @@ from functools import partial
 from itertools import groupby
 
 from rota.definitions.checks.all_checks import Specs
+from rota.engine.dates.orders import unused
 from rota.engine.definitions.apply import new_draft, store_drafts
 from rota.engine.engine import Engine, Settings
 from rota.engine.schedules import fire
 from rota.errors import InvalidError, NotFoundError, did_you_mean
 from rota.model import planning
+from rota.model.job_dates import Orders
+from rota.model.listing import some_of
 from rota.model.planning import Standing
 from rota.model.schedules import Schedule
 from rota.model.views import Rehearsal
@@ -24,9 +27,11 @@ from rota.operations.foresight.rehearsal.stage import Pretending, Stage
 from rota.operations.foresight.rehearsal.what_if import WhatIf
 from rota.operations.foresight.rehearsal.world import World
 from rota.operations.session import Session
-from rota.store import definitions, history, nodes, schedules
+from rota.store import definitions, history, job_dates, nodes, schedules
 from rota.store.database import Database
+from rota.store.job_dates import Key, Search
 from rota.store.schedules import ScheduleRow
+from rota.store.transactions import Transaction
 from rota.timing import rules
 from rota.timing.durations import parse_duration
 from rota.timing.ticks import TICK
@@ -48,17 +53,20 @@ def play(
 ) -> Rehearsal:
     with live.read() if live.database.exists() else nullcontext() as tx:
         script = Script(specs, tx)
+        orders = _orders_in(tx, days) if tx else {}
         serving = [each.slots for each in nodes.live(tx) if not each.private] if tx else []
     slots = what_if.slots or sum(serving) or findings.ANY_NUMBER
     zones = {spec.timezone for spec in specs.values() if isinstance(spec, Schedule)} or {"UTC"}
-    begin = min(midnight(days[0], each) for each in zones)
+    # It plays whole business dates, so no run lacks one that falls just outside the period.
+    offsets = {(s.timezone, s.date_offset) for s in specs.values() if isinstance(s, Schedule)}
+    begin = min(midnight(days[0] - timedelta(by), each) for each, by in {*offsets, (min(zones), 0)})
     stage = Stage(begin - TICK)
     with closing(Database("rehearsal", lambda: stage.now, scratch=True)) as database:
         database.create()
         with database.write() as scratch:
             history.drop_search_indexes(scratch)
         session = Session(database, "rehearsal")
-        ends = _install(session, script, days, carried)
+        ends = _install(session, script, days, carried, orders)
         late = {name: _delay(text) for name, text in what_if.late.items()}
         world = World(session, stage, script, late, set(what_if.refuse))
         runner = _cast(stage, script, world, what_if, slots)
@@ -75,6 +83,10 @@ def play(
         engine.runner = runner
         engine.register()
         _run(engine, session, stage, world, ends, progress)
+        if orders:
+            stage.assumed.add(
+                f"People's orders stand, for {some_of(['@'.join(key) for key in orders], 8)}."
+            )
         assumed = findings.assumptions(script, runner.played, world, slots, what_if) + sorted(
             stage.assumed
         )
@@ -82,21 +94,37 @@ def play(
             return findings.result(tx, assumed)
 
 
+def _orders_in(tx: Transaction, days: tuple[date, date]) -> dict[Key, Orders]:
+    """Those for dates that have yet to run."""
+    records = job_dates.find(tx, Search(None, str(days[0]), str(days[1])))
+    return {
+        key: unused(each.orders)
+        for key, each in records.items()
+        if each.orders and not each.outcome
+    }
+
+
 def _delay(text: str) -> float:
     return math.inf if str(text).lower() == "never" else parse_duration(text)
 
 
 def _install(
-    session: Session, script: Script, days: tuple[date, date], carried: Carried
+    session: Session,
+    script: Script,
+    days: tuple[date, date],
+    carried: Carried,
+    orders: Mapping[Key, Orders],
 ) -> list[tuple[float, list[str]]]:
     """Gives the end of the period in each zone, and the schedules that stop firing then."""
     with session.change() as change:
         store_drafts(change, [new_draft(*key, spec) for key, spec in script.specs.items()], [])
         definitions.backdate(change.tx, "blackout", carried.anchors)
+        for key, its in orders.items():
+            change.dates.edit(*key).orders = its
         rows, ends, total = schedules.every(change.tx), [], 0
         for row in rows:
             timetable = fire.timetable_of(change, row)
-            after, until = planning.period(timetable, *days)
+            after, until = timetable.span_of(*days)
             row.anchor, row.fired_until = after + TICK, after
             if known := carried.schedules.get(row.name):
                 _carry_on(row, known, after)

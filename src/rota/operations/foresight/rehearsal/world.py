@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Mapping
+from datetime import date
 from functools import partial
 
 from rota.engine.chains import advance
-from rota.engine.gates import wait_for
+from rota.engine.gates import after, wait_for
 from rota.engine.gates.admit import admit
+from rota.engine.runs import create
 from rota.engine.schedules import send_signal
+from rota.model.after import job_of
 from rota.model.runs import RunRow
 from rota.model.schedules import Schedule
 from rota.model.triggers import TIME
@@ -36,6 +39,8 @@ class World:
         self._works = [w for job in script.jobs.values() for w in (job, *job.in_place.values())]
         self._waits = any(
             work.wait_for
+            or work.after
+            or any(part.after for part in work.parts)
             or any(step.ask is not None for step in work.steps)
             or any(h.restart or h.goto for held in (work, *work.steps) for h in held.on.values())
             for work in self._works
@@ -71,6 +76,8 @@ class World:
                 self._after(self._whose(run), "answers", run.job, partial(self._answer, run.id))
             elif run.reason in wait_for.REASONS:
                 self._supply(run)
+            elif run.reason == "after":
+                self._stage.at(self._stage.now, partial(self._stand_in_for_submissions, run.id))
         for schedule, day, name in heard:
             if name == TIME or ":" in name:  # the rest of its trigger is now wanted
                 for signal in self.triggers[schedule]:
@@ -124,6 +131,24 @@ class World:
                     wait_for.meet(run, each.number)
             if run.reason in wait_for.REASONS:
                 admit(change, run)
+
+    def _stand_in_for_submissions(self, run_id: int) -> None:
+        """Nothing in a rehearsal submits a job, so one that has no schedule counts as done."""
+        with self._session.change() as change:
+            run = change.get([run_id])[run_id]
+            for need in after.unmet_needs(change, run):
+                job = job_of(need.name)
+                if change.dates.schedules(job) or change.dates.has_run(job, need.date):
+                    continue
+                self._stage.assumed.add(
+                    f"{job} has no schedule, and succeeds as soon as it is needed."
+                )
+                day = date.fromisoformat(need.date)
+                made = create.new_run(
+                    change, change.catalog.job(job), "manual", "rehearsal", day=day
+                )
+                made.forced = 1
+                change.end(made, "succeeded", message="it stands for a submission")
 
     def _answer(self, run_id: int) -> None:
         with self._session.change() as change:

@@ -11,7 +11,7 @@ from rota.engine.site_view import SiteView
 from rota.model import planning
 from rota.model.calendars import Calendar
 from rota.model.schedules import Schedule
-from rota.model.timetable import Firing, Timetable, judge
+from rota.model.timetable import Firing, Timetable, judge, period
 from rota.model.triggers import TIME
 from rota.model.unreadable import BAD_DATA, cause_of
 from rota.model.views import Fact
@@ -61,13 +61,28 @@ def _of_schedule(site: SiteView, job: str, day: date, versions: list[Version]) -
         schedule = site.catalog.version(Schedule, version.id)
         anchor = row.anchor if row else versions[0].created
         local = day - timedelta(schedule.date_offset)
-        begin, end = planning.period(Timetable(schedule, anchor), local, local)
+        begin, end = period(Timetable(schedule, anchor), local, local)
         low = begin if version is versions[0] else max(begin, version.created)
         high = min(end, version.retired or math.inf)
         if low >= high or schedule.job != job:
             continue
         last = Timetable(schedule, anchor, _days(site, schedule.calendar, high))
-        for firing in islice(last.between(low, high), _SHOWN):
+        if row and row.adjustments and row.definition == version.id:
+            last, low, high = site.catalog.timetable(row), min(low, begin), end
+            for firing in last.repeats_between(begin, end):
+                found = True
+                when = local_time(firing.time, schedule.timezone)
+                yield Fact(
+                    "already_ran",
+                    False,
+                    f"the firing of {name} at {when} is skipped: {firing.detail}",
+                )
+            for time in (time for time, its_day in last.owed.items() if its_day == day):
+                found = True
+                yield from _of_firing(site, versions[0], last, last.firing(time))
+        for firing in islice(
+            (f for f in last.between(low, high) if f.time not in last.owed), _SHOWN
+        ):
             found = True
             yield from _of_firing(site, versions[0], last, firing)
         if (further := last.rule.count_between(low, high) - _SHOWN) > 0:
@@ -105,7 +120,7 @@ def _no_firing(name: str, timetable: Timetable, day: date) -> Iterator[Fact]:
             f"{day} is no business day in {schedule.calendar or 'the week'}: {why}",
         )
     local = day - timedelta(schedule.date_offset)
-    begin, end = planning.period(timetable, local, local)
+    begin, end = period(timetable, local, local)
     near = {
         "before": last_until(timetable.rule, begin - 400 * 86400, begin),
         "after": timetable.next_after(end),

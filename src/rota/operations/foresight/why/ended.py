@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from rota.engine.site_view import SiteView
+from rota.model.listing import some_of
 from rota.model.runs import RunRow
 from rota.model.views import Fact
 from rota.operations.definitions.views import why_unreadable
 from rota.operations.foresight.why.people import by_whom, paused_by
-from rota.store import chains, definitions, history, nodes, runs
+from rota.store import chains, definitions, history, job_dates, nodes, runs
 from rota.timing.display import local_time
 
 _SKIPS = {
@@ -16,6 +17,8 @@ _SKIPS = {
     "filtered": "it fell in its schedule's filter {}",
     "vetoed": "its trigger was vetoed {}",
     "unmet": "what it needed never came: {}",
+    "operator": "{}",
+    "already_ran": "it would have repeated a firing: {}",
     "precondition": "its precondition did not hold: {}",
 }
 _MAX_HANDLERS = 10
@@ -100,6 +103,13 @@ def _skipped(site: SiteView, run: RunRow) -> Fact:
         text = f"it could not start by {limit}, its schedule's `too_late`"
     else:
         text = _SKIPS[reason].format(run.message)
+    if run.counts_for_date and site.dates.record(run.job, run.date).orders.skip:
+        remedy = f"rota release {run.job}@{run.date}"
+    elif len(dropped := job_dates.dropped_by(site.tx, run.id)) > 1:
+        text += f" This leaves no result for {some_of(dropped, 10)}."
+        remedy = f"rota backfill {run.job} --from {dropped[0]} --to {dropped[-1]}"
+    elif dropped and dropped != [run.date]:
+        remedy = f"rota start {run.job}@{dropped[0]}"
     if run.count > 1:
         text += f" (one of {run.count:,} firings since {local_time(first, run.zone)})"
     return Fact(reason, False, f"run {run.id} was skipped: {text}", remedy, run.id)

@@ -20,7 +20,17 @@ from rota.timing.display import local_time
 _MAX_CHILDREN = 5
 _MAX_DEPTH = 5
 # A forecast allows for these. With any other unmet fact it says only what would happen without it.
-_FORESEEN = ("time", "blackout", "overlap", "lock", "children", "external", "stop")
+_FORESEEN = (
+    "time",
+    "blackout",
+    "overlap",
+    "lock",
+    "children",
+    "external",
+    "stop",
+    "after",
+    "backfill",
+)
 
 
 def conditions(site: SiteView, run: RunRow, depth: int = 0) -> Iterator[Fact]:
@@ -28,7 +38,8 @@ def conditions(site: SiteView, run: RunRow, depth: int = 0) -> Iterator[Fact]:
         yield Fact("definition", False, why, f"rota cancel {run.id}")
         return
     if run.status == "held":
-        text = f"it is held{by_whom(site, run, 'run.hold')}"
+        by_order = f", as {run.message}" if run.message and run.started is None else ""
+        text = f"it is held{by_whom(site, run, 'run.hold') or by_order}"
         yield Fact("hold", False, text, f"rota release {run.id}")
     if run.stop:
         text = f"it was asked to stop{by_whom(site, run, 'run.cancel', 'run.kill')}"
@@ -97,13 +108,21 @@ def _external(site: SiteView, run: RunRow) -> Fact:
 def outlook(site: SiteView, run: RunRow, facts: Sequence[Fact]) -> Fact:
     if site.catalog.fault_in(run):
         return Fact("forecast", False, "it will be set aside when its turn comes")
-    end, deadline = Forecast(site).of_run(run), run.history.deadline
+    forecast, deadline = Forecast(site), run.history.deadline
+    found = forecast.outlook(lambda: forecast.of_run(run))
+    end = found.end or NEVER
     if end == NEVER:
         text = "it cannot end unless someone acts"
-    elif any(not each.met and each.about not in _FORESEEN for each in facts):
+    elif found.obstacle or any(not each.met and each.about not in _FORESEEN for each in facts):
         text = f"if it could go on now, it would end at {local_time(end, run.zone)}"
     else:
         text = f"it should end at {local_time(end, run.zone)}"
     if deadline:
         text += f"; its deadline is {local_time(deadline, run.zone)}"
+        if found.obstacle:
+            wanted = site.settings(run).deadline
+            act_by = deadline - (wanted.margin if wanted else 0.0) - found.obstacle.lead
+            text += f", so the latest time to act is {local_time(act_by, run.zone)}"
+    if found.obstacle and any(each.about == "after" and not each.met for each in facts):
+        text += f". It hangs on this: {found.obstacle.text}"
     return Fact("forecast", end != NEVER and end <= (deadline or end), text)

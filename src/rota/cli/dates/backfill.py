@@ -1,0 +1,51 @@
+"""`rota backfill`."""
+
+from typing import Any
+
+import click
+
+from rota import operations
+from rota.cli import text
+from rota.cli.options import (
+    complete_job,
+    dry_run_option,
+    params_option,
+    perform,
+    reason_option,
+    report,
+    reporting,
+    warn,
+)
+from rota.cli.progress import progress_bar
+from rota.cli.runs import run_text
+
+
+@click.command()
+@click.argument("job", shell_complete=complete_job)
+@click.option("--from", "first", required=True, metavar="DATE", help="The first business date.")
+@click.option("--to", "last", required=True, metavar="DATE", help="The last one.")
+@click.option("--all", is_flag=True, help="Also the dates that have succeeded.")
+@click.option(
+    "--parallel", type=int, default=1, show_default=True, metavar="N", help="Dates at a time."
+)
+@click.option("--cascade", is_flag=True, help="Also run, or rerun, the jobs that follow it.")
+@params_option
+@reason_option
+@dry_run_option
+@reporting
+def backfill(job: str, first: str, last: str, **how: Any) -> None:
+    """Run the past dates that are due and have no success, oldest first.
+
+    After a failure, the rest wait for its repair.
+    """
+    with progress_bar("Making the runs") as progress:
+        found = perform(
+            operations.dates.backfill.backfill, job, first, last, **how, progress=progress
+        )
+    warn(found.warnings)
+    count = text.counted(len(found.runs), "run")
+    last_line = (
+        f"It would make {count}. Nothing was changed." if how["dry_run"] else f"Made {count}."
+    )
+    table = f"{run_text.run_table(found.runs)}\n" if found.runs else ""
+    report(found.runs, lambda: table + last_line)

@@ -1,0 +1,27 @@
+"""`rota day` and `rota impact`."""
+
+import click
+
+from rota.cli.dates import date_text
+from rota.cli.options import client, job_date_argument, report, reporting
+from rota.cli.progress import progress_bar
+
+
+@click.command()
+@click.argument("date", required=False)
+@reporting
+def day(date: str | None) -> None:
+    """List every job that is due on a business date, or has run for it."""
+    with progress_bar("Reading the day"):
+        found = client().day(date)
+    report(found, lambda: date_text.day(found) if found else "No job is due, and none has run.")
+
+
+@click.command()
+@job_date_argument
+@reporting
+def impact(job_date: str) -> None:
+    """List all that waits on a job date, and the latest time to act."""
+    with progress_bar("Following its dependents"):
+        found = client().impact(job_date)
+    report(found, lambda: date_text.impact(found))

@@ -1,0 +1,76 @@
+"""Lets a command that acts on one run act on all that a search finds."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rota import operations
+from rota.cli import text
+from rota.cli.options import (
+    Command,
+    client,
+    complete_run,
+    dry_run_option,
+    perform,
+    report,
+    search_options,
+)
+from rota.cli.progress import progress_bar
+from rota.cli.runs import run_text
+from rota.model.views.dates import InBulk
+from rota.operations.runs.queries import Search
+
+if TYPE_CHECKING:
+    from rota.operations.runs.bulk import BulkAction
+
+_DONE = {
+    "rerun": "rerun",
+    "set_ok": "set OK",
+    "cancel": "asked to stop",
+    "hold": "held",
+    "release": "released",
+}
+
+
+def one_or_many(command: Command) -> Command:
+    run = click.argument("run", required=False, shell_complete=complete_run)
+    return run(search_options(dry_run_option(command)))
+
+
+def is_search(run: str | None, search: dict[str, Any]) -> bool:
+    has_options = any(value is not None and value is not False for value in search.values())
+    if bool(run) == has_options:
+        raise click.UsageError("Give either RUN or options that say which runs.")
+    return has_options
+
+
+def search_for(run: str | None, search: dict[str, Any]) -> dict[str, Any]:
+    """A dry run on one run is that of a search which finds only it."""
+    return search if run is None else {"ids": [client().get(run).id]}
+
+
+def act_in_bulk(
+    action: "BulkAction", search: dict[str, Any], reason: str | None, dry_run: bool, **how: bool
+) -> None:
+    with progress_bar("Acting on the runs") as progress:
+        operation = operations.runs.bulk.act_on_matching
+        found = perform(
+            operation, action, Search(**search), reason, **how, dry_run=dry_run, progress=progress
+        )
+    report(found, lambda: _told(found, _DONE[action], dry_run))
+
+
+def _told(found: InBulk, verb: str, dry_run: bool) -> str:
+    parts = [run_text.run_table(found.done)] if found.done else []
+    if found.passed_over:
+        rows = [[each.run, each.job, each.date, each.why] for each in found.passed_over]
+        title = text.styled("Passed over", bold=True, underline=True)
+        parts.append(f"{title}\n{text.table(['ID', 'JOB', 'DATE', 'WHY'], rows)}")
+    count = text.counted(len(found.done), "run")
+    passed = f"; {len(found.passed_over):,} passed over" if found.passed_over else ""
+    last = (
+        f"{count} would be {verb}{passed}. Nothing was changed."
+        if dry_run
+        else f"{count} {verb}{passed}."
+    )
+    return "\n\n".join([*parts, last])

@@ -1,0 +1,23 @@
+"""A job with `after` and no schedule gets one with no rule, so that it can be paused like any."""
+
+from rota.model.bundle import Bundle
+from rota.model.jobs import Job
+from rota.model.schedules import Schedule
+
+
+def add_schedules(bundle: Bundle) -> None:
+    entries = list(bundle.entries.values())
+    scheduled = {each.spec.job for each in entries if isinstance(each.spec, Schedule)}
+    for entry in entries:
+        job, key = entry.spec, ("schedule", entry.name)
+        if not isinstance(job, Job) or not job.after or entry.name in scheduled:
+            continue
+        if other := bundle.entries.get(key):
+            place = f"{other.file}:{other.lines[()]}"
+            text = f"it follows others, so it needs its own name. Rename the schedule at {place}."
+            bundle.problems.append(entry.problem(text, "after"))
+        elif key not in bundle.broken:
+            spec = Schedule(timezone=job.timezone, job=entry.name)
+            line = entry.lines.get(("after",), entry.lines.get((), 1))
+            bundle.entries[key] = entry._replace(kind="schedule", spec=spec, lines={(): line})
+            bundle.implied.add(entry.name)

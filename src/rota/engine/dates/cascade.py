@@ -1,0 +1,124 @@
+"""Reruns all that had followed from a run on its date, each once and in order.
+
+The reruns are all made at once, and each waits at `AfterGate` for those above it. So a join needs
+no second signal from the side that is not rerun.
+"""
+
+from collections import defaultdict, deque
+from datetime import date, timedelta
+from graphlib import CycleError, TopologicalSorter
+
+from rota.engine.change import Change
+from rota.engine.dates.graph import Link, graph_of
+from rota.engine.gates.admit import admit
+from rota.engine.runs import actions
+from rota.engine.runs.rerun import new_rerun
+from rota.errors import RotaError, StateError
+from rota.model.after import job_of
+from rota.model.conditions import LOOK_BACK, Conditions
+from rota.model.runs import RunRow
+from rota.store import job_dates, turns
+from rota.store.job_dates import Search
+
+
+def rerun_below(change: Change, top: RunRow, reason: str | None) -> list[RunRow]:
+    """`top` is the new run of the first job, and has been admitted. Gives the other new runs."""
+    links, old = _below(change, top)
+    made: dict[str, list[RunRow]] = {top.job: [top]}
+    for job in _in_order(links, top.job):
+        firsts = [each for each in links[job] if each.by != "step"]
+        follows = tuple(sorted({(each.needs, each.wanted) for each in firsts}))
+        made[job] = [run if not run.ended else _again(change, run, reason) for run in old[job]]
+        for run in made[job]:
+            run.admission.follows = follows
+            if run.status != "held":
+                admit(change, run)
+    for link in (each for its in links.values() for each in its if each.schedule):
+        for run in made[job_of(link.needs)]:
+            run.history.cascaded_to += (link.schedule or "",)
+    return [
+        run for job, its in made.items() if job != top.job for run in its if change.has_made(run)
+    ]
+
+
+def _below(change: Change, top: RunRow) -> tuple[dict[str, list[Link]], dict[str, list[RunRow]]]:
+    """For each job that is concerned: the links that lead to it, and its runs that are."""
+    graph, day = graph_of(change), top.date
+    links: dict[str, list[Link]] = defaultdict(list)
+    runs: dict[str, list[RunRow]] = {}
+    todo = deque([top.job])
+    while todo:
+        for link in graph.links_to(change, job := todo.popleft()):
+            is_kept_part = job == top.job != link.needs and change.dates.result(link.needs, day)
+            if not (link.is_same_date and link.needs_success) or is_kept_part:
+                continue
+            if link.job not in runs and link.job != top.job:
+                runs[link.job] = _runs_of(change, link.job, day)
+                todo += [link.job] if runs[link.job] else []
+            if link.job != job and runs.get(link.job):
+                links[link.job].append(link)
+    return links, runs
+
+
+def _runs_of(change: Change, job: str, day: str) -> list[RunRow]:
+    """Those that have yet to start, or else the ended ones that gave the date its result."""
+    if change.dates.record(job, day).is_skipped:
+        return []
+    if going := change.find(turns.of_date, job, day):
+        for run in (each for each in going if each.started):
+            raise StateError(
+                f"run {run.id} of {job} followed from it, and is under way. Wait for it or use "
+                f"`rota cancel {run.id}`, and then cascade."
+            )
+        return going
+    ended = [run for run in change.find(turns.latest_ended, job, day) if run.started or run.forced]
+    chosen = [run for run in ended if run.schedule] or ended
+    if len(chosen) == 1:
+        chosen = ended[-1:]
+    for run in chosen:
+        if run.in_doubt:
+            raise StateError(
+                f"run {run.id} of {job} followed from it, and its work is in doubt. Look first, "
+                f"then use `rota set-ok {run.id}` or `rota release {run.id}`, and cascade."
+            )
+    return chosen
+
+
+def _in_order(links: dict[str, list[Link]], first: str) -> list[str]:
+    """Triggers can form a circle, in which one link has to give way."""
+    while True:
+        above = {job: {job_of(each.needs) for each in its} for job, its in links.items()}
+        try:
+            return [job for job in TopologicalSorter(above).static_order() if job != first]
+        except CycleError as error:
+            needed, job = error.args[1][-2:]
+            links[job] = [each for each in links[job] if job_of(each.needs) != needed]
+
+
+def _again(change: Change, old: RunRow, reason: str | None) -> RunRow:
+    try:
+        actions.require(change, old, "rerun")
+        run = new_rerun(change, old, cascade=True)
+    except RotaError as error:
+        raise StateError(f"{old.job} followed from it, and cannot be rerun: {error}") from None
+    run.admission.bypass = old.admission.bypass
+    run.admission.bypassed_steps = old.admission.bypassed_steps
+    change.audit("run.rerun", old, note=reason, rerun=run.id, cascade=True)
+    return run
+
+
+def relied_on_later(change: Change, jobs: set[str], day: str) -> list[str]:
+    """The job dates after this one that have run on these jobs' results for it, as JOB@DATE."""
+    last = (date.fromisoformat(day) + timedelta(LOOK_BACK)).isoformat()
+    found = set()
+    for job in jobs:
+        for link in graph_of(change).links_to(change, job):
+            if link.entry is None or not (link.entry.date or link.entry.dates):
+                continue
+            for (_, later), record in job_dates.find(
+                change.tx, Search([link.job], day, last)
+            ).items():
+                needs = Conditions(change.dates, later).needs(link.entry)
+                if later > day and record.outcome and any(need.date == day for need in needs):
+                    found.add((later, link.job))
+    return [f"{job}@{later}" for later, job in sorted(found)]

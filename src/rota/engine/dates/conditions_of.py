@@ -1,0 +1,79 @@
+"""Finds the condition that someone means, by any name that `why` or its job gives it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import date
+
+from rota.engine.gates import not_before, wait_for
+from rota.engine.site_view import SiteView
+from rota.errors import InvalidError, RotaError, did_you_mean
+from rota.model.after import leaves
+from rota.model.expressions import render_text
+from rota.model.jobs import Job
+from rota.model.listing import some_of
+from rota.model.runs import RunRow
+from rota.store import runs
+from rota.timing.moments import parse_date
+
+
+def condition_named(site: SiteView, job: str, day: str, given: str, going: Sequence[RunRow]) -> str:
+    """The name under which the gates know it."""
+    names, jobs = _names(site, job, day, going)
+    name, at, its_day = given.rpartition("@")
+    if given not in names and at and name in jobs:
+        return f"{name}@{parse_date(its_day)}"
+    if given in names:
+        return names[given]
+    for each in site.dates.schedules(job):
+        condition = each.schedule.condition
+        if condition and {given, f"{given}:succeeded"} & condition.names:
+            raise InvalidError(
+                f"{given} is in the trigger of {each.name}, which makes the run and is no "
+                f"condition of it. `rota start {job}@{day}` fires it now."
+            )
+    known = f" It has {some_of(sorted(set(names.values())))}." if names else " It has none."
+    hint = did_you_mean(given, names) or known
+    raise InvalidError(f'{job} has no condition named "{given:.200}".{hint}')
+
+
+def _names(
+    site: SiteView, job: str, day: str, going: Sequence[RunRow]
+) -> tuple[dict[str, str], set[str]]:
+    """Each name with the condition's own, and those that are jobs in an `after`."""
+    names: dict[str, str] = {}
+    jobs: set[str] = set()
+    members = [each for run in going for each in site.find(runs.unfinished_tree, run.id)]
+    versions = [site.catalog.job_of(run).spec for run in members]
+    for spec in (*_with_called(site, job), *versions):
+        for work in (spec, *spec.parts):
+            jobs |= {entry.job for entry in leaves(work.after)}
+            if work.not_before:
+                names[not_before.NAME] = not_before.NAME
+            for wait in work.wait_for:
+                written = wait.signal or wait.file or ""
+                names |= dict.fromkeys(_spellings(written, bool(wait.file), spec, day), written)
+    for run in members:
+        names |= wait_for.other_names(site, run)
+        jobs |= {name for name, _ in run.admission.follows}
+    return names | {name: name for name in jobs}, jobs
+
+
+def _spellings(written: str, is_file: bool, job: Job, day: str) -> Iterator[str]:
+    yield written
+    if not is_file:
+        yield written.partition(":")[0]
+        return
+    with suppress(RotaError):  # With other names than `date` in it, only its run can fill it in.
+        path = render_text(written, {"date": date.fromisoformat(day)})
+        yield from (path, os.path.join(job.folder, path))
+
+
+def _with_called(site: SiteView, job: str) -> Iterator[Job]:
+    todo, seen = [job], {job}
+    while todo:
+        if spec := site.dates.job(todo.pop()):
+            yield spec
+            called = {part.job for part in spec.parts if part.job} - seen
+            todo += called
+            seen |= called

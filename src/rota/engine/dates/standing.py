@@ -1,0 +1,43 @@
+"""Where a job date stands, in words that follow "which"."""
+
+import shlex
+
+from rota.engine.site_view import SiteView
+from rota.model.after import job_of
+from rota.model.conditions import Need
+from rota.model.statuses import status_text
+from rota.timing.display import local_time
+
+_MET_BY = {
+    "waiver": "has been waived",
+    "not due": "is not due",
+    "before its time": "came before that job's schedule was there",
+}
+_VERBS = {"succeeded": "has", "failed": "has", "unknown": "is"}
+
+
+def describe(site: SiteView, need: Need) -> str:
+    if need.met_by in _MET_BY:
+        return _MET_BY[need.met_by]
+    dates, job, day = site.dates, job_of(need.name), need.date
+    if result := dates.result(need.name, day):
+        return f"{_VERBS.get(result, 'was')} {result}"
+    if (due := dates.due(need.name, day)).excuse and not dates.unfinished(job, day):
+        return f"is not due: {due.why}"
+    if (going := dates.unfinished(job, day)) and (run := site.run(going.first)):
+        return f"is unfinished: run {run.id} is {status_text(run.status, run.reason)}"
+    record = dates.record(job, day)
+    held = f"; {record.orders.hold.told('holds it')}" if record.orders.hold else ""
+    for each, firing in dates.next_firings(job, day):
+        how = ", but its schedule is paused" if each.paused else held
+        return f"is due at {local_time(firing.time, each.schedule.timezone)}{how}"
+    if record.outcome and need.name != job:
+        return f"was not reached: run {record.outcome.run} ended {record.outcome.status}"
+    if (ending := record.unstarted) and not any(dates.to_come(job, day)):
+        return f"has no result: run {ending.run} was {status_text(ending.status, ending.reason)}"
+    return f"has not run{held}" if dates.schedules(job) else "has not been submitted"
+
+
+def remedy_for(site: SiteView, need: Need, waiter: str, day: str) -> str:
+    waive = f"rota waive {shlex.quote(f'{waiter}@{day}')} {shlex.quote(need.name)} --reason TEXT"
+    return f"rota why {shlex.quote(job_of(need.name))} --date {need.date}   or   {waive}"

@@ -1,0 +1,97 @@
+"""Keeps track, while a forecast is worked out, of what each end hangs on."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rota.engine.gates.gate import NEVER
+from rota.errors import UnreadableError
+from rota.model.memo import Memo
+
+_HORIZON = 100 * 366 * 86400.0
+
+EndOf = Callable[[], float | None]
+
+
+class Obstacle(NamedTuple):
+    """Something that has failed, is held or is unanswered."""
+
+    text: str
+    lead: float  # the seconds of work between a person's acting on it and the end
+
+
+class Outlook(NamedTuple):
+    end: float | None  # None if there is to be no such work
+    obstacle: Obstacle | None = None  # of several, the one that must be acted on first
+    behind: str | None = None  # the work at the head of the line that decides the end
+
+
+@dataclass
+class _Notes:
+    obstacle: Obstacle | None = None
+    latest: float = 0.0
+    behind: str | None = None
+    work: float = 0.0
+
+
+class Reckoning:
+    def __init__(self, now: float, subject: tuple[str, str] | None = None) -> None:
+        """A `subject` is a job date that is taken as the only obstacle, to learn its lead."""
+        self._now, self._subject = now, subject
+        self._known = Memo[Outlook]()
+        self._notes = _Notes()  # for the end that is being worked out
+
+    def outlook(self, end_of: EndOf) -> Outlook:
+        outer, self._notes = self._notes, _Notes()
+        try:
+            end = end_of()
+        except UnreadableError as error:
+            self.hangs_on(str(error))
+            end = NEVER
+        finally:
+            notes, self._notes = self._notes, outer
+        obstacle = notes.obstacle and notes.obstacle._replace(lead=notes.obstacle.lead + notes.work)
+        return Outlook(None if end is None else self.bounded(end), obstacle, notes.behind)
+
+    def bounded(self, end: float) -> float:
+        return max(self._now, end) if end < self._now + _HORIZON else NEVER
+
+    def hangs_on(self, text: str, lead: float = 0.0) -> None:
+        """The end that is being worked out comes only if a person, or the outside world, acts."""
+        if self._subject is None:
+            self._note_obstacle(Obstacle(text, lead))
+
+    def note_job_date(self, job: str, day: str, lead: float = 0.0) -> None:
+        """The end that is being worked out needs this job date's work."""
+        if self._subject == (job, day):
+            self._note_obstacle(Obstacle(f"{job}@{day}", lead))
+
+    def spend(self, seconds: float) -> float:
+        """The end that is being worked out takes this much work of its own, after its waits."""
+        self._notes.work += seconds
+        return seconds
+
+    def soonest(self, ways: Sequence[EndOf]) -> float | None:
+        """Of ends of which any one will do. One that needs nobody to act comes first."""
+        found = [each for each in map(self.outlook, ways) if each.end is not None]
+        best = min(found, key=lambda each: (each.obstacle is not None, each.end), default=None)
+        return best and self._take_in(best, None)
+
+    def remembered(self, key: Hashable, name: str, end_of: EndOf) -> float | None:
+        """In a circle of waits, the work that is met again is taken to end now."""
+        found = self._known.get(key, lambda: self.outlook(end_of), Outlook(self._now))
+        return self._take_in(found, name)
+
+    def _take_in(self, found: Outlook, name: str | None) -> float | None:
+        if found.end is not None:
+            notes = self._notes
+            if found.obstacle:
+                self._note_obstacle(found.obstacle)
+            if found.end > max(notes.latest, self._now):
+                notes.latest, notes.behind = found.end, found.behind or name
+        return found.end
+
+    def _note_obstacle(self, obstacle: Obstacle) -> None:
+        known = self._notes.obstacle
+        if known is None or obstacle.lead > known.lead:
+            self._notes.obstacle = obstacle

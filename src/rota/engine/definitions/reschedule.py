@@ -1,0 +1,228 @@
+"""Works out what an edit does to schedules. It changes nothing, so a dry run can ask it too."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from rota.engine.dates.graph import graph_of
+from rota.engine.site_view import SiteView
+from rota.errors import RotaError
+from rota.model.calendars import Calendar
+from rota.model.estate import shifted
+from rota.model.job_dates import JobDate
+from rota.model.jobs import Job
+from rota.model.listing import some_of
+from rota.model.once_a_date import first_date_concerned, reconcile
+from rota.model.placing import Place, first_place, next_place
+from rota.model.planning import Standing
+from rota.model.schedules import Schedule
+from rota.model.spec import Spec
+from rota.model.timetable import Timetable
+from rota.store import history, job_dates, schedules
+from rota.store.job_dates import Key, Search
+from rota.store.schedules import ScheduleRow
+from rota.timing.calendars import BusinessDays
+from rota.timing.rules import is_delay
+
+Specs = Mapping[tuple[str, str], Spec]
+
+
+class Rescheduled(NamedTuple):
+    standing: Standing
+    before: ScheduleRow | None  # its own row, or that of the schedule whose place it takes
+    records: Mapping[str, JobDate]  # of the job that it had, by date
+    moves: dict[Key, Key]  # of people's orders
+    notes: list[str]
+
+
+def reschedule(site: SiteView, new: Specs, gone: Collection[tuple[str, str]]) -> list[Rescheduled]:
+    """For each schedule among `new`, and each that follows a calendar among them."""
+    specs = {name: spec for (_, name), spec in new.items() if isinstance(spec, Schedule)}
+    leaving = [name for kind, name in gone if kind == "schedule"]
+    rows = {row.name: row for row in schedules.named(site.tx, ["", *specs, *leaving])}
+    for row, spec in following(site, {name for kind, name in new if kind == "calendar"}):
+        if row.name not in specs and row.name not in leaving:
+            specs[row.name], rows[row.name] = spec, row
+    site.catalog.preload(row.definition for row in rows.values())
+    added = {name: spec for name, spec in specs.items() if name not in rows}
+    rows |= _forebears(site, added, [rows[name] for name in leaving if name in rows], new, gone)
+    placed = [_placed(site, name, spec, rows.get(name), new) for name, spec in specs.items()]
+    records = _records(site, placed, rows)
+    return [_reconciled(site, each, rows.get(each.name), records[each.name]) for each in placed]
+
+
+def notes_of(
+    site: SiteView, rescheduled: list[Rescheduled], gone: Collection[tuple[str, str]]
+) -> list[str]:
+    """What people should know before the edit is made."""
+    notes = [
+        f"schedule {each.standing.name}: {note}" for each in rescheduled for note in each.notes
+    ]
+    # A job that is renamed and changed at once looks like a new one.
+    added = [
+        each.standing.name
+        for each in rescheduled
+        if each.before is None and not each.standing.paused
+    ]
+    inherited = {each.before.name for each in rescheduled if each.before}
+    leaving = [name for kind, name in gone if kind == "schedule" and name not in inherited]
+    for row in schedules.named(site.tx, leaving) if leaving and added else ():
+        if row.state == "paused":
+            notes.append(
+                f"schedule {row.name}: it is paused, and is retired. If it goes on under a new "
+                f"name ({some_of(added, 5)}), use `rota pause` on that."
+            )
+    return notes
+
+
+def following(site: SiteView, calendars: set[str]) -> Iterator[tuple[ScheduleRow, Schedule]]:
+    rows = schedules.every(site.tx) if calendars else []
+    site.catalog.preload(row.definition for row in rows)
+    for row in rows:
+        if (spec := stored_schedule(site, row)) and spec.calendar in calendars:
+            yield row, spec
+
+
+def stored_schedule(site: SiteView, row: ScheduleRow) -> Schedule | None:
+    """One that cannot be read must not stand in the way of its own removal or replacement."""
+    with suppress(RotaError):
+        return site.catalog.version(Schedule, row.definition)
+    return None
+
+
+def _forebears(
+    site: SiteView,
+    added: Mapping[str, Schedule],
+    leaving: list[ScheduleRow],
+    new: Specs,
+    gone: Collection[tuple[str, str]],
+) -> dict[str, ScheduleRow]:
+    """For each added schedule, the removed one of the same job and parameters, if there is one."""
+    if not added or not leaving:
+        return {}
+    renamed = _renamed_jobs(site, new, gone)
+    candidates: dict[str, list[tuple[ScheduleRow, Schedule]]] = defaultdict(list)
+    for row in leaving:
+        if spec := stored_schedule(site, row):
+            candidates[_work(renamed.get(row.job, row.job), spec)].append((row, spec))
+    found: dict[str, ScheduleRow] = {}
+    # Where several are replaced at once, those that have only a new name are paired first.
+    for exactly in (True, False):
+        for name, spec in added.items():
+            alike = candidates[_work(spec.job, spec)]
+            matches = (each for each in alike if not exactly or each[1].timing == spec.timing)
+            if name not in found and (match := next(matches, None)):
+                alike.remove(match)
+                found[name] = match[0]
+    return found
+
+
+def _work(job: str, schedule: Schedule) -> str:
+    return json.dumps([job, schedule.params], sort_keys=True)
+
+
+def _renamed_jobs(site: SiteView, new: Specs, gone: Collection[tuple[str, str]]) -> dict[str, str]:
+    """A job has been renamed if just one that is added has the very definition that it had."""
+    names: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for kind, name in gone:
+        if kind == "job" and (old := site.dates.job(name)):
+            names[old.stored()][0].append(name)
+    for (_, name), spec in new.items():
+        if isinstance(spec, Job) and spec.stored() in names and site.dates.job(name) is None:
+            names[spec.stored()][1].append(name)
+    return {old[0]: added[0] for old, added in names.values() if len(old) == len(added) == 1}
+
+
+def _days(site: SiteView, schedule: Schedule, new: Specs) -> BusinessDays:
+    calendar = new.get(("calendar", schedule.calendar or ""))
+    return calendar.days if isinstance(calendar, Calendar) else site.catalog.days(schedule.calendar)
+
+
+def _placed(
+    site: SiteView, name: str, schedule: Schedule, row: ScheduleRow | None, new: Specs
+) -> Standing:
+    days, old = _days(site, schedule, new), row and stored_schedule(site, row)
+    keeps_pause = row is not None and schedule.paused == bool(old and old.paused)
+    paused = row.state == "paused" if row and keeps_pause else schedule.paused
+    if (
+        row
+        and old
+        and (row.name == name or (old.start, old.count) == (schedule.start, schedule.count))
+    ):
+        delayed = any(map(is_delay, schedule.when))
+        last_run = history.last_of_schedule(site.tx, row.name) if delayed else None
+        was = Place(Timetable(old, row.anchor), row.fired_until, row.fired)
+        place = next_place(was, schedule, days, site.now, last_run)
+        if row.error and old == schedule:  # It could not fire, and has yet to account for that.
+            place = place._replace(fired_until=row.fired_until)
+    elif row and not old:
+        # It goes on from where it stopped, so that `missed` decides about the firings since.
+        place = Place(Timetable(schedule, row.anchor, days), row.fired_until, row.fired)
+    else:
+        last_run = history.last_of_schedule(site.tx, name) if schedule.start else None
+        place = first_place(schedule, days, site.now, last_run)
+    return Standing(name, place.timetable, paused, place.fired, place.fired_until)
+
+
+def _records(
+    site: SiteView, placed: list[Standing], rows: Mapping[str, ScheduleRow]
+) -> dict[str, dict[str, JobDate]]:
+    """For each schedule, the records that can bear on its firings, by date."""
+    names: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for each in placed:
+        job = rows[each.name].job if each.name in rows else each.schedule.job
+        names[first_date_concerned(each.timetable, site.now).isoformat()][job].append(each.name)
+    found: dict[str, dict[str, JobDate]] = defaultdict(dict)
+    for first, by_job in names.items():
+        for (job, day), record in job_dates.find(site.tx, Search(list(by_job), first)).items():
+            for name in by_job[job]:
+                found[name][day] = record
+    return found
+
+
+def _reconciled(
+    site: SiteView, new: Standing, row: ScheduleRow | None, records: dict[str, JobDate]
+) -> Rescheduled:
+    job, old, notes = new.schedule.job, None, []
+    if row and row.name != new.name:
+        pause = ", and its pause" if new.paused and row.state == "paused" else ""
+        notes.append(f"it takes the place of the schedule {row.name}, with its firings{pause}")
+    elif row and row.job != job:  # Its firings were of other work.
+        return Rescheduled(new, row, {}, {}, [])
+    with suppress(RotaError):
+        old = site.catalog.standing(row) if row else None
+    was = row.job if row else job
+    below = _orders_below(site, was) if old and old.timetable.cadence else {}
+    ordered = {day for day, record in records.items() if record.orders} | below.keys()
+    found = reconcile(old, new, records, row.name if row else new.name, ordered, site.now)
+    moves = {}
+    for day in sorted(ordered):
+        to = found.moves.get(day, day)
+        if day in records and records[day].orders and (was, day) != (job, to):
+            moves[was, day] = job, to
+        moves |= {(each, day): (each, to) for each in below.get(day, ()) if to != day}
+    notes += found.notes
+    notes += [f"the orders for {a[0]}@{a[1]} move to {b[0]}@{b[1]}" for a, b in moves.items()]
+    if found.adjustments:
+        plain = new.timetable
+        new = new._replace(
+            timetable=Timetable(plain.schedule, plain.anchor, plain.calendar, found.adjustments)
+        )
+    return Rescheduled(new, row, records, moves, notes)
+
+
+def _orders_below(site: SiteView, job: str) -> dict[str, list[str]]:
+    """By date: the jobs with orders that have their dates from this one alone."""
+    graph = graph_of(site)
+    if job not in graph.awaited:
+        return {}
+    below = graph.below(site, [job], lambda link: link.is_due_with(site))
+    found = defaultdict(list)
+    today = site.dates.today(job)
+    records = job_dates.find(site.tx, Search(below, shifted(today, -7))) if below else {}
+    for (follower, day), record in records.items():
+        if record.orders and not record.firings:
+            found[day].append(follower)
+    return found

@@ -1,0 +1,154 @@
+"""A run starts only when the job dates in its `after` have the results that it needs."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rota.engine.change import Change
+from rota.engine.dates import dropped, firings
+from rota.engine.dates.standing import describe, remedy_for
+from rota.engine.gates.gate import NEVER, Closed, Gate, NeverOpens
+from rota.engine.site_view import SiteView
+from rota.model.after import After, job_of
+from rota.model.conditions import Conditions, Need
+from rota.model.estate import Due
+from rota.model.jobs import Work
+from rota.model.listing import some_of
+from rota.model.runs import RunRow
+from rota.model.views import Fact
+from rota.store import job_dates
+from rota.store.job_dates import Wait
+
+if TYPE_CHECKING:
+    from rota.engine.deadlines.forecast import Forecast
+
+# Any other run was made by hand. It waits for a job that is not due, so that it can be waived.
+_FIRINGS = ("schedule", "signal", "after", "replay")
+_MAX_FACTS = 20  # of one entry
+
+
+def written_on(site: SiteView, run: RunRow) -> list[Work]:
+    """Where its `after` and `not_before` stand: its job, and the step or call that makes it.
+
+    They count until it has started, and not at all for `rota run`.
+    """
+    if run.started is not None or run.pin is not None:
+        return []
+    found: list[Work] = [site.catalog.job_of(run).spec]
+    if run.origin.call_place and (parent := site.run(run.parent)):
+        index, position = run.origin.call_place
+        found += site.catalog.job_of(parent).spec.steps[index].conditions_for(position)
+    return found
+
+
+def entries_of(site: SiteView, run: RunRow) -> list[After]:
+    entries = [entry for work in written_on(site, run) for entry in work.after]
+    if run.admission.follows and run.started is None:
+        entries += [After(job=name, status=status) for name, status in run.admission.follows]
+    return entries
+
+
+def waived_for(site: SiteView, run: RunRow) -> Sequence[str]:
+    return (site.run(run.root) or run).admission.waived
+
+
+def _conditions(site: SiteView, run: RunRow) -> Conditions:
+    return Conditions(site.dates, run.date, waived_for(site, run))
+
+
+def unmet_needs(site: SiteView, run: RunRow) -> list[Need]:
+    return _conditions(site, run).unmet(entries_of(site, run))
+
+
+class AfterGate(Gate):
+    def check(self, site: SiteView, run: RunRow) -> Closed | None:
+        return _closed(unmet_needs(site, run))
+
+    def enter(self, change: Change, run: RunRow) -> Closed | NeverOpens | None:
+        if not (entries := entries_of(change, run)):
+            return None
+        forget(change, [run])
+        if not (unmet := _conditions(change, run).unmet(entries)):
+            return None
+        due = change.dates.allowed_by(entries, run.date, waived_for(change, run))
+        if due.excuse and (ending := _ending(change, run, due)):
+            return ending
+        job_dates.add_waits(change.tx, waits_for(unmet, run.job, run.date, run.id))
+        run.admission.awaits_dates = True
+        dropped.look_at_awaited(change, unmet)
+        return _closed(unmet)
+
+    def explain(self, site: SiteView, run: RunRow) -> Iterator[Fact]:
+        top = site.run(run.root) or run
+        yield from facts(site, _conditions(site, run), entries_of(site, run), top.job, run.date)
+
+    def opens_at(self, forecast: "Forecast", run: RunRow, earliest: float) -> float:
+        site = forecast.site
+        met = met_at(forecast, _conditions(site, run), entries_of(site, run))
+        return max(earliest, NEVER if met is None else met)
+
+
+def _closed(unmet: list[Need]) -> Closed | None:
+    return Closed("waiting", "after", some_of(unmet, 5)) if unmet else None
+
+
+def _ending(change: Change, run: RunRow, due: Due) -> NeverOpens | None:
+    """For a run that needs what is not due."""
+    if run.parent is None and run.cause in _FIRINGS and due.excuse:
+        firings.excuse(change, run, due.excuse)
+        return NeverOpens("skipped", "unmet", due.why)
+    top = change.run(run.root)
+    if run.cause == "parent" and top and top.cause in _FIRINGS:
+        # A chain goes on past a skipped call, and its later steps may need this one's work.
+        return NeverOpens("failed", None, f"its `after` cannot be met: {due.why}")
+    return None
+
+
+def waits_for(unmet: Sequence[Need], waiter: str, day: str, run: int) -> list[Wait]:
+    first: dict[str, str] = {}
+    for need in sorted(unmet, key=lambda each: each.date):
+        first.setdefault(job_of(need.name), need.date)
+    return [Wait(job, since, waiter, day, run) for job, since in first.items()]
+
+
+def forget(change: Change, runs: Sequence[RunRow]) -> None:
+    if waiting := [run for run in runs if run.admission.awaits_dates]:
+        job_dates.end_waits_of_runs(change.tx, [run.id for run in waiting])
+        for run in waiting:
+            run.admission.awaits_dates = False
+
+
+def facts(
+    site: SiteView, conditions: Conditions, entries: Sequence[After], job: str, day: str
+) -> Iterator[Fact]:
+    """`job` and `day` are what a waiver would be given for."""
+    for entry in entries:
+        needs, holds = list(conditions.needs(entry)), conditions.holds(entry)
+        shown = [need for need in needs if bool(need.met_by) == holds]
+        if not needs:
+            yield Fact("after", True, f"it needs {entry.job}, which was due on no such date")
+        elif holds and len(shown) > 1 and not entry.any:
+            yield Fact("after", True, f"it needs {len(shown):,} dates of {entry.job}, and has them")
+            continue
+        for need in shown[:_MAX_FACTS]:
+            what = f"{need} or another of its `any`" if entry.any else str(need)
+            text = f"it needs {what}, which {describe(site, need)}"
+            yield Fact("after", holds, text, None if holds else remedy_for(site, need, job, day))
+        if len(shown) > _MAX_FACTS:
+            yield Fact("after", holds, f"and {len(shown) - _MAX_FACTS:,} more like those")
+
+
+def met_at(forecast: "Forecast", conditions: Conditions, entries: Sequence[After]) -> float | None:
+    """When they should all hold. None if they are not to, although nothing has gone wrong."""
+    instants: list[float | None] = []
+    for entry in entries:
+        if conditions.holds(entry):
+            continue
+        if entry.any:
+            ways = [partial(met_at, forecast, conditions, [each]) for each in entry.any]
+            instants.append(forecast.soonest(ways))
+        else:
+            unmet = conditions.unmet([entry])
+            instants += [forecast.of_date(need.name, need.date, need.status) for need in unmet]
+    known = [each for each in instants if each is not None]
+    return max(known, default=forecast.site.now) if len(known) == len(instants) else None

@@ -1,0 +1,286 @@
+"""Whether a job is due on a date, and its result. The engine, `day` and `plan` all ask here."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date, timedelta
+from enum import IntEnum
+from typing import NamedTuple
+
+from rota.model import planning
+from rota.model.after import After, job_of, leaves
+from rota.model.job_dates import Excuse, JobDate, Unfinished
+from rota.model.jobs import Job
+from rota.model.memo import Memo
+from rota.model.needs import MET_BY
+from rota.model.planning import Standing
+from rota.model.statuses import UNSUCCESSFUL, Final
+from rota.model.timetable import Firing
+from rota.model.triggers import SENT, TIME, Condition
+from rota.timing.rules import moment_of
+
+
+class Level(IntEnum):
+    """In this order, work that needs two things is as due as the lower of them."""
+
+    NOT_BY_RULE = 0
+    NOT_BY_RESULT = 1
+    NOT_BY_ORDER = 2
+    MAYBE = 3  # Nothing promises it, but a submission or a signal from outside may bring it.
+    DUE = 4
+
+
+_LEVELS: dict[Excuse, Level] = {
+    "rule": Level.NOT_BY_RULE,
+    "result": Level.NOT_BY_RESULT,
+    "order": Level.NOT_BY_ORDER,
+}
+
+
+class Due(NamedTuple):
+    level: Level
+    why: str = ""  # if it is not due: the first cause, however far above it lies
+
+    @property
+    def yes(self) -> bool:
+        return self.level == Level.DUE
+
+    @property
+    def excuse(self) -> Excuse | None:
+        """None unless it is certainly not due."""
+        return next((word for word, level in _LEVELS.items() if level == self.level), None)
+
+
+DUE, MAYBE = Due(Level.DUE), Due(Level.MAYBE)
+
+
+class Estate(ABC):
+    """Dates are ISO text. A name is that of a job, or of a part of a chain."""
+
+    def __init__(self) -> None:
+        self._dues, self._origins = Memo[Due](), Memo[float | None]()
+
+    @abstractmethod
+    def job(self, name: str) -> Job | None: ...
+
+    @abstractmethod
+    def every_schedule_of(self, job: str) -> Sequence[Standing]: ...
+
+    @abstractmethod
+    def record(self, name: str, day: str) -> JobDate:
+        """A blank one if nothing is stored."""
+
+    @abstractmethod
+    def unfinished(self, job: str, day: str) -> Unfinished | None: ...
+
+    def forget_dues(self) -> None:
+        self._dues.known.clear()
+        self._origins.known.clear()
+
+    def schedules(self, job: str) -> Sequence[Standing]:
+        """A job follows others only while it has no rule or trigger of its own, bar `at`."""
+        found = self.every_schedule_of(job)
+        if len(found) > 1 and any(map(_is_regular, found)):
+            return [each for each in found if not each.schedule.follows]
+        return found
+
+    def following(self, job: str) -> Standing | None:
+        """The schedule that makes the job's runs as its `after` is met, if it has one."""
+        return next((each for each in self.schedules(job) if each.schedule.follows), None)
+
+    def after(self, job: str) -> Sequence[After]:
+        spec = self.job(job)
+        return spec.after if spec else ()
+
+    def status(self, job: str, day: str) -> Final | None:
+        outcome = self.record(job, day).outcome
+        if outcome is None or ((going := self.unfinished(job, day)) and going.has_rerun):
+            return None
+        return outcome.status
+
+    def result(self, name: str, day: str) -> Final | None:
+        """Its status, once nothing more is to come for the date."""
+        job = job_of(name)
+        record = self.record(job, day)
+        if record.is_skipped:
+            return None
+        found = self._of_job(record) if name == job else self._of_part(record, name)
+        return None if found is None or any(self.to_come(job, day)) else found
+
+    def meets(self, name: str, day: str, wanted: str) -> bool:
+        return self.result(name, day) in MET_BY[wanted]
+
+    def _of_job(self, record: JobDate) -> Final | None:
+        if record.outcome is None or self.unfinished(record.job, record.date):
+            return None
+        statuses: set[Final | None] = {record.outcome.status}
+        firings = [
+            record.firings[each.name]
+            for each in (self.schedules(record.job) if len(record.firings) > 1 else ())
+            if each.name in record.firings and not record.firings[each.name].excuse
+        ]
+        if len(firings) > 1:
+            statuses |= {each.status for each in firings}
+        worst = next((each for each in UNSUCCESSFUL if each in statuses), None)
+        return worst or (None if None in statuses else "succeeded")
+
+    def _of_part(self, chain: JobDate, name: str) -> Final | None:
+        part = self.record(name, chain.date).outcome
+        if going := self.unfinished(chain.job, chain.date):
+            return part.status if part and going.first == going.last == part.run else None
+        if (whole := chain.outcome) is None:
+            return None
+        if whole.forced:
+            return "succeeded"
+        if part and part.run == whole.run:
+            return part.status
+        return "skipped" if whole.status == "succeeded" else None
+
+    def next_firings(self, job: str, day: str) -> Iterator[tuple[Standing, Firing]]:
+        """For each of its schedules, the next that its rule gives the date."""
+        for each in self.schedules(job):
+            if firing := planning.firing_for(each, date.fromisoformat(day), to_come=True):
+                yield each, firing
+
+    def to_come(self, job: str, day: str) -> Iterator[Standing]:
+        """The schedules that are sure to fire for the date again, or whose tick is unanswered."""
+        record = self.record(job, day)
+        if record.orders.skip:
+            return
+        for each in self.schedules(job):
+            fired = record.firings.get(each.name)
+            if fired and fired.early:
+                continue
+            if (fired and fired.run is None) or planning.firing_for(
+                each, date.fromisoformat(day), to_come=True
+            ):
+                yield each
+
+    def has_run(self, job: str, day: str) -> bool:
+        """Whether it has had a run for the date that was not skipped."""
+        record = self.record(job, day)
+        return bool(record.has_fired or record.outcome or self.unfinished(job, day))
+
+    def due(self, name: str, day: str) -> Due:
+        return self._dues.get((name, day), lambda: self._due(name, day), MAYBE)
+
+    def _due(self, name: str, day: str) -> Due:
+        job = job_of(name)
+        if name != job:
+            if self.result(name, day) == "skipped":
+                return Due(Level.NOT_BY_RESULT, f"{name} was passed over on {day}")
+            return self.due(job, day)
+        record = self.record(job, day)
+        if record.orders.skip and record.is_skipped:
+            return Due(Level.NOT_BY_ORDER, record.orders.skip.told(f"skipped {job}@{day}"))
+        if record.has_fired:
+            return DUE
+        by_rule = self.due_by_rule(job, day)
+        if by_rule.excuse:
+            return by_rule
+        follows = self.following(job) is not None
+        if (follows or not by_rule.yes) and self.has_run(job, day):
+            return DUE
+        if not self.schedules(job):
+            return MAYBE
+        needed = self.allowed_by(self.after(job), day, record.orders.waived)
+        if needed.excuse:
+            return needed
+        if not record.outcome and (passed_up := _passed_up(record)):
+            return passed_up
+        return needed if follows else by_rule
+
+    def due_by_rule(self, job: str, day: str) -> Due:
+        """By its schedules alone, whatever it needs and whatever people have ordered."""
+        if self.record(job, day).firings:
+            return DUE
+        return max((self.due_on(each, day) for each in self.schedules(job)), default=MAYBE)
+
+    def due_on(self, each: Standing, day: str) -> Due:
+        schedule, on = each.schedule, date.fromisoformat(day)
+        if schedule.follows:
+            return DUE
+        has_firing = planning.firing_for(each, on) is not None
+        by_time = (
+            DUE if has_firing else Due(Level.NOT_BY_RULE, f"{schedule.job} is not due on {day}")
+        )
+        if schedule.condition is None:
+            return by_time
+        if not has_firing and not planning.hears_signals_for(each, on):
+            return by_time
+        return self._brought_by(schedule.condition, by_time, day) or MAYBE
+
+    def _brought_by(self, condition: Condition, by_time: Due, day: str) -> Due | None:
+        """None where only the outside world knows. Beside other work, that is taken to come."""
+        if condition.kind in ("and", "or"):
+            parts = [self._brought_by(part, by_time, day) for part in condition.parts]
+            if condition.kind == "or":
+                return max(each or MAYBE for each in parts) if any(parts) else None
+            return min(filter(None, parts), default=None)
+        job, colon, ending = condition.name.partition(":")
+        if condition.kind == "lacks" or not (colon or job == TIME):
+            return None
+        if job == TIME:
+            return by_time
+        if ending in self.record(job, day).signals:
+            return DUE
+        return self.due(job, day) if ending in SENT["succeeded"] else MAYBE
+
+    def allowed_by(self, entries: Sequence[After], day: str, waived: Collection[str]) -> Due:
+        """How due some work can be, given what it needs on that same date."""
+        required = (each for each in entries if each.is_required)
+        return min((self._allowed_by(each, day, waived) for each in required), default=DUE)
+
+    def _allowed_by(self, entry: After, day: str, waived: Collection[str]) -> Due:
+        if entry.any:
+            return max(self._allowed_by(each, day, waived) for each in entry.any)
+        if entry.job in waived or f"{entry.job}@{day}" in waived:
+            return DUE
+        if (result := self.result(entry.job, day)) in MET_BY[entry.status]:
+            return DUE
+        if entry.status == "failed" and result == "succeeded":
+            return Due(Level.NOT_BY_RESULT, f"{entry.job} did not fail on {day}")
+        due = self.due(entry.job, day)
+        if due.level == Level.NOT_BY_RULE and self.unfinished(entry.top_job, day):
+            return MAYBE  # Someone has made it a run by hand.
+        return due
+
+    def origin(self, job: str, day: str) -> float | None:
+        """When the date's firing is due by its rule or, with no rule, the first one above it."""
+        return self._origins.get((job, day), lambda: self._origin(job, day), None)
+
+    def _origin(self, job: str, day: str) -> float | None:
+        if (record := self.record(job, day)).firings:
+            return record.origin
+        own = (planning.firing_for(each, date.fromisoformat(day)) for each in self.schedules(job))
+        if times := [each.time for each in own if each]:
+            return min(times)
+        return min(filter(None, (self.origin(each, day) for each in self.above(job))), default=None)
+
+    def above(self, job: str) -> set[str]:
+        """The jobs whose ends on a date make its run for that date."""
+        found: set[str] = set()
+        for each in self.schedules(job):
+            if each.schedule.follows:
+                entries = leaves(self.after(job))
+                found |= {entry.top_job for entry in entries if not (entry.date or entry.dates)}
+            elif (condition := each.schedule.condition) and not each.schedule.when:
+                found |= {name.partition(":")[0] for name in condition.required if ":" in name}
+        return found
+
+
+def _is_regular(each: Standing) -> bool:
+    schedule = each.schedule
+    return schedule.trigger is not None or any(moment_of(text) is None for text in schedule.when)
+
+
+def _passed_up(record: JobDate) -> Due | None:
+    """A firing that was skipped as not due stays so, whatever has been done about its cause."""
+    excuses = [each.excuse for each in record.firings.values()]
+    if not excuses or not all(excuses):
+        return None
+    level = max(_LEVELS[each] for each in excuses if each)
+    return Due(level, f"{record.job} was skipped on {record.date}")
+
+
+def shifted(day: str, days: int) -> str:
+    return (date.fromisoformat(day) + timedelta(days)).isoformat()

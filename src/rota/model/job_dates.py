@@ -1,0 +1,137 @@
+"""A job date: one job on one business date. Its record is small, and outlives its runs."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct, structs
+
+from rota.model.runs import RunRow
+from rota.model.statuses import Final, Reason
+from rota.model.structs import Frozen
+from rota.model.triggers import SENT
+
+# Why a date is not due: by its rules, by how other work ended, or by a person's order.
+Excuse = Literal["rule", "result", "order"]
+
+# A firing that is skipped for one of these was never the date's own.
+NOT_ITS_FIRING = ("holiday", "filtered", "already_ran")
+_EXCUSES: Mapping[Reason | None, Excuse] = {"operator": "order", "vetoed": "result"}
+
+
+class Fired(Frozen, frozen=True):
+    """What one schedule has done for the date."""
+
+    at: float  # when its rule had it due
+    period: str | None = None  # that it is the one firing of, as in "month 2027-01-01"
+    run: int | None = None  # the latest; None while a tick waits for the rest of its trigger
+    status: Final | None = None  # of its latest run to end
+    skip: Reason | None = None  # if it was skipped, and nothing has run in its place
+    excuse: Excuse | None = None  # if that skip means that the date is not due
+    early: bool = False  # a person started it, so its trigger must not fire it again
+
+    @property
+    def uses_up_period(self) -> bool:
+        return self.period is not None and (self.skip is None or self.excuse == "order")
+
+
+class Order(Frozen, frozen=True):
+    by: str
+    reason: str | None = None
+    until: float | None = None  # of a delay
+    outputs: dict[str, Any] = {}  # of a bypass
+    rest_only: bool = False  # of a skip: an earlier firing of the date has run, and still counts
+    used_by: int | None = None  # the run of the firing that it was for
+
+    def told(self, verb: str) -> str:
+        return f"{self.by} {verb}" + (f": {self.reason}" if self.reason else "")
+
+
+class Orders(Frozen, frozen=True):
+    skip: Order | None = None
+    hold: Order | None = None
+    delay: Order | None = None
+    bypass: Order | None = None
+    bypassed_steps: Mapping[str, Order] = {}
+    waived: Mapping[str, Order] = {}
+
+    def __bool__(self) -> bool:
+        return any(structs.astuple(self))
+
+
+class Ending(Frozen, frozen=True):
+    run: int
+    status: Final
+    at: float
+    reason: Reason | None = None
+    forced: bool = False
+
+
+class Unfinished(NamedTuple):
+    """The unfinished top-level runs of a job date."""
+
+    first: int
+    last: int
+    has_rerun: bool
+
+
+class JobDate(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """A part of a chain has one too, under the name CHAIN/STEP, with only its `outcome`."""
+
+    job: str = ""
+    date: str = ""
+    dropped: int | None = None  # the skipped run that left it with no result, unasked
+    outcome: Ending | None = None  # the latest that counts; for a part, `run` is the chain's
+    unstarted: Ending | None = None  # the latest skip, or cancel of a run that had not started
+    signals: tuple[str, ...] = ()  # every ending that its runs have signalled, such as `failed`
+    firings: Mapping[str, Fired] = {}  # by schedule
+    origin: float | None = None  # once it has fired: the firing that its night began with
+    orders: Orders = Orders()
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.orders.skip is not None and not self.orders.skip.rest_only
+
+    @property
+    def has_fired(self) -> bool:
+        return any(each.skip is None for each in self.firings.values())
+
+    def set_fired(self, schedule: str, fired: Fired) -> None:
+        self.firings = {**self.firings, schedule: fired}
+
+    def forget_fired(self, schedule: str) -> None:
+        self.firings = {name: each for name, each in self.firings.items() if name != schedule}
+
+    def take_new_run(self, run: RunRow) -> None:
+        self.dropped = None
+        if schedule := run.firing_of:
+            fired = self.firings.get(schedule) or Fired(run.due)
+            self.set_fired(schedule, structs.replace(fired, run=run.id, skip=None, excuse=None))
+
+    def take_ending(self, run: RunRow, status: Final) -> None:
+        ending = Ending(run.id, status, run.finished or 0.0, run.reason, bool(run.forced))
+        if run.reason != "already_ran":
+            self.signals = tuple(sorted({*self.signals, *SENT[status]}))
+        if status == "skipped" and run.reason in NOT_ITS_FIRING:
+            return
+        schedule = run.firing_of
+        fired = self.firings.get(schedule or "")
+        if status == "skipped" or (status == "canceled" and run.started is None):
+            self.unstarted = ending
+            is_its_only_run = fired and fired.run == run.id and fired.status is None
+            if schedule and fired and is_its_only_run and status == "skipped":
+                self.set_fired(schedule, skipped(fired, run.reason))
+        elif not self._has_later_outcome(ending):
+            self.outcome, self.dropped = ending, None
+            if schedule and fired:
+                self.set_fired(schedule, structs.replace(fired, status=status, skip=None))
+        elif schedule and fired and fired.run == run.id:
+            self.set_fired(schedule, structs.replace(fired, status=status))
+
+    def _has_later_outcome(self, ending: Ending) -> bool:
+        """A run that is set OK keeps the time at which it ended, so another may have come since."""
+        latest = self.outcome
+        return ending.forced and latest is not None and latest.at > ending.at
+
+
+def skipped(fired: Fired, reason: Reason | None) -> Fired:
+    return structs.replace(fired, skip=reason, excuse=fired.excuse or _EXCUSES.get(reason))

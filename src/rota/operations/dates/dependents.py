@@ -1,0 +1,137 @@
+"""The job dates that wait on one, and what is to become of them and their deadlines."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from functools import partial
+
+from rota.engine.dates.graph import Link, graph_of
+from rota.engine.deadlines.forecast import Forecast
+from rota.engine.deadlines.outlook import Outlook
+from rota.engine.gates.gate import NEVER
+from rota.engine.site_view import SiteView
+from rota.errors import InvalidError
+from rota.model.conditions import LOOK_BACK
+from rota.model.estate import Level, shifted
+from rota.model.planning import MAX_FIRINGS
+from rota.model.views.dates import Consequence, DeadlineAhead
+from rota.store import deadlines
+from rota.store.job_dates import Key
+from rota.store.run_views import moment
+from rota.timing.periods import first_day, last_day
+from rota.timing.zones import zone
+
+
+def waiting_on(site: SiteView, job: str, day: str) -> list[Key]:
+    """The nearest first. Dates that need each other never end, so it looks one beyond today's."""
+    graph, last = graph_of(site), max(day, site.dates.today(job))
+    found, todo = {(job, day): None}, deque([(job, day)])
+    while todo:
+        above, on = todo.popleft()
+        for link in graph.links_to(site, above):
+            if not link.needs_success:
+                continue
+            later = _later_dates(site, link, on) if on <= last else ()
+            for key in (
+                (link.job, each) for each in (*([on] if link.is_same_date else []), *later)
+            ):
+                if key not in found and _still_waits(site, link, key[1], on):
+                    found[key] = None
+                    todo.append(key)
+        if len(found) > MAX_FIRINGS:
+            raise InvalidError(f"more than {MAX_FIRINGS:,} job dates wait on {job}@{day}")
+    return list(found)[1:]
+
+
+def _later_dates(site: SiteView, link: Link, day: str) -> Iterator[str]:
+    """Those on which the link's job would need this date."""
+    entry = link.entry
+    if entry and entry.dates:
+        on = date.fromisoformat(day)
+        left = (last_day(entry.dates, first_day(entry.dates, on)) - on).days
+        yield from (shifted(day, n) for n in range(1, left + 1))
+    elif entry and entry.date:
+        back = 1
+        for later in (shifted(day, n) for n in range(1, LOOK_BACK + 1)):
+            if back == -entry.date:
+                yield later
+            back += site.dates.due(link.needs, later).yes
+            if back > -entry.date:
+                return
+
+
+def _still_waits(site: SiteView, link: Link, day: str, needed_on: str) -> bool:
+    dates, record = site.dates, site.dates.record(link.job, day)
+    if {link.needs, f"{link.needs}@{needed_on}"} & record.orders.waived.keys():
+        return False
+    if going := dates.unfinished(link.job, day):
+        run = site.run(going.last)
+        return link.by == "step" or (run is not None and run.started is None)
+    if record.outcome and not any(dates.to_come(link.job, day)):
+        return False
+    level = dates.due(link.job, day).level
+    if level == Level.MAYBE:
+        return day == needed_on and bool(dates.schedules(link.job))
+    # A skip of its own outweighs its rules, so those are asked apart.
+    return level >= Level.NOT_BY_ORDER and not dates.due_by_rule(link.job, day).excuse
+
+
+def _outlook(forecast: Forecast, job: str, day: str) -> Outlook:
+    return forecast.outlook(partial(forecast.of_date, job, day, "succeeded"))
+
+
+def consequences(site: SiteView, forecast: Forecast, keys: Sequence[Key]) -> Iterator[Consequence]:
+    dates = site.dates
+    for job, day in keys:
+        about, record, due = (
+            (job, date.fromisoformat(day)),
+            dates.record(job, day),
+            dates.due(job, day),
+        )
+        if due.excuse and not dates.unfinished(job, day):
+            yield Consequence(*about, "skip", None, due.why)
+            continue
+        outlook, spec = _outlook(forecast, job, day), dates.job(job)
+        end = (
+            None
+            if outlook.end in (None, NEVER)
+            else moment(outlook.end, spec.timezone if spec else "UTC")
+        )
+        if outlook.obstacle or end is None:
+            yield Consequence(*about, "wait", None, outlook.obstacle and outlook.obstacle.text)
+        elif order := record.orders.bypass:
+            yield Consequence(*about, "bypass", end, order.told("bypassed it"))
+        elif not dates.result(job, day):
+            yield Consequence(*about, "start", end, None)
+
+
+def deadlines_of(
+    site: SiteView, forecast: Forecast, keys: Sequence[Key], leads: Forecast | None = None
+) -> list[DeadlineAhead]:
+    """`leads` knows the work between the job that a person may act on, and each deadline."""
+    open_rows = {(each.job, each.date): each for each in deadlines.nearest(site.tx, 2**31)}
+    found = []
+    for job, day in keys:
+        spec = site.dates.job(job)
+        if spec is None or spec.deadline is None or site.dates.meets(job, day, "succeeded"):
+            continue
+        if (outlook := _outlook(forecast, job, day)).end is None:
+            continue
+        firings = (firing.time for _, firing in site.dates.next_firings(job, day))
+        since = min(firings, default=None) or site.dates.origin(job, day) or site.now
+        row = open_rows.get((job, day))
+        by = row.instant if row else spec.deadline.after(since, spec.timezone)
+        obstacle = _outlook(leads, job, day).obstacle if leads else outlook.obstacle
+        found.append(
+            DeadlineAhead(
+                job=job,
+                date=date.fromisoformat(day),
+                by=datetime.fromtimestamp(by, zone(spec.timezone)),
+                act_by=moment(
+                    obstacle and by - spec.deadline.margin - obstacle.lead, spec.timezone
+                ),
+                forecast=None if outlook.end == NEVER else moment(outlook.end, spec.timezone),
+                cause=outlook.obstacle and outlook.obstacle.text,
+            )
+        )
+    return sorted(found, key=lambda each: (each.act_by or each.by).timestamp())

@@ -1,0 +1,49 @@
+"""A day's work, and what hangs on one job of it."""
+
+from datetime import date as Date
+
+from rota.engine.deadlines.forecast import Forecast
+from rota.engine.site_view import SiteView
+from rota.model.estate import Level
+from rota.model.views.dates import Impact, JobDateView
+from rota.operations.access import VIEWERS, allows
+from rota.operations.arguments import business_date, printable
+from rota.operations.dates import dependents
+from rota.operations.dates.views import job_date_views
+from rota.operations.session import Session
+from rota.store import definitions
+
+
+@allows(VIEWERS)
+def day(session: Session, date: Date | str) -> list[JobDateView]:
+    """Every job that is due on the business date, or has run for it, the soonest first."""
+    on = business_date(date)
+    with session.read() as tx:
+        site = SiteView(tx, session.cache)
+        site.dates.preload_definitions()
+        jobs = site.dates.jobs_with_record(on).union(definitions.names(tx, "job"))
+        views = job_date_views(site, [(job, on) for job in sorted(jobs) if _belongs(site, job, on)])
+    return sorted(views, key=lambda each: each.due.timestamp() if each.due else float("inf"))
+
+
+def _belongs(site: SiteView, job: str, day: str) -> bool:
+    record = site.dates.record(job, day)
+    if record.outcome or record.unstarted or record.orders or site.dates.unfinished(job, day):
+        return True
+    level = site.dates.due(job, day).level
+    return level in (Level.DUE, Level.NOT_BY_ORDER)
+
+
+@allows(VIEWERS)
+def impact(session: Session, job: str, date: Date | str) -> Impact:
+    """All that waits on the job date, directly or not, and the deadlines among that and its own."""
+    on = business_date(date)
+    with session.read() as tx:
+        site = SiteView(tx, session.cache)
+        site.catalog.job(printable(job))
+        keys = dependents.waiting_on(site, job, on)
+        forecast = Forecast(site)
+        deadlines = dependents.deadlines_of(
+            site, forecast, [(job, on), *keys], forecast.of_lead(job, on)
+        )
+        return Impact(job_date_views(site, keys), deadlines)

@@ -1,0 +1,251 @@
+"""People's orders for a job date. A dry run really gives the order, looks, and rolls it back."""
+
+from collections.abc import Callable, Mapping
+from datetime import date as Date
+from datetime import datetime
+from typing import Any
+
+from rota.engine.after_end import conclude
+from rota.engine.change import Change
+from rota.engine.dates.steer import Steering
+from rota.engine.deadlines.forecast import Forecast
+from rota.errors import InvalidError, NotFoundError, StateError
+from rota.model.conditions import earliest_start
+from rota.model.runs import RunRow
+from rota.model.views.dates import Steered
+from rota.operations.access import OPERATORS, OWNERS, allows
+from rota.operations.arguments import business_date, printable
+from rota.operations.dates import dependents
+from rota.operations.dates.views import due_at, job_date_views
+from rota.operations.runs import control
+from rota.operations.runs.allowed import run_for
+from rota.operations.runs.find import find_run
+from rota.operations.runs.views import detailed
+from rota.operations.session import Session, isolating
+from rota.timing.display import local_time
+from rota.timing.durations import parse_duration
+from rota.timing.horizon import within_horizon
+from rota.timing.moments import is_time_of_day, parse_moment
+from rota.timing.zones import zone
+
+# It gives the order, and perhaps the run that this has made or reached.
+_Give = Callable[[Change, str], RunRow | None]
+
+
+@allows(OPERATORS)
+def skip(
+    session: Session, job: str, date: Date | str, reason: str, dry_run: bool = False
+) -> Steered:
+    """The date is not due after all, and nor is what needs it."""
+    _require_reason(reason, "skipping a date")
+
+    def give(change: Change, day: str) -> None:
+        _steering(change, "skip", job, day, reason).skip()
+
+    return _steer(session, job, date, dry_run, give)
+
+
+@allows(OPERATORS)
+def bypass(
+    session: Session,
+    job: str,
+    date: Date | str,
+    reason: str,
+    step: str | None = None,
+    outputs: Mapping[str, Any] | None = None,
+    dry_run: bool = False,
+) -> Steered:
+    """In its turn the job, or this step of it, counts as succeeded without running."""
+    _require_reason(reason, "bypassing work")
+
+    def give(change: Change, day: str) -> None:
+        _steering(change, "bypass", job, day, reason, step=step).bypass(step, outputs or {})
+
+    return _steer(session, job, date, dry_run, give)
+
+
+@allows(OWNERS)
+def hold(
+    session: Session, job: str, date: Date | str, reason: str | None = None, dry_run: bool = False
+) -> Steered:
+    """Its runs are held, including those that are yet to be made."""
+
+    def give(change: Change, day: str) -> RunRow | None:
+        if _means_a_run(session, change, job, day):
+            return _on_latest_run(session, change, f"{job}@{day}", "hold", reason)
+        _steering(change, "hold", job, day, reason).hold()
+        return None
+
+    return _steer(session, job, date, dry_run, give)
+
+
+@allows(OWNERS)
+def release(
+    session: Session, job: str, date: Date | str, reason: str | None = None, dry_run: bool = False
+) -> Steered:
+    """Take back a hold, a delay, a bypass that is still to come, or a skip."""
+
+    def give(change: Change, day: str) -> RunRow | None:
+        if not _means_a_run(session, change, job, day):
+            if Steering(change, job, day, reason).release():
+                change.audit("date.release", job=job, note=reason, date=day)
+                return None
+            if _latest_run(session, change, job, day) is None:
+                raise StateError(f"{job}@{day} has no hold, delay, bypass or skip to take back")
+        return _on_latest_run(session, change, f"{job}@{day}", "release", reason)
+
+    return _steer(session, job, date, dry_run, give)
+
+
+@allows(OPERATORS)
+def delay(
+    session: Session,
+    job: str,
+    date: Date | str,
+    until: datetime | str | None = None,
+    by: str | None = None,
+    reason: str | None = None,
+    dry_run: bool = False,
+) -> Steered:
+    """It starts no sooner than `until`, or than `by` after it is due."""
+    if (until is None) == (by is None):
+        raise InvalidError("say either until when, or by how long")
+
+    def give(change: Change, day: str) -> None:
+        steering = Steering(change, job, day, reason)
+        instant = _delayed_until(change, steering, until, by)
+        shown = datetime.fromtimestamp(instant, zone(steering.spec.timezone))
+        change.audit("date.delay", job=job, note=reason, date=day, until=shown)
+        steering.delay(instant)
+
+    return _steer(session, job, date, dry_run, give)
+
+
+def _delayed_until(
+    change: Change, steering: Steering, until: datetime | str | None, by: str | None
+) -> float:
+    timezone, made = steering.spec.timezone, [run.due for run in steering.runs if not run.started]
+    due = max(filter(None, (due_at(change, steering.job, steering.day), *made[:1])), default=None)
+    if made and any(change.dates.to_come(steering.job, steering.day)) and steering.runs[0].schedule:
+        due = made[0]  # The order is for that run, and not for the firing after it.
+    if isinstance(until, str) and is_time_of_day(until):
+        instant = earliest_start(until, timezone, steering.day, due and max(due, change.now))
+    elif until is not None:
+        instant = within_horizon(parse_moment(until, zone(timezone)), "the time").timestamp()
+    elif due is None:
+        steering.require_due()
+        raise InvalidError(f"{steering.subject} has no time at which it is due, so give --until")
+    else:
+        instant = due + parse_duration(by)
+    if instant <= change.now:
+        steering.require_due()
+        raise InvalidError(
+            f"{local_time(instant, timezone)} has passed; give a later time with --until"
+        )
+    return instant
+
+
+@allows(OPERATORS)
+def start(
+    session: Session, job: str, date: Date | str, reason: str | None = None, dry_run: bool = False
+) -> Steered:
+    """Make the date's firing now. Its schedule does not fire it again."""
+    return _steer(
+        session,
+        job,
+        date,
+        dry_run,
+        lambda change, day: _steering(change, "start", job, day, reason).start(),
+    )
+
+
+@allows(OPERATORS)
+def waive(
+    session: Session, job: str, date: Date | str, condition: str, reason: str, dry_run: bool = False
+) -> Steered:
+    """One condition counts as met, for this job date alone."""
+    _require_reason(reason, "waiving a condition")
+
+    def give(change: Change, day: str) -> None:
+        _steering(change, "waive", job, day, reason, condition=condition).waive(
+            printable(condition)
+        )
+
+    return _steer(session, job, date, dry_run, give)
+
+
+def _require_reason(reason: str | None, what: str) -> None:
+    if not reason or not reason.strip():
+        raise InvalidError(f"{what} needs a reason")
+
+
+def _steering(
+    change: Change, verb: str, job: str, day: str, reason: str | None, **data: Any
+) -> Steering:
+    if "/" in job:
+        chain, _, step = job.partition("/")
+        raise InvalidError(
+            f"orders are for a whole job date, as {chain}@{day}. "
+            f"For one step there is `rota bypass {chain}@{day} {step.partition('/')[0]}`."
+        )
+    steering = Steering(change, job, day, reason)
+    change.audit(f"date.{verb}", job=job, note=reason, date=day, **data)
+    return steering
+
+
+def _means_a_run(session: Session, change: Change, job: str, day: str) -> bool:
+    """JOB@DATE also names runs that are no job date's: a call, or a run of a job that has gone."""
+    if session.owner is not None or "/" in job:
+        return True
+    latest = _latest_run(session, change, job, day)
+    if latest is None:
+        return False
+    if change.dates.job(job) is None:
+        return True
+    record, is_own = change.dates.record(job, day), latest.counts_for_date
+    return not (
+        is_own or record.orders or change.dates.unfinished(job, day) or change.dates.schedules(job)
+    )
+
+
+def _latest_run(session: Session, change: Change, job: str, day: str) -> RunRow | None:
+    try:
+        return find_run(session, change.tx, f"{job}@{day}")
+    except NotFoundError:
+        return None
+
+
+def _on_latest_run(
+    session: Session, change: Change, name: str, verb: Any, reason: str | None
+) -> RunRow:
+    run = run_for(session, change, name, verb)
+    change.audit(f"run.{verb}", run, note=reason)
+    control.ACTIONS[verb](change, run, reason)
+    return run
+
+
+@isolating
+def _steer(session: Session, job: str, date: Date | str, dry_run: bool, give: _Give) -> Steered:
+    day = business_date(date)
+    if dry_run:
+        session.require(OPERATORS, "a dry run")
+    with session.change(dry_run=dry_run) as change:
+        keys = [
+            (printable(job), day),
+            *(dependents.waiting_on(change, job, day) if dry_run else ()),
+        ]
+        run = give(change, day)
+        conclude(change)
+        (view,) = job_date_views(change, keys[:1])
+        if run is None and (going := change.dates.unfinished(job, day)):
+            run = change.run(going.last)
+        shown = detailed(change.tx, [run])[0] if run else None
+        if not dry_run:
+            return Steered(view, shown)
+        forecast = Forecast(change)
+        at_stake = [
+            each
+            for each in dependents.deadlines_of(change, forecast, keys)
+            if each.cause or each.forecast is None or each.forecast > each.by
+        ]
+        return Steered(view, shown, list(dependents.consequences(change, forecast, keys)), at_stake)

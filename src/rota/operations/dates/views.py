@@ -1,0 +1,76 @@
+"""Turns job dates into what users are shown."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from rota.engine.site_view import SiteView
+from rota.model.conditions import earliest_start
+from rota.model.estate import Level
+from rota.model.job_dates import Orders
+from rota.model.statuses import Reason
+from rota.model.views.dates import JobDateView
+from rota.store.job_dates import Key
+from rota.store.run_views import moment
+from rota.timing.display import local_time
+
+
+def job_date_views(site: SiteView, keys: Sequence[Key]) -> list[JobDateView]:
+    site.get(each.first for key in keys if (each := site.dates.unfinished(*key)))
+    return [_view(site, *key) for key in keys]
+
+
+def _view(site: SiteView, job: str, day: str) -> JobDateView:
+    dates = site.dates
+    record, spec = dates.record(job, day), dates.job(job)
+    timezone = spec.timezone if spec else "UTC"
+    about = job, date.fromisoformat(day)
+    due, orders = (
+        moment(due_at(site, job, day), timezone),
+        list(order_texts(record.orders, timezone)),
+    )
+    if (going := dates.unfinished(job, day)) and (run := site.run(going.first)):
+        due = due or moment(run.due, timezone)
+        return JobDateView(*about, run.status, run.id, due, run.reason, run.message, orders)
+    verdict, ending = dates.due(job, day), record.outcome or record.unstarted
+    if record.is_skipped or (verdict.level == Level.NOT_BY_ORDER and not record.outcome):
+        reason: Reason = "operator" if record.is_skipped else "unmet"
+        last = record.unstarted or record.outcome
+        note = None if record.is_skipped else verdict.why
+        return JobDateView(*about, "skipped", last.run if last else None, due, reason, note, orders)
+    is_to_come = any(dates.to_come(job, day))
+    if ending and (record.outcome or not is_to_come):
+        note = "a firing is still to come" if is_to_come else "forced" if ending.forced else None
+        return JobDateView(*about, ending.status, ending.run, due, ending.reason, note, orders)
+    return JobDateView(*about, "expected", None, due, None, _expectation(site, job), orders)
+
+
+def _expectation(site: SiteView, job: str) -> str | None:
+    if any(each.paused for each in site.dates.schedules(job)):
+        return "its schedule is paused"
+    failures = [each.job for each in site.dates.after(job) if each.status == "failed"]
+    return f"if {failures[0]} fails" if failures else None
+
+
+def due_at(site: SiteView, job: str, day: str) -> float | None:
+    """When its next firing is due, or its night begins. `not_before` puts that off."""
+    dates = site.dates
+    origin, spec = dates.origin(job, day), dates.job(job)
+    instant = min((firing.time for _, firing in dates.next_firings(job, day)), default=origin)
+    if spec and spec.not_before:
+        return max(instant or 0.0, earliest_start(spec.not_before, spec.timezone, day, origin))
+    return instant
+
+
+def order_texts(orders: Orders, timezone: str) -> Iterator[str]:
+    if orders.skip:
+        yield orders.skip.told("skipped the rest of it" if orders.skip.rest_only else "skipped it")
+    if orders.hold:
+        yield orders.hold.told("holds it")
+    if orders.delay:
+        yield orders.delay.told(f"delayed it until {local_time(orders.delay.until, timezone)}")
+    if orders.bypass:
+        yield orders.bypass.told("bypassed it")
+    for step, order in orders.bypassed_steps.items():
+        yield order.told(f"bypassed its step {step}")
+    for name, order in orders.waived.items():
+        yield order.told(f"waived {name}")

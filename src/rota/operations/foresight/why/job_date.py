@@ -1,0 +1,56 @@
+"""What a job date's record, its orders and its `after` say of it."""
+
+from collections.abc import Iterator
+
+from rota.engine.gates import after
+from rota.engine.site_view import SiteView
+from rota.model.conditions import Conditions
+from rota.model.estate import Level
+from rota.model.statuses import status_text
+from rota.model.views import Fact
+from rota.operations.dates.views import order_texts
+from rota.timing.display import local_time
+
+
+def without_run(site: SiteView, job: str, day: str) -> Iterator[Fact]:
+    dates = site.dates
+    record, due = dates.record(job, day), dates.due(job, day)
+    yield from _orders(site, job, day)
+    if ending := record.outcome or record.unstarted:
+        status = status_text(ending.status, ending.reason)
+        text = f"its record says that run {ending.run} ended {status}"
+        yield Fact("history", ending.status == "succeeded", text)
+        return
+    if record.is_skipped or dates.due_by_rule(job, day).level == Level.NOT_BY_RULE:
+        return
+    entries, conditions = dates.after(job), Conditions(dates, day, record.orders.waived)
+    if due.excuse:
+        yield Fact("after", False, f"it is not due, since {due.why}")
+        return
+    yield from after.facts(site, conditions, entries, job, day)
+    if (following := dates.following(job)) and conditions.hold(entries):
+        text = "what it needs came from a backfill, or before it was applied, so it got no run"
+        yield Fact("after", False, text, f"rota start {job}@{day}")
+    elif following and following.paused:
+        yield Fact(
+            "paused", False, "it is paused, so its run will wait", f"rota resume {following.name}"
+        )
+
+
+def beside_runs(site: SiteView, job: str, day: str) -> Iterator[Fact]:
+    """What the date's latest run does not show."""
+    yield from _orders(site, job, day)
+    if not site.dates.record(job, day).orders.skip:
+        for each, firing in site.dates.next_firings(job, day):
+            when = local_time(firing.time, each.schedule.timezone)
+            yield Fact("time", True, f"the firing of {each.name} at {when} is still to come")
+
+
+def _orders(site: SiteView, job: str, day: str) -> Iterator[Fact]:
+    orders, spec = site.dates.record(job, day).orders, site.dates.job(job)
+    stops_it = orders.skip or orders.hold
+    for number, text in enumerate(order_texts(orders, spec.timezone if spec else "UTC")):
+        is_in_the_way = bool(stops_it) and number == 0
+        yield Fact(
+            "order", not is_in_the_way, text, f"rota release {job}@{day}" if is_in_the_way else None
+        )

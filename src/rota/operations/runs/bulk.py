@@ -1,0 +1,172 @@
+"""One action on every run that a search finds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import date
+from itertools import groupby
+from typing import Literal, get_args
+
+from rota.engine.after_end import conclude
+from rota.engine.change import Change
+from rota.errors import InvalidError, RotaError, StateError
+from rota.model.limits import MAX_IN_BULK
+from rota.model.runs import RunRow
+from rota.model.views import Run
+from rota.model.views.dates import InBulk, PassedOver
+from rota.operations.access import OPERATORS, OWNERS, allows
+from rota.operations.runs import control, repair
+from rota.operations.runs.allowed import run_for
+from rota.operations.runs.queries import Search, run_filter
+from rota.operations.session import Session, isolating
+from rota.store import history
+from rota.store.run_views import run_views
+
+BulkAction = Literal["rerun", "set_ok", "cancel", "hold", "release"]
+
+_BATCH = 200  # in one transaction, so that nodes get their turn
+
+
+class _HalfDoneError(InvalidError):
+    """An action was refused after it had changed something, so its batch must be done again."""
+
+    def __init__(self, run: int, why: str) -> None:
+        super().__init__(why)
+        self.run = run
+
+
+@allows(OWNERS)
+def act_on_matching(
+    session: Session,
+    action: BulkAction,
+    search: Search,
+    reason: str | None = None,
+    failed: bool = False,
+    latest: bool = False,
+    dry_run: bool = False,
+    progress: Callable[[float], object] | None = None,
+) -> InBulk:
+    """Oldest date first. What cannot be acted on, or has been done since, is passed over."""
+    if action not in get_args(BulkAction):
+        raise InvalidError(f"the action is {', '.join(get_args(BulkAction))}, not {action!r:.60}")
+    if action == "set_ok":
+        session.require(OPERATORS)
+        repair.require_reason(reason)
+    if (failed or latest) and action != "rerun":
+        raise InvalidError("failed and latest are for a rerun")
+    search.require_narrowed("act on")
+    with session.read() as tx:
+        wanted = run_filter(session, tx, search)
+        if not wanted.statuses and not search.to_repair and search.ids is None:
+            wanted = replace(wanted, statuses=_USUAL[action])
+        if history.count(tx, wanted, MAX_IN_BULK + 1) > MAX_IN_BULK:
+            raise InvalidError(f"more than {MAX_IN_BULK:,} runs match; narrow the search")
+        found, newest = history.page(tx, wanted, None, MAX_IN_BULK), history.last_id(tx)
+    bulk = _Bulk(action, reason, failed, latest, dry_run, newest)
+    done, passed, seen = list[Run](), list[PassedOver](), 0
+    for batch in _batches(found, calls_first=action in ("rerun", "set_ok") and not failed):
+        refused: dict[int, str] = {}
+        while True:
+            try:
+                result = _do_batch(session, bulk, batch, refused)
+                break
+            except _HalfDoneError as error:
+                refused[error.run] = str(error)
+        done, passed, seen = done + result.done, passed + result.passed_over, seen + len(batch)
+        if progress:
+            progress(seen / len(found))
+    return InBulk(done, passed)
+
+
+# With no status in the search, an action looks only at the runs that it is for.
+_UNFINISHED = ("scheduled", "waiting", "queued", "running")
+_USUAL: dict[BulkAction, Sequence[str]] = {
+    "rerun": ("failed", "killed"),
+    "set_ok": ("failed", "killed"),
+    "cancel": (*_UNFINISHED, "held"),
+    "hold": _UNFINISHED,
+    "release": ("held",),
+}
+
+
+def _batches(found: list[RunRow], *, calls_first: bool) -> list[list[RunRow]]:
+    """The runs of one tree stay together.
+
+    Repairing a call lets its chain go on, which repeats less than a rerun of the chain would.
+    """
+    sign = -1 if calls_first else 1
+    found.sort(key=lambda run: (run.date, run.root or run.id, sign * run.origin.depth, run.id))
+    batches: list[list[RunRow]] = [[]]
+    for _, tree in groupby(found, lambda run: run.root or run.id):
+        if len(batches[-1]) >= _BATCH:
+            batches.append([])
+        batches[-1] += tree
+    return [each for each in batches if each]
+
+
+class _Bulk:
+    def __init__(
+        self,
+        action: BulkAction,
+        reason: str | None,
+        failed: bool,
+        latest: bool,
+        dry_run: bool,
+        newest: int,
+    ) -> None:
+        self.action, self.dry_run, self._reason = action, dry_run, reason
+        self._failed, self._latest = failed, latest
+        self._newest = newest  # Runs with higher ids are its own, or came while it worked.
+
+    def require_still_needed(self, change: Change, run: RunRow) -> None:
+        if self.action not in ("rerun", "set_ok") or run.status == "succeeded":
+            return
+        if run.counts_for_date and (later := history.same_work_since(change.tx, run, self._newest)):
+            raise StateError(f"its work has been taken up since, by run {later}")
+
+    def do(self, change: Change, run: RunRow) -> RunRow:
+        if self.action == "rerun":
+            return repair.rerun_in(
+                change, run, self._reason, failed=self._failed, latest=self._latest
+            )
+        change.audit(f"run.{self.action}", run, note=self._reason)
+        if self.action == "set_ok":
+            repair.force(change, run, self._reason or "")
+        else:
+            control.ACTIONS[self.action](change, run, self._reason)
+        return run
+
+
+@isolating
+def _do_batch(
+    session: Session, bulk: _Bulk, batch: list[RunRow], refused: dict[int, str]
+) -> InBulk:
+    done, passed = [], []
+    acted_on: set[int] = set()
+    above_acted_on: dict[int, int] = {}
+    with session.change(dry_run=bulk.dry_run) as change:
+        change.get(run.id for run in batch)
+        for seen in batch:
+            try:
+                if seen.id in refused:
+                    raise StateError(refused[seen.id])
+                relative = above_acted_on.get(seen.id) or next(
+                    (each.id for each, _ in change.ancestors(seen) if each.id in acted_on), None
+                )
+                if relative and (bulk.action in ("rerun", "set_ok") or seen.call):
+                    raise StateError(f"it goes with run {relative}")
+                run = run_for(session, change, seen.id, bulk.action)
+                bulk.require_still_needed(change, run)
+            except RotaError as error:
+                passed.append(
+                    PassedOver(seen.id, seen.job, date.fromisoformat(seen.date), str(error))
+                )
+                continue
+            try:
+                result = bulk.do(change, run)
+            except InvalidError as error:
+                raise _HalfDoneError(run.id, str(error)) from None
+            done.append(seen if bulk.dry_run else result)
+            acted_on.add(run.id)
+            above_acted_on |= {each.id: run.id for each, _ in change.ancestors(run)}
+        conclude(change)
+        return InBulk(run_views(change.tx, done), passed)

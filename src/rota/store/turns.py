@@ -1,0 +1,56 @@
+"""Finds the unfinished top-level runs of a job, by date and by what they wait for."""
+
+from rota.model.runs import RunRow
+from rota.store import runs
+from rota.store.transactions import Transaction
+
+_OF_JOB = "job = ? AND parent IS NULL AND pin IS NULL"
+# It has started, or has passed the gate at which dates take turns.
+_HAS_TURN = "(started IS NOT NULL OR status = 'queued' OR reason IN ('signal', 'file', 'lock'))"
+
+
+def of_date(tx: Transaction, job: str, day: str) -> list[RunRow]:
+    return runs.select(tx, "live", f"{_OF_JOB} AND date = ? ORDER BY id", job, day)
+
+
+def other_date_ahead(tx: Transaction, job: str, day: str) -> int | None:
+    """A run of another date that has the job's turn, or one of an older date that is ready."""
+    older = f"{_OF_JOB} AND date < ? AND ({_HAS_TURN} OR reason = 'overlap')"
+    newer = f"{_OF_JOB} AND date > ? AND {_HAS_TURN}"
+    sql = f"SELECT id FROM live WHERE {older} UNION ALL SELECT id FROM live WHERE {newer} LIMIT 1"
+    return tx.value(sql, job, day, job, day)  # type: ignore[no-any-return]
+
+
+def first_of_date(tx: Transaction, job: str, day: str, schedule: str) -> int | None:
+    """The schedule's oldest unfinished run for the date."""
+    sql = f"SELECT id FROM live WHERE {_OF_JOB} AND date = ? AND schedule = ? ORDER BY id LIMIT 1"
+    return tx.value(sql, job, day, schedule)  # type: ignore[no-any-return]
+
+
+def waiting_for(
+    tx: Transaction, job: str, reason: str, limit: int, after: tuple[str, int] = ("", 0)
+) -> list[RunRow]:
+    """The oldest date first, from past the run with this date and id."""
+    where = f"{_OF_JOB} AND (date, id) > (?, ?) AND reason = ? ORDER BY date, id LIMIT ?"
+    return runs.select(tx, "live", where, job, *after, reason, limit)
+
+
+def backfills_ahead(tx: Transaction, run: RunRow, limit: int) -> list[int]:
+    where = f"{_OF_JOB} AND (date, id) < (?, ?) AND cause = 'backfill' ORDER BY date, id LIMIT ?"
+    return tx.column(f"SELECT id FROM live WHERE {where}", run.job, run.date, run.id, limit)
+
+
+def behind_other_dates(tx: Transaction) -> list[RunRow]:
+    """Every run whose wait an edit could end, the oldest date first."""
+    return runs.select(tx, "live", "reason IN ('after', 'paused') ORDER BY date, id")
+
+
+def latest_ended(tx: Transaction, job: str, day: str) -> list[RunRow]:
+    """The job date's last run from each schedule, and its last from none, bar skips."""
+    ran = "date = ? AND job = ? AND parent IS NULL AND pin IS NULL AND status <> 'skipped'"
+    ids = f"SELECT max(id) FROM runs WHERE {ran} GROUP BY schedule"
+    return runs.select(tx, "runs", f"id IN ({ids}) ORDER BY id", day, job)
+
+
+def backfilling(tx: Transaction) -> set[str]:
+    return set(tx.column("SELECT DISTINCT job FROM live WHERE cause = 'backfill'"))
