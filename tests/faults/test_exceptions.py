@@ -50,7 +50,7 @@ DUTIES = {
     "listener's entry": ("outbox.listeners.new_entry", HEARD, "listener.failed"),
     "listener's call": ("outbox.listeners.ListenerCalls.call", HEARD, "listener.failed"),
     "listener's return": ("outbox.listeners.ListenerCalls.take", HEARD, "listener.failed"),
-    "new deadline": ("deadlines.monitor._adopt", DUE, "deadline.set_aside"),
+    "new deadline": ("deadlines.opening._adopt", DUE, "deadline.set_aside"),
     "forecast": ("deadlines.monitor._look_at", DUE, "deadline.set_aside"),
     "met deadline": ("deadlines.monitor.close", DUE, "deadline.set_aside"),
     "deadlocks": ("locks.line.break_deadlock", PLAIN, "node.error"),

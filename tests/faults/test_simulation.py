@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from rota.engine import engine
-from rota.engine.definitions import apply
+from rota.engine.definitions import reschedule
 from rota.engine.definitions.catalog import Catalog
 from rota.engine.dispatch import reports
 from rota.engine.external import advance
@@ -171,14 +171,14 @@ def without_catching_up_before_an_edit(patch):
 
 
 def with_an_edited_rule_that_has_a_past(patch):
-    next_place = apply.next_place
+    next_place = reschedule.next_place
 
     def earlier_place(was, schedule, *more):
         place = next_place(was, schedule, *more)
         is_edited = schedule.job == "revised"
         return place._replace(fired_until=place.fired_until - 2) if is_edited else place
 
-    patch.setattr(apply, "next_place", earlier_place)
+    patch.setattr(reschedule, "next_place", earlier_place)
 
 
 def with_runs_that_take_the_latest_version(patch):

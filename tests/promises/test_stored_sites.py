@@ -130,7 +130,7 @@ def copy_of(lines, table, **changed):
     return {"table": table, "row": row | changed}
 
 
-@pytest.mark.parametrize(("has_run_since", "state"), [(0, "skipped/overlap"), (1, "running")])
+@pytest.mark.parametrize(("has_run_since", "state"), [(0, "waiting/overlap"), (1, "running")])
 def test_external_work_in_doubt_in_format_1_holds_up_its_schedule(site, has_run_since, state):
     head, *lines = read(FILES[0])
     fired = {"schedule": "after", "started": head["now"]}

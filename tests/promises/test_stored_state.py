@@ -1,4 +1,4 @@
-"""The JSON of a run's state is stored data, so its keys change only with a migration."""
+"""The JSON of a run's state, and of a job date, is stored data, so its keys change only with a migration."""
 
 import json
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec import inspect
 
+from rota.model.adjustments import Adjustments
 from rota.model.chain_state import (
     AwaitCalls,
     CallState,
@@ -17,6 +18,7 @@ from rota.model.chain_state import (
     StartStep,
     StartUndo,
 )
+from rota.model.job_dates import JobDate
 from rota.model.run_state import EarlierEnding, LastRequest, WorkResult
 from rota.model.runs import RunRow
 from rota.store import state_codec
@@ -28,7 +30,9 @@ def keys_below(kind):
         yield f"{kind.cls.__name__}: {' '.join(field.name for field in kind.fields)}"
         inner = [field.type for field in kind.fields]
     else:
-        inner = getattr(kind, "types", None) or [getattr(kind, "item_type", None)]
+        inner = getattr(kind, "types", None) or [
+            getattr(kind, key, None) for key in ("item_type", "value_type")
+        ]
     for each in filter(None, inner):
         yield from keys_below(each)
 
@@ -37,6 +41,8 @@ def test_no_stored_key_has_gone():
     """After adding a key, add it to the file. To rename or remove one, write a migration too."""
     parts = [each for each in inspect.type_info(RunRow).fields if each.name in state_codec.PARTS]
     lines = {line for part in parts for line in keys_below(part.type)}
+    stored_apart = (inspect.type_info(each) for each in (JobDate, Adjustments))
+    lines |= {line for kind in stored_apart for line in keys_below(kind)}
     lines.add(f"RunRow: {' '.join(state_codec.PARTS)}")
     pinned = Path(__file__).with_name("state-keys.txt").read_text().splitlines()
     assert sorted(lines) == pinned

@@ -131,6 +131,36 @@ def runs(do, site):
     do.remove_matching(status="canceled")
 
 
+def dates(do, site):
+    file = site.folder / "dates.yaml"
+    file.write_text(
+        "jobs: {a: {run: x, schedule: 0 22 * * mon-fri}, é: {run: x, after: [a], deadline: '06:00'}}"
+    )
+    do.apply(file)
+    do.day(DAY)
+    do.impact("a@2027-01-04")
+    do.impact("a", raises=InvalidError)
+    do.skip("a@2027-01-04", AWKWARD, dry_run=True)
+    do.skip("a@2027-01-09", "no", raises=InvalidError)
+    do.hold("a@2027-01-04", dry_run=True)
+    do.hold("é@4 Jan 2027")
+    do.release("é@2027-01-04")
+    do.delay("a@2027-01-05", until=dt.datetime(2027, 1, 6, 1, tzinfo=dt.UTC))
+    do.delay("a@2027-01-06", by="2h")
+    do.bypass("é@2027-01-05", "by hand", outputs={"rows": 3})
+    do.waive("é@2027-01-06", "a", "not needed")
+    do.start("a@2027-01-04")
+    do.start("a@2027-01-04", raises=StateError)
+    do.backfill("a", "2026-12-28", dt.date(2026, 12, 30), parallel=2)
+    do.act_on_matching("cancel", "enough", job="a", dry_run=True)
+    do.act_on_matching("cancel", "enough", job="a")
+    do.rerun("a@2027-01-04", cascade=True, dry_run=True)
+    conditional = Diary(do.client.if_match(do.etag("date", "a@2027-01-07")))
+    conditional.hold("a@2027-01-07")
+    conditional.skip("a@2027-01-07", "stale", raises=ChangedError)
+    do.entries.append(("if_match", conditional.entries))
+
+
 def schedules(do, site):
     do.add_schedule("report", name="é#1", when="0 9 * * *", params={"n": 4}, description=AWKWARD)
     do.add_schedule("report", name="b", when="whenever", raises=InvalidError)
@@ -213,7 +243,7 @@ def test_every_method_gives_the_same_results_and_errors(api, tmp_path):
     local, remote = Diary(Client(Session(twin.database, "pat"))), Diary(api.connect("pat", "admin"))
     hold_to_the_document(remote.client, api.app.openapi())
     with closing(local.client):
-        for part in (definitions, runs, schedules, the_site):
+        for part in (definitions, runs, dates, schedules, the_site):
             part(local, twin)
             part(remote, api.site)
     for expected, found in zip(local.entries, remote.entries, strict=True):

@@ -49,7 +49,8 @@ class Conditions:
 
     def unmet(self, entries: Sequence[After]) -> list[Need]:
         failing = (entry for entry in entries if not self.holds(entry))
-        return [need for entry in failing for need in self.needs(entry) if not need.met_by]
+        needs = (need for entry in failing for need in self.needs(entry) if not need.met_by)
+        return list(dict.fromkeys(needs))
 
     def needs(self, entry: After) -> Iterator[Need]:
         if entry.any:

@@ -131,3 +131,7 @@ def waits_on(tx: Transaction, jobs: list[str], day: str) -> list[Wait]:
 
 def waiting_followers(tx: Transaction) -> list[Key]:
     return tx.rows("SELECT DISTINCT waiter, date FROM after_waits WHERE run = 0 ORDER BY date")
+
+
+def awaited_jobs(tx: Transaction) -> set[str]:
+    return set(tx.column("SELECT DISTINCT job FROM after_waits"))

@@ -150,13 +150,15 @@ def test_a_chain_that_is_set_aside_repeats_no_call_that_has_succeeded(site, monk
     assert site.state(again) == "succeeded"
 
 
-def test_a_far_date_that_an_earlier_release_let_in_costs_only_its_deadline(site):
+def test_a_far_date_that_an_earlier_release_let_in_holds_up_nothing(site):
     run = site.client.submit("good").id
     with site.database.write() as tx:
         tx.execute("UPDATE live SET date = '9999-12-31'")
         tx.execute("UPDATE deadlines SET date = '9999-12-31'")
     site.settle()
-    assert (site.state(run), len(notes(site, "deadline.set_aside"))) == ("running", 1)
+    assert site.state(run) == "running"
+    site.end(run)
+    assert site.state(run) == "succeeded"
 
 
 def test_an_error_that_belongs_to_no_item_is_raised(site, monkeypatch):

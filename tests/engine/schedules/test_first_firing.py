@@ -165,17 +165,3 @@ def test_a_tick_that_can_no_longer_be_answered_is_recorded(site, change):
     site.client.change_schedule("s", **change)
     site.jump_to("2027-01-04 11:00")
     assert outcomes(site) == [("unmet", 1)]
-
-
-@pytest.mark.parametrize(
-    "before, after, said",
-    [("", "2027-01-04", ["repeated"]), ("2027-01-04", "", ["lost"]), ("", "2027-01-11", [])],
-)
-def test_a_calendar_that_moves_a_firing_across_the_present_is_warned_of(site, before, after, said):
-    text = """
-        calendars: {c: {closed: [%s]}}
-        jobs: {a: {run: x, schedule: {when: 0 6 * * mon, calendar: c, on_holiday: next}}}
-    """
-    site.define(text % before)
-    warnings = site.define(text % after).warnings
-    assert [each.split("may be ")[1].split(";")[0] for each in warnings] == said

@@ -94,9 +94,9 @@ def test_why_knows_when_a_count_runs_out(site):
     assert said[0].endswith("is still to come") and said[1].endswith("count is spent by then")
 
 
-def test_a_comparison_says_when_a_difference_has_passed(site):
+def test_a_comparison_leaves_out_what_has_passed(site):
     site.define("jobs: {a: {run: x, schedule: 0 6 * * *}}")
     file = site.folder / "jobs.yaml"
-    file.write_text("jobs: {a: {run: x, schedule: 0 9 * * *}}")
-    assert "have passed" in site.client.compare("2027-01-04", LAST, file).warnings[0]
-    assert site.client.compare("2027-01-05", LAST, file).warnings == []
+    file.write_text("jobs: {a: {run: x, schedule: 0 7 * * *}}")
+    assert site.client.compare("2027-01-04", "2027-01-04", file).firings == []
+    assert len(site.client.compare("2027-01-04", "2027-01-05", file).firings) == 1

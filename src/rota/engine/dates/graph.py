@@ -12,7 +12,7 @@ from rota.model.after import After, job_of, leaves
 from rota.model.schedules import Schedule
 from rota.model.statuses import Wanted
 from rota.model.triggers import SENT
-from rota.store import definitions, schedules, signals
+from rota.store import definitions, job_dates, schedules, signals
 
 
 class Link(NamedTuple):
@@ -68,6 +68,8 @@ class Graph:
                     if colon:
                         link = Link(row.job, needed, ending, "trigger", schedule=row.name)
                         self._triggers[needed].append(link)
+        # The reruns of a cascade wait along any link, even one that an edit has since taken away.
+        self.awaited |= self.needed | job_dates.awaited_jobs(site.tx)
         self._links_of: dict[str, dict[str, list[Link]]] = {}
 
     @cached_property

@@ -44,7 +44,8 @@ def written_on(site: SiteView, run: RunRow) -> list[Work]:
 def entries_of(site: SiteView, run: RunRow) -> list[After]:
     entries = [entry for work in written_on(site, run) for entry in work.after]
     if run.admission.follows and run.started is None:
-        entries += [After(job=name, status=status) for name, status in run.admission.follows]
+        own = {(each.job, each.status) for each in entries if each.is_required}
+        entries += [After(job=a, status=b) for a, b in run.admission.follows if (a, b) not in own]
     return entries
 
 

@@ -93,7 +93,15 @@ def compare(session: Session, first: Date | str, last: Date | str, paths: Paths)
         alerts = [each for each in then if each.missed > known.get((each.job, each.date), -1)]
     # Applying changes nothing that has passed.
     now = session.now
-    to_come = ([f for f in each.firings if f.time.timestamp() > now] for each in (before, after))
+    since = {
+        name: min(now, each.fired_until or now)
+        for name, each in applied.schedules.items()
+        if each.schedule.when
+    }
+    to_come = (
+        [f for f in each.firings if f.time.timestamp() > since.get(f.schedule, now)]
+        for each in (before, after)
+    )
     alerts = [
         each
         for each in alerts

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from rota.engine.site_view import SiteView
-from rota.model.listing import some_of
 from rota.model.runs import RunRow
 from rota.model.views import Fact
 from rota.operations.definitions.views import why_unreadable
@@ -106,7 +105,6 @@ def _skipped(site: SiteView, run: RunRow) -> Fact:
     if run.counts_for_date and site.dates.record(run.job, run.date).orders.skip:
         remedy = f"rota release {run.job}@{run.date}"
     elif len(dropped := job_dates.dropped_by(site.tx, run.id)) > 1:
-        text += f" This leaves no result for {some_of(dropped, 10)}."
         remedy = f"rota backfill {run.job} --from {dropped[0]} --to {dropped[-1]}"
     elif dropped and dropped != [run.date]:
         remedy = f"rota start {run.job}@{dropped[0]}"
