@@ -89,7 +89,7 @@ class Past:
             elif run.reason == "signal":
                 self.treasury.signal("treasury-sign-off", run.date)
         for run in self.operator.status().trouble:
-            if self.dice.random() < 0.7:
+            if run.status == "skipped" or self.dice.random() < 0.7:
                 self.operator.rerun(run, reason="the other side is back")
             else:
                 self.operator.set_ok(run, "loaded by hand", skip_rest=True)

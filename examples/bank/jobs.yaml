@@ -60,17 +60,26 @@ jobs:
 
   warehouse-load:
     description: Copy the day's ledger to the warehouse
-    schedule: {trigger: "daily-close:succeeded"}
+    after: [daily-close/consolidate]
     locks: [warehouse]
     run: sh work.sh rows
 
   regulatory-report:
     description: The daily liquidity return
     schedule: {when: every business day at 05:00, calendar: england}
+    after: [{job: daily-close, date: previous}]
     wait_for: [{signal: treasury-sign-off}]
     deadline: {by: "09:00", margin: 30m}
     queue: reports
     run: sh work.sh cells
+
+  management-pack:
+    description: The figures for the morning meeting
+    after: [warehouse-load, interest-accrual]
+    not_before: "04:00"
+    deadline: {by: "08:00", margin: 15m}
+    queue: reports
+    run: sh work.sh pages
 
   sepa-payments:
     description: Send euro payments to the clearing house
@@ -87,6 +96,7 @@ jobs:
   interest-accrual:
     description: Accrue a day's interest on every account
     schedule: "0 20 * * *"
+    after: [{job: interest-accrual, date: previous}]
     locks: [ledger]
     run: sh work.sh accruals
 

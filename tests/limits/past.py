@@ -4,6 +4,7 @@ import io
 import json
 import resource
 import sys
+from datetime import date, timedelta
 from importlib import import_module
 from pathlib import Path
 
@@ -131,6 +132,8 @@ for title, constant, words, case in [
      lambda n: job(locks=names(n, 1))),
     ("Entries in `wait_for`", f"{SIZES}.wait_for", "wait_for can have at most {}",
      lambda n: job(wait_for=[{"signal": "s"}] * n)),
+    ("Entries in `after`", f"{SIZES}.after", "after can have at most {}",
+     lambda n: job(after=["b"] * n)),
     ("Codes in a list of `exit_codes`", "model.jobs:MAX_CODES", "at most {} codes",
      lambda n: job(exit_codes={"ok": [f"0-{n - 2}", 1]})),
     ("Characters in an expression", "model.expressions:MAX_LENGTH", "{} characters",
@@ -168,6 +171,10 @@ for title, constant, words, case in [
                       | {f"j{i}": {"steps": named(1, job=f"j{i + 1}")} for i in range(n)}})),
     ("Runs submitted at once", "model.limits:MAX_SUBMITTED", "at most {} runs",
      lambda n: site().submit_many("a", [{"p": 1}] * n)),
+    ("Runs of a backfill", "model.limits:MAX_BACKFILL", "at most {} runs",
+     lambda n: each_second(start="1980-01-01").backfill("a", "1980-01-01", date(1980, 1, 1) + timedelta(n - 1))),
+    ("Dates of a backfill at a time", "operations.dates.backfill:MAX_PARALLEL", "from 1 to {}",
+     lambda n: site().backfill("a", "2020-01-01", "2020-01-02", parallel=n)),
     ("Firings in a plan", "model.planning:MAX_FIRINGS", "more than {} firings",
      lambda n: each_second(start="2099-01-01", count=n).plan("2099-01-01", "2099-02-01")),
     ("Years in a plan or rehearsal", "model.planning:MAX_YEARS", "at most {} years",

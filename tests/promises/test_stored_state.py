@@ -1,4 +1,4 @@
-"""The JSON of a run's state, and of a job date, is stored data, so its keys change only with a migration."""
+"""The JSON of runs and job dates is stored data, so its keys change only with a migration."""
 
 import json
 from pathlib import Path

@@ -14,6 +14,7 @@ GOOD |= {"user": "bo", "token": "none", "queue": "default", "node": 9, "variable
 GOOD |= dict.fromkeys(("date", "from", "to"), "2027-01-04")
 GOOD |= {"name": "new", "role": "submitter", "reason": "why", "yes": True, "level": "info"}
 GOOD |= {"lines": 1, "params": [{}], "definition": {}, "kind": "job"}
+GOOD |= {"action": "hold", "condition": "rates"}
 
 
 def edges(field):

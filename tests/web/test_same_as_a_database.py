@@ -134,7 +134,7 @@ def runs(do, site):
 def dates(do, site):
     file = site.folder / "dates.yaml"
     file.write_text(
-        "jobs: {a: {run: x, schedule: 0 22 * * mon-fri}, é: {run: x, after: [a], deadline: '06:00'}}"
+        "jobs: {a: {run: x, schedule: 0 22 * * 1-5}, é: {run: x, after: [a], deadline: '06:00'}}"
     )
     do.apply(file)
     do.day(DAY)

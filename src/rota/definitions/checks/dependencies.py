@@ -22,7 +22,7 @@ from rota.timing.durations import rough_duration
 from rota.timing.ticks import TICK
 
 _DAYS = 731
-_EVERY_DATE = 2**_DAYS - 1
+_EVERY_DATE = (1 << _DAYS) - 1
 _LONG_WAIT = 12 * 3600.0
 # The time of day in a cron line or a business-day rule, on which its dates do not depend.
 _TIME_OF_DAY = re.compile(r"^\S+ \S+(?=( \S+){3}$)(?<=[0-9*])|(?<=day)\b( at .*)")
