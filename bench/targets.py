@@ -110,6 +110,13 @@ def growth(results):
     rehearsal = "rehearsal", "rota"
     yield _limit("Rehearsing a month, s of CPU", 30, *rehearsal, "full", "CPU, s")
     yield _grown("Rehearsing against a tenth", rehearsal, "CPU, s", "tenth", most=10 * _SLOWER)
+    for figure in ("`day`, s", "`impact`, s"):
+        title, estate = figure.removesuffix(", s"), ("estate", "rota")
+        yield _limit(f"{title} of 2,000 dependent jobs, s", 1, *estate, "tenth", figure)
+        yield _grown(f"{title} against a tenth, s", estate, figure, "tenth", most=10 * _SLOWER)
+    for kind in ("commands", "functions"):
+        figure = f"A link between {kind}, ms"
+        yield _limit(figure, 3, "line", "rota", figure)
     yield _limit("Apply again: writes", 0, *apply, "full", "Writes again")
     for figure in ("Write-ahead log, MB", "PSS, MB"):
         yield _grown(f"Load against its first tenth: {figure}", load, figure, "tenth", most=2)

@@ -7,6 +7,7 @@ from bench.workloads import (
     chains,
     comparing,
     console,
+    dependencies,
     external,
     footprint,
     growing,
@@ -40,6 +41,8 @@ GROUPS = {
         "load": {"rota": growing.under_load},
         "rehearsal": {"rota": rehearsing.month},
         "loops": {"rota": chains.widening},
+        "estate": {"rota": dependencies.following},
+        "line": {"rota": dependencies.line},
     },
 }
 WORKLOADS = {name: cases for group in GROUPS.values() for name, cases in group.items()}

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from itertools import groupby, pairwise
 
-from faults import definition_checks, external_checks, listener_checks, load
+from faults import date_checks, definition_checks, external_checks, listener_checks, load
 
 
 def violations(seen, checks):
@@ -218,5 +218,9 @@ CHECKS = [
     stream,
 ]
 SIMULATED_CHECKS = (
-    CHECKS + external_checks.CHECKS + listener_checks.CHECKS + definition_checks.CHECKS
+    CHECKS
+    + external_checks.CHECKS
+    + listener_checks.CHECKS
+    + definition_checks.CHECKS
+    + date_checks.CHECKS
 )

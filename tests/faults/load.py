@@ -59,6 +59,10 @@ jobs:
     retries: 1
     external: {<<: *remote, adapter: "remote:WithoutFind"}
   backup: {call: "bodies:quick", params: *n, on_crash: retry}
+  open: {call: "bodies:quick", schedule: 0 22 * * *}
+  book: {call: "bodies:quick", after: [open]}
+  match: {call: "bodies:quick", after: [open], on_crash: retry}
+  sign: {call: "bodies:quick", after: [book, match]}
   survey: {call: "bodies:slow", schedule: every 3s}
 schedules:
   backup: {job: backup, when: "0/2 * * * * ?", overlap: allow}
@@ -91,6 +95,7 @@ TAKES = {
 }
 NARROW, NARROW_LIMIT = {"feed", "wire"}, 2
 RESILIENT = {"quick", "extract", "sweep", "feed", "report", "tally", "undo", "backup", "revised"}
+RESILIENT |= {"match"}
 RETRIES = {"pay": 1, "extract": 2, "feed": 1}
 PERIODS = {"tick": 2, "beat": 3}
 ONE_AT_A_TIME = ["beat", "survey"]
@@ -106,6 +111,8 @@ LISTENERS = {
 FROZEN = ["pay", "feed", "transfer", "revised"]  # by the blackout that the editor adds
 MAINTENANCE, BACKUP_PERIOD = (3, 7), 2  # the window is these seconds of every ten
 EDITED, EDITED_PERIODS = ["filed", "amended"], [2, 3, 5]
+NEEDS = {"open": [], "book": ["open"], "match": ["open"], "sign": ["book", "match"]}
+STEERED, BACKFILLED = ["2026-12-21", "2026-12-22"], ["2026-12-01", "2026-12-02", "2026-12-03"]
 
 
 def install(client, folder):

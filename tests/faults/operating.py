@@ -35,7 +35,7 @@ class Operator:
 
     def end_schedules(self):
         for schedule in self._client.schedules():
-            if "trigger" not in schedule.definition:
+            if "trigger" not in schedule.definition and schedule.job not in load.NEEDS:
                 self._client.remove_schedule(schedule.name)
 
     def follow(self):

@@ -18,6 +18,7 @@ from faults.editing import Editor
 from faults.evidence import Evidence, Trace
 from faults.operating import Operator
 from faults.simulated_runner import SimulatedRunner
+from faults.steering import Steerer
 from support.virtual import START, instant
 
 LEASE = 5.0
@@ -144,6 +145,7 @@ class World:
         client = Client(Session(Line(self, False), "ann"))
         self.operator = Operator(client, chance, self._is_over, load.SIMULATED_SUBMITTED)
         self.editor = Editor(client, chance, self.operator, self.now)
+        self.steerer = Steerer(client, chance)
 
     @property
     def is_stormy(self):
@@ -197,7 +199,7 @@ class World:
         acts = [operator.submit] * 16 + [lambda: operator.submit_quick(12)] * 3
         acts += [operator.repair] * 3 + [operator.kill_one] * 2
         acts += [editor.apply_an_edition, editor.change_a_rule, editor.edit_the_freeze] * 2
-        acts += [editor.change_a_description]
+        acts += [editor.change_a_description, *self.steerer.acts()]
         self._actions = sorted(
             ((chance.uniform(0, STORM * 0.8), act) for act in acts), key=lambda each: each[0]
         )
@@ -205,6 +207,7 @@ class World:
             self.run_until(STORM)
             self.run_until(max(self.elapsed, self.down_until, self.disturbed) + 0.01)
             operator.end_schedules()
+            self.steerer.release_every_hold()
             end = self.elapsed + CALM
             while not self._is_at_rest() and self.elapsed < end:
                 self.run_until(self.elapsed + 2)

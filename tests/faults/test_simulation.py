@@ -6,11 +6,14 @@ from collections import Counter
 import pytest
 
 from rota.engine import engine
+from rota.engine.dates import follow, orders
+from rota.engine.dates.book import DateBook
 from rota.engine.definitions import reschedule
 from rota.engine.definitions.catalog import Catalog
 from rota.engine.dispatch import reports
 from rota.engine.external import advance
 from rota.engine.external.work import ExternalWork
+from rota.engine.gates.backfill import BackfillGate
 from rota.engine.locks.book import LockBook
 from rota.engine.maintenance.rescuer import Rescuer
 from rota.engine.outbox.listeners import ListenerCalls
@@ -44,6 +47,9 @@ def test_every_guarantee_holds_on_sqlite(world_of, first):
     assert faults.keys() == {f"{kind} {where}" for where in FAULTS for kind in FAULTS[where]}
     assert events >= {"node.lost", "run.reported_late", "run.handler", "run.rerun", "run.retrying"}
     assert events >= {"job.changed", "schedule.changed", "blackout.changed", "blackout.retired"}
+    assert events >= {f"date.{verb}" for verb in ("start", "skip", "hold", "bypass", "backfill")}
+    assert reasons >= {("run.waiting", "after"), ("run.waiting", "backfill")}
+    assert reasons >= {("run.finished", "operator"), ("run.finished", "unmet")}
     assert reasons >= {("run.waiting", "blackout"), ("run.finished", "blackout")}
     assert endings == {"succeeded", "failed", "aborted", "returned", "raised", "hung", "cut short"}
 
@@ -185,6 +191,27 @@ def with_runs_that_take_the_latest_version(patch):
     patch.setattr(Catalog, "job_of", lambda self, run: self.job(run.job))
 
 
+def with_results_that_ignore_a_rerun(patch):
+    patch.setattr(DateBook, "unfinished", lambda self, job, day: None)
+
+
+def with_a_follower_that_is_never_made(patch):
+    consider = follow.consider
+    patch.setattr(
+        follow, "consider", lambda c, job, *a, **k: job == "sign" or consider(c, job, *a, **k)
+    )
+
+
+def with_orders_that_miss_new_runs(patch):
+    patch.setattr(
+        orders, "meet_new_run", lambda change, run: change.dates.note_new_run(run) and False
+    )
+
+
+def with_a_backfill_all_at_once(patch):
+    patch.setattr(BackfillGate, "check", lambda self, site, run: None)
+
+
 @pytest.mark.parametrize(
     ("spoil", "guarantee", "faults"),
     [
@@ -208,6 +235,10 @@ def with_runs_that_take_the_latest_version(patch):
         (without_catching_up_before_an_edit, "edits", ["stall"]),
         (with_an_edited_rule_that_has_a_past, "edits", []),
         (with_runs_that_take_the_latest_version, "versions", []),
+        (with_results_that_ignore_a_rerun, "needs", []),
+        (with_a_follower_that_is_never_made, "dates", []),
+        (with_orders_that_miss_new_runs, "orders", []),
+        (with_a_backfill_all_at_once, "backfills", []),
     ],
 )
 def test_the_checker_fails_when_a_safeguard_is_removed(

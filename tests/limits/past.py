@@ -172,7 +172,8 @@ for title, constant, words, case in [
     ("Runs submitted at once", "model.limits:MAX_SUBMITTED", "at most {} runs",
      lambda n: site().submit_many("a", [{"p": 1}] * n)),
     ("Runs of a backfill", "model.limits:MAX_BACKFILL", "at most {} runs",
-     lambda n: each_second(start="1980-01-01").backfill("a", "1980-01-01", date(1980, 1, 1) + timedelta(n - 1))),
+     lambda n: each_second(start="1980-01-01").backfill(
+         "a", "1980-01-01", date(1980, 1, 1) + timedelta(n - 1))),
     ("Dates of a backfill at a time", "operations.dates.backfill:MAX_PARALLEL", "from 1 to {}",
      lambda n: site().backfill("a", "2020-01-01", "2020-01-02", parallel=n)),
     ("Firings in a plan", "model.planning:MAX_FIRINGS", "more than {} firings",

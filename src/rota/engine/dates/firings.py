@@ -29,6 +29,8 @@ def note(
             record.origin = origin
         earlier = record.firings.get(schedule)
         period = timetable.period_of_firing(each) if has_rule else None
+        if timetable.schedule.follows:  # It may be given a rule before the day is out.
+            period = f"date {day}"
         fired = earlier or Fired(each.time)
         fired = structs.replace(fired, period=fired.period or period)
         has_a_run = earlier is not None and earlier.run is not None and earlier.skip is None
