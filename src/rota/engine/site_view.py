@@ -10,7 +10,7 @@ from rota.model.jobs import Job
 from rota.model.parameters import Parameters
 from rota.model.runs import RunRow
 from rota.model.structs import to_plain
-from rota.store import runs, strays
+from rota.store import runs, strays, turns
 from rota.store.strays import Stray
 from rota.store.transactions import Transaction
 
@@ -40,6 +40,10 @@ class SiteView:
         if id is None:
             return None
         return self._runs.get(id) or self.get([id]).get(id)
+
+    def unfinished_runs(self, job: str, day: str) -> list[RunRow]:
+        """The job date's, oldest first."""
+        return self.find(turns.of_date, self.dates.names(job, day), day)
 
     def deciding_run(self, job: str, day: str) -> RunRow | None:
         """The run that has given the job date its status, if it is still kept."""

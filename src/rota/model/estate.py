@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rota.model import planning
 from rota.model.after import After, job_of, leaves
-from rota.model.job_dates import Excuse, JobDate, Unfinished
+from rota.model.job_dates import Excuse, Fired, JobDate, Unfinished
 from rota.model.jobs import Job
 from rota.model.memo import Memo
 from rota.model.needs import MET_BY
@@ -58,6 +58,7 @@ class Estate(ABC):
 
     def __init__(self) -> None:
         self._dues, self._origins = Memo[Due](), Memo[float | None]()
+        self._last_origins = Memo[float | None]()
 
     @abstractmethod
     def job(self, name: str) -> Job | None: ...
@@ -75,6 +76,7 @@ class Estate(ABC):
     def forget_dues(self) -> None:
         self._dues.known.clear()
         self._origins.known.clear()
+        self._last_origins.known.clear()
 
     def schedules(self, job: str) -> Sequence[Standing]:
         """A job follows others only while it has no rule or trigger of its own, bar `at`."""
@@ -113,18 +115,30 @@ class Estate(ABC):
         if record.outcome is None or self.unfinished(record.job, record.date):
             return None
         statuses: set[Final | None] = {record.outcome.status}
+        statuses |= {each.status for each in self._side_by_side(record)}
+        worst = next((each for each in UNSUCCESSFUL if each in statuses), None)
+        return worst or (None if None in statuses else "succeeded")
+
+    def _side_by_side(self, record: JobDate) -> list[Fired]:
+        """The firings of a date that has several, from several schedules."""
         firings = [
             record.firings[each.name]
             for each in (self.schedules(record.job) if len(record.firings) > 1 else ())
             if each.name in record.firings and not record.firings[each.name].excuse
         ]
-        if len(firings) > 1:
-            statuses |= {each.status for each in firings}
-        worst = next((each for each in UNSUCCESSFUL if each in statuses), None)
-        return worst or (None if None in statuses else "succeeded")
+        return firings if len(firings) > 1 else []
+
+    def outlasting_failure(self, job: str, day: str) -> Fired | None:
+        """One schedule's, if the success of another came after it."""
+        record = self.record(job, day)
+        if record.outcome is None or record.outcome.status != "succeeded":
+            return None
+        return next((e for e in self._side_by_side(record) if e.status in UNSUCCESSFUL), None)
 
     def _of_part(self, chain: JobDate, name: str) -> Final | None:
-        part = self.record(name, chain.date).outcome
+        path, jobs = name.partition("/")[2], (chain.job, *chain.former_names)
+        endings = (self.record(f"{job}/{path}", chain.date).outcome for job in jobs)
+        part = max(filter(None, endings), key=lambda each: each.run, default=None)
         if going := self.unfinished(chain.job, chain.date):
             return part.status if part and going.first == going.last == part.run else None
         if (whole := chain.outcome) is None:
@@ -255,6 +269,26 @@ class Estate(ABC):
         if times := [each.time for each in own if each]:
             return min(times)
         return min(filter(None, (self.origin(each, day) for each in self.above(job))), default=None)
+
+    def last_origin(self, job: str, day: str) -> float | None:
+        """As `origin`, but for a follower the last firing that it cannot start before."""
+        if not self.following(job):
+            return self.origin(job, day)
+        entries = self.after(job)
+        found = self._last_origins.get((job, day), lambda: self._last_needed(entries, day), None)
+        return found or self.origin(job, day)
+
+    def _last_needed(self, entries: Sequence[After], day: str) -> float | None:
+        instants: list[float | None] = []
+        for entry in entries:
+            if entry.any:
+                ways = (self._last_needed([each], day) for each in entry.any)
+                instants.append(min(filter(None, ways), default=None))
+            elif not entry.date and not self.due(job := entry.top_job, day).excuse:
+                on = date.fromisoformat(day)
+                instants += [planning.last_time_for(each, on) for each in self.schedules(job)]
+                instants.append(self.last_origin(job, day))
+        return max(filter(None, instants), default=None)
 
     def above(self, job: str) -> set[str]:
         """The jobs whose ends on a date make its run for that date."""

@@ -86,6 +86,10 @@ class JobDate(Struct, omit_defaults=True, forbid_unknown_fields=True):
     firings: Mapping[str, Fired] = {}  # by schedule
     origin: float | None = None  # once it has fired: the firing that its night began with
     orders: Orders = Orders()
+    # Runs keep the names that they were made under, and go on counting for the date.
+    former_names: tuple[str, ...] = ()
+    renamed_schedules: Mapping[str, str] = {}
+    renamed_to: str | None = None  # If so, this is only a pointer to that job's record.
 
     @property
     def is_skipped(self) -> bool:
@@ -95,15 +99,30 @@ class JobDate(Struct, omit_defaults=True, forbid_unknown_fields=True):
     def has_fired(self) -> bool:
         return any(each.skip is None for each in self.firings.values())
 
+    @property
+    def was_called_off(self) -> bool:
+        """Whether its latest run ended without starting, so that an older outcome stands."""
+        return bool(self.unstarted and self.outcome and self.unstarted.run > self.outcome.run)
+
     def set_fired(self, schedule: str, fired: Fired) -> None:
         self.firings = {**self.firings, schedule: fired}
 
     def forget_fired(self, schedule: str) -> None:
         self.firings = {name: each for name, each in self.firings.items() if name != schedule}
 
+    def rename_schedule(self, old: str, new: str) -> None:
+        self.firings = {new if name == old else name: each for name, each in self.firings.items()}
+        earlier = {a: new if b == old else b for a, b in self.renamed_schedules.items() if a != new}
+        self.renamed_schedules = {**earlier, old: new}
+
+    def schedule_of(self, run: RunRow) -> str | None:
+        """That whose firing the run is."""
+        name = run.firing_of
+        return name if name in self.firings else self.renamed_schedules.get(name or "", name)
+
     def take_new_run(self, run: RunRow) -> None:
         self.dropped = None
-        if schedule := run.firing_of:
+        if schedule := self.schedule_of(run):
             fired = self.firings.get(schedule) or Fired(run.due)
             self.set_fired(schedule, structs.replace(fired, run=run.id, skip=None, excuse=None))
 
@@ -113,7 +132,7 @@ class JobDate(Struct, omit_defaults=True, forbid_unknown_fields=True):
             self.signals = tuple(sorted({*self.signals, *SENT[status]}))
         if status == "skipped" and run.reason in NOT_ITS_FIRING:
             return
-        schedule = run.firing_of
+        schedule = self.schedule_of(run)
         fired = self.firings.get(schedule or "")
         if status == "skipped" or (status == "canceled" and run.started is None):
             self.unstarted = ending

@@ -40,11 +40,12 @@ def reconcile(
     records: Mapping[str, JobDate],
     name: str,
     ordered: Iterable[str],
+    unmade: Iterable[Firing],
     now: float,
 ) -> Reconciled:
     """`records` are the job's by date, in which the schedule's firings stand under `name`.
 
-    `ordered` has the dates on which people have given orders.
+    `ordered` has the dates on which people have given orders, and `unmade` what a follower owes.
     """
     timetable, until = new.timetable, new.fired_until or now
     before = old.timetable.adjustments if old else Adjustments()
@@ -57,12 +58,15 @@ def reconcile(
             if twin.time > until and twin.time not in taken:
                 repeats[twin.time] = twin.time, str(twin.date), str(day)
     owed: dict[float, str] = {}
-    for firing in _coming(old, now, _latest_passed(timetable, until)):
-        for twin in _twins(timetable, firing.date, old and old.timetable.period_of_firing(firing)):
+    coming = _coming(old, now, _latest_passed(timetable, until))
+    owing = [(each, old and old.timetable.period_of_firing(each)) for each in coming]
+    for firing, period in (*owing, *((each, f"date {each.date}") for each in unmade)):
+        for twin in _twins(timetable, firing.date, period):
             if twin.time <= until and twin.time not in done:
                 done.add(twin.time)
                 taken.add(twin.time)
-                owed[_free_instant(timetable, firing.time, now)] = str(twin.date)
+                instant = _free_instant(timetable, firing.time, now)
+                owed[instant + (instant in owed)] = str(twin.date)
     adjustments = Adjustments(
         owed=tuple(sorted(owed.items())),
         taken=tuple(sorted(taken)),

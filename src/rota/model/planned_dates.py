@@ -9,7 +9,7 @@ from rota.model.after import leaves
 from rota.model.blackouts import InForce, covering
 from rota.model.conditions import earliest_start
 from rota.model.estate import Estate, Level
-from rota.model.job_dates import JobDate, Unfinished
+from rota.model.job_dates import JobDate, Orders, Unfinished
 from rota.model.jobs import Job
 from rota.model.listing import some_of
 from rota.model.planning import MAX_FIRINGS, Standing
@@ -91,10 +91,18 @@ def _follower(
         planned = replace(planned, outcome="defer", reason="paused")
     elif blackout := covering(blackouts, job, origin):
         planned = replace(planned, outcome="defer", reason="blackout", detail=blackout.name)
-    return steered(estate, planned)
+    return steered(estate, blackouts, planned)
 
 
-def steered(estate: Estate, planned: Planned) -> Planned:
+def gets_past(orders: Orders, blackouts: Sequence[InForce], job: str) -> bool:
+    """Whether an order saves the date's next firing from a blackout that would skip it."""
+    if orders.bypass and orders.bypass.used_by is None:
+        return True
+    until = orders.delay.until if orders.delay and orders.delay.used_by is None else None
+    return until is not None and covering(blackouts, job, until) is None
+
+
+def steered(estate: Estate, blackouts: Sequence[InForce], planned: Planned) -> Planned:
     """The firing as its job's `after`, and the orders for its date, leave it."""
     if planned.reason in ("holiday", "filtered", "already_ran"):
         return planned
@@ -109,7 +117,8 @@ def steered(estate: Estate, planned: Planned) -> Planned:
     if orders.bypass:
         detail = orders.bypass.told("bypassed it")
         return replace(planned, outcome="skip", reason="bypass", detail=detail)
-    if planned.outcome != "run":
+    is_saved = planned.reason == "blackout" and gets_past(orders, blackouts, job)
+    if planned.outcome != "run" and not is_saved:
         return planned
     if orders.hold:
         return replace(planned, outcome="defer", reason="hold", detail=orders.hold.told("holds it"))

@@ -13,6 +13,7 @@ from rota.model.timetable import Firing, Timetable, judge, period
 from rota.model.views import Plan, Planned
 from rota.timing.horizon import within_horizon
 from rota.timing.moments import parse_date
+from rota.timing.rules import last_until
 from rota.timing.ticks import TICK
 
 MAX_FIRINGS = 100_000
@@ -98,6 +99,14 @@ def firing_for(each: Standing, day: date, *, to_come: bool = False) -> Firing | 
         return firing
     is_spent = not has_count_left(each) or counted(each, firing.time - TICK)[1] == 0
     return None if is_spent else firing
+
+
+def last_time_for(each: Standing, day: date) -> float | None:
+    """When its last firing for the business date is due."""
+    if (first := firing_for(each, day)) is None or each.timetable.cadence:
+        return first and first.time
+    end = each.timetable.span_of(day, day)[1]
+    return last_until(each.timetable.rule, first.time, end) or first.time
 
 
 def hears_signals_for(each: Standing, day: date) -> bool:

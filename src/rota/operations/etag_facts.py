@@ -142,7 +142,7 @@ def _date(session: Session, tx: Transaction, subject: str) -> Facts:
     record = job_dates.find(tx, search).get((job, day)) or JobDate()
     yield Fact("its orders have changed", to_plain(record.orders))
     yield Fact("a run of it has ended", to_plain((record.outcome, record.unstarted)))
-    going = [(run.id, run.status) for run in turns.of_date(tx, job, day)]
+    going = [(run.id, run.status) for run in turns.of_date(tx, [job], day)]
     yield Fact(
         f"its unfinished runs are {some_of([f'{id} ({status})' for id, status in going])}", going
     )

@@ -135,3 +135,7 @@ def waiting_followers(tx: Transaction) -> list[Key]:
 
 def awaited_jobs(tx: Transaction) -> set[str]:
     return set(tx.column("SELECT DISTINCT job FROM after_waits"))
+
+
+def awaited_dates(tx: Transaction, job: str) -> list[str]:
+    return tx.column("SELECT DISTINCT first FROM after_waits WHERE job = ?", job)

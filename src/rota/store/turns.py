@@ -4,13 +4,14 @@ from rota.model.runs import RunRow
 from rota.store import runs
 from rota.store.transactions import Transaction
 
-_OF_JOB = "job = ? AND parent IS NULL AND pin IS NULL"
+_TOP = "parent IS NULL AND pin IS NULL"
+_OF_JOB = f"job = ? AND {_TOP}"
 # It has started, or has passed the gate at which dates take turns.
 _HAS_TURN = "(started IS NOT NULL OR status = 'queued' OR reason IN ('signal', 'file', 'lock'))"
 
 
-def of_date(tx: Transaction, job: str, day: str) -> list[RunRow]:
-    return runs.select(tx, "live", f"{_OF_JOB} AND date = ? ORDER BY id", job, day)
+def of_date(tx: Transaction, names: list[str], day: str) -> list[RunRow]:
+    return runs.select(tx, "live", f"job IN (?*) AND {_TOP} AND date = ? ORDER BY id", names, day)
 
 
 def other_date_ahead(tx: Transaction, job: str, day: str) -> int | None:
@@ -45,11 +46,11 @@ def behind_other_dates(tx: Transaction) -> list[RunRow]:
     return runs.select(tx, "live", "reason IN ('after', 'paused') ORDER BY date, id")
 
 
-def latest_ended(tx: Transaction, job: str, day: str) -> list[RunRow]:
-    """The job date's last run from each schedule, and its last from none, bar skips."""
-    ran = "date = ? AND job = ? AND parent IS NULL AND pin IS NULL AND status <> 'skipped'"
-    ids = f"SELECT max(id) FROM runs WHERE {ran} GROUP BY schedule"
-    return runs.select(tx, "runs", f"id IN ({ids}) ORDER BY id", day, job)
+def latest_ended(tx: Transaction, names: list[str], day: str) -> list[RunRow]:
+    """The job date's last run from each schedule, and its last from none, of those that ran."""
+    ran = f"date = ? AND job IN (?*) AND {_TOP} AND (started IS NOT NULL OR forced = 1)"
+    ids = f"SELECT max(id) FROM runs WHERE {ran} AND status <> 'skipped' GROUP BY schedule"
+    return runs.select(tx, "runs", f"id IN ({ids}) ORDER BY id", day, names)
 
 
 def backfilling(tx: Transaction) -> set[str]:

@@ -8,16 +8,16 @@ from rota.engine.change import Change
 from rota.engine.dates import cascade, firings
 from rota.engine.gates.admit import admit
 from rota.engine.runs import create
+from rota.engine.schedules.create_run import fill_as_scheduled
 from rota.errors import InvalidError
 from rota.model import planning
-from rota.model.expressions import render
 from rota.model.limits import MAX_BACKFILL
 from rota.model.listing import some_of
 from rota.model.planning import Standing
 from rota.model.run_state import Backfill
 from rota.model.runs import RunRow
+from rota.model.statuses import UNSUCCESSFUL
 from rota.model.timetable import Firing
-from rota.model.values import bind
 
 
 class Backfilling:
@@ -33,7 +33,7 @@ class Backfilling:
         ahead = max([0, *(each.schedule.date_offset for each in self._dates.schedules(job))])
         latest = min(last, today + timedelta(ahead))
         if latest < last:
-            self._passed_over["are not past"] = [f"those after {latest}"]
+            self._passed_over["lie ahead"] = [f"those after {latest}"]
         found: list[tuple[date, Standing | None]] = []
         for day in (first + timedelta(n) for n in range((latest - first).days + 1)):
             found += [(day, each) for each in self._owed(day.isoformat())]
@@ -98,7 +98,8 @@ class Backfilling:
             run.origin.backfill = Backfill(
                 first.id, first.date, parallel, cascades, each and each.name
             )
-            self._fill(run, each, params)
+            fill_as_scheduled(change, run, self._job, each and each.schedule, params)
+            self._take_over_from_failure(run, each)
             if each:
                 firing = planning.firing_for(each, day) or Firing(change.now, day)
                 firings.note(change, each.name, each.timetable, firing, run)
@@ -111,17 +112,12 @@ class Backfilling:
             change.tx.revise()  # Nodes then learn that the job has a backfill going.
         return made
 
-    def _fill(self, run: RunRow, each: Standing | None, params: Mapping[str, Any]) -> None:
-        job, given = self._job, {}
-        if each:
-            run.origin.overrides = each.schedule.overrides
-            given = render(each.schedule.params, create.scope(self._change, run, job))
-        try:
-            create.fill(
-                self._change,
-                run,
-                job,
-                bind(job.spec.params, given | dict(params), job.spec.timezone),
-            )
-        except InvalidError as error:
-            raise InvalidError(f"{job.name}@{run.date}: {error}; no run was made") from None
+    def _take_over_from_failure(self, run: RunRow, each: Standing | None) -> None:
+        """The run that failed on that date is then no longer to repair."""
+        record = self._dates.record(run.job, run.date)
+        fired = record.firings.get(each.name) if each else None
+        ids = [each.run for each in (fired, record.outcome) if each and each.run]
+        for old in self._change.get(ids).values():
+            is_its_own = record.schedule_of(old) in (None, each and each.name)
+            if is_its_own and old.status in UNSUCCESSFUL and old.rerun is None:
+                old.rerun = run.id

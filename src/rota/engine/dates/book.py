@@ -8,6 +8,8 @@ from functools import partial
 from itertools import zip_longest
 from typing import Generic, TypeVar, cast
 
+from msgspec import structs
+
 from rota.engine.definitions.catalog import Catalog
 from rota.errors import RotaError
 from rota.model.estate import Estate, shifted
@@ -154,20 +156,53 @@ class DateBook(Estate):
         self._records.preload_date(day)
         self._unfinished.preload_date(day)
         keys = (*self._records.rows.items(), *self._unfinished.rows.items())
-        return {job for (job, its_day), row in keys if row and its_day == day and "/" not in job}
+        jobs = {job for (job, its_day), row in keys if row and its_day == day and "/" not in job}
+        return {self.record(job, day).job for job in jobs}
 
     def record(self, name: str, day: str) -> JobDate:
         if self._ended or self._ended_parts:
             self._take_in_endings()
-        return self._records.get(name, day) or JobDate(name, day)
+        record = self._records.get(name, day) or JobDate(name, day)
+        if record.renamed_to and self.job(name) is None:
+            return self._records.get(record.renamed_to, day) or record
+        return record
+
+    def present_name(self, job: str, day: str) -> str:
+        return job if self.job(job) else self.record(job, day).job
+
+    def names(self, job: str, day: str) -> list[str]:
+        """Those under which the job date can have runs."""
+        record = self.record(job, day)
+        return [record.job, *(each for each in record.former_names if self.job(each) is None)]
 
     def unfinished(self, job: str, day: str) -> Unfinished | None:
-        return self._unfinished.get(job, day)
+        if not self.record(job, day).former_names:
+            return self._unfinished.get(job, day)
+        found = [each for name in self.names(job, day) if (each := self._unfinished.get(name, day))]
+        if not found:
+            return None
+        firsts, lasts, reruns = zip(*found, strict=True)
+        return Unfinished(min(firsts), max(lasts), any(reruns))
 
     def edit(self, name: str, day: str) -> JobDate:
         """The record, which is written with whatever the caller then changes in it."""
-        record = self._records.rows[name, day] = self._changed[name, day] = self.record(name, day)
+        record = self.record(name, day)
+        record.renamed_to = None  # The name has been given to a new job.
+        return self._put(record)
+
+    def _put(self, record: JobDate) -> JobDate:
+        key = record.job, record.date
+        self._records.rows[key] = self._changed[key] = record
         return record
+
+    def rename(self, old: str, new: str, day: str) -> None:
+        record, own = self.record(old, day), self._records.get(new, day)
+        if record.job != old or (own and own.outcome and not record.outcome):
+            return  # The date is that of an earlier job with one of these names.
+        names = (*(each for each in self.names(old, day) if each != new),)
+        self._put(structs.replace(record, job=new, former_names=names))
+        for name in names:
+            self._put(JobDate(name, day, renamed_to=new))
 
     def stir(self, name: str, day: str, *, makes_runs: bool = True) -> None:
         """Have whatever needs this job date looked at again before the commit."""
@@ -222,17 +257,18 @@ class DateBook(Estate):
         parts, self._ended_parts = self._ended_parts, {}
         for (name, day), (ending, makes_runs) in parts.items():
             # A part has nothing else on record, so there is no need to read it first.
-            record = JobDate(name, day, outcome=ending)
-            self._records.rows[name, day] = self._changed[name, day] = record
+            self._put(JobDate(name, day, outcome=ending))
             self.stir(name, day, makes_runs=makes_runs)
         ended, self._ended = self._ended, []
         telling = [a for a, b in zip_longest(ended, ended[1:]) if a.ended and not _outdates(b, a)]
         self.preload((run.job, run.date) for run in telling)
         for run in telling:
-            self.edit(run.job, run.date).take_ending(run, cast(Final, run.status))
+            record = self.edit(run.job, run.date)
+            record.take_ending(run, cast(Final, run.status))
             self._unfinished.outdate((run.job, run.date))
             if run.reason not in NOT_ITS_FIRING:
-                self.stir(run.job, run.date, makes_runs=run.makes_followers)
+                for name in (record.job, *record.former_names):
+                    self.stir(name, run.date, makes_runs=run.makes_followers)
 
     def write(self) -> None:
         if self._ended or self._ended_parts:

@@ -11,11 +11,13 @@ from graphlib import CycleError, TopologicalSorter
 from rota.engine.change import Change
 from rota.engine.dates.graph import Link, graph_of
 from rota.engine.gates.admit import admit
-from rota.engine.runs import actions
+from rota.engine.runs import actions, create
 from rota.engine.runs.rerun import new_rerun
+from rota.engine.schedules.create_run import fill_as_scheduled
 from rota.errors import RotaError, StateError
 from rota.model.after import job_of
 from rota.model.conditions import LOOK_BACK, Conditions
+from rota.model.planning import Standing
 from rota.model.runs import RunRow
 from rota.store import job_dates, turns
 from rota.store.job_dates import Search
@@ -23,9 +25,10 @@ from rota.store.job_dates import Search
 
 def rerun_below(change: Change, top: RunRow, reason: str | None) -> list[RunRow]:
     """`top` is the new run of the first job, and has been admitted. Gives the other new runs."""
-    links, old = _below(change, top)
-    made: dict[str, list[RunRow]] = {top.job: [top]}
-    for job in _in_order(links, top.job):
+    first = change.dates.present_name(top.job, top.date)
+    links, old = _below(change, first, top.date)
+    made: dict[str, list[RunRow]] = {first: [top]}
+    for job in _in_order(links, first):
         firsts = [each for each in links[job] if each.by != "step"]
         follows = tuple(sorted({(each.needs, each.wanted) for each in firsts}))
         made[job] = [run if not run.ended else _again(change, run, reason) for run in old[job]]
@@ -36,23 +39,23 @@ def rerun_below(change: Change, top: RunRow, reason: str | None) -> list[RunRow]
     for link in (each for its in links.values() for each in its if each.schedule):
         for run in made[job_of(link.needs)]:
             run.history.cascaded_to += (link.schedule or "",)
-    return [
-        run for job, its in made.items() if job != top.job for run in its if change.has_made(run)
-    ]
+    return [run for job, its in made.items() if job != first for run in its if change.has_made(run)]
 
 
-def _below(change: Change, top: RunRow) -> tuple[dict[str, list[Link]], dict[str, list[RunRow]]]:
+def _below(
+    change: Change, first: str, day: str
+) -> tuple[dict[str, list[Link]], dict[str, list[RunRow]]]:
     """For each job that is concerned: the links that lead to it, and its runs that are."""
-    graph, day = graph_of(change), top.date
+    graph = graph_of(change)
     links: dict[str, list[Link]] = defaultdict(list)
     runs: dict[str, list[RunRow]] = {}
-    todo = deque([top.job])
+    todo = deque([first])
     while todo:
         for link in graph.links_to(change, job := todo.popleft()):
-            is_kept_part = job == top.job != link.needs and change.dates.result(link.needs, day)
+            is_kept_part = job == first != link.needs and change.dates.result(link.needs, day)
             if not (link.is_same_date and link.needs_success) or is_kept_part:
                 continue
-            if link.job not in runs and link.job != top.job:
+            if link.job not in runs and link.job != first:
                 runs[link.job] = _runs_of(change, link.job, day)
                 todo += [link.job] if runs[link.job] else []
             if link.job != job and runs.get(link.job):
@@ -64,14 +67,18 @@ def _runs_of(change: Change, job: str, day: str) -> list[RunRow]:
     """Those that have yet to start, or else the ended ones that gave the date its result."""
     if change.dates.record(job, day).is_skipped:
         return []
-    if going := change.find(turns.of_date, job, day):
+    if going := change.unfinished_runs(job, day):
         for run in (each for each in going if each.started):
             raise StateError(
                 f"run {run.id} of {job} followed from it, and is under way. Wait for it or use "
                 f"`rota cancel {run.id}`, and then cascade."
             )
         return going
-    ended = [run for run in change.find(turns.latest_ended, job, day) if run.started or run.forced]
+    record = change.dates.record(job, day)
+    latest = change.find(turns.latest_ended, change.dates.names(job, day), day)
+    ended = sorted({record.schedule_of(run): run for run in latest}.values(), key=lambda r: r.id)
+    if not ended and record.outcome:
+        return _made_anew(change, job, day)
     chosen = [run for run in ended if run.schedule] or ended
     if len(chosen) == 1:
         chosen = ended[-1:]
@@ -82,6 +89,18 @@ def _runs_of(change: Change, job: str, day: str) -> list[RunRow]:
                 f"then use `rota set-ok {run.id}` or `rota release {run.id}`, and cascade."
             )
     return chosen
+
+
+def _made_anew(change: Change, job: str, day: str) -> list[RunRow]:
+    """Its runs have been pruned, so these have the parameters that its schedules now give."""
+    fired, ref = change.dates.record(job, day).firings, change.catalog.job(job)
+    schedules: list[Standing | None] = [e for e in change.dates.schedules(job) if e.name in fired]
+    made = []
+    for each in schedules or [None]:
+        on, name = date.fromisoformat(day), each and each.name
+        made.append(create.new_run(change, ref, "rerun", change.actor or "", day=on, schedule=name))
+        fill_as_scheduled(change, made[-1], ref, each and each.schedule, {})
+    return made
 
 
 def _in_order(links: dict[str, list[Link]], first: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Finds the condition that someone means, by any name that `why` or its job gives it."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
@@ -22,7 +23,10 @@ def condition_named(site: SiteView, job: str, day: str, given: str, going: Seque
     names, jobs = _names(site, job, day, going)
     name, at, its_day = given.rpartition("@")
     if given not in names and at and name in jobs:
-        return f"{name}@{parse_date(its_day)}"
+        asked = parse_date(its_day).isoformat()
+        if asked > day or (asked < day and not jobs[name]):
+            raise InvalidError(f"{job}@{day} does not need {name}@{asked}")
+        return f"{name}@{asked}"
     if given in names:
         return names[given]
     for each in site.dates.schedules(job):
@@ -39,15 +43,16 @@ def condition_named(site: SiteView, job: str, day: str, given: str, going: Seque
 
 def _names(
     site: SiteView, job: str, day: str, going: Sequence[RunRow]
-) -> tuple[dict[str, str], set[str]]:
-    """Each name with the condition's own, and those that are jobs in an `after`."""
+) -> tuple[dict[str, str], dict[str, bool]]:
+    """Each name with the condition's own, and each job with whether earlier dates are needed."""
     names: dict[str, str] = {}
-    jobs: set[str] = set()
+    jobs: dict[str, bool] = defaultdict(bool)
     members = [each for run in going for each in site.find(runs.unfinished_tree, run.id)]
     versions = [site.catalog.job_of(run).spec for run in members]
     for spec in (*_with_called(site, job), *versions):
         for work in (spec, *spec.parts):
-            jobs |= {entry.job for entry in leaves(work.after)}
+            for entry in leaves(work.after):
+                jobs[entry.job] |= bool(entry.date or entry.dates)
             if work.not_before:
                 names[not_before.NAME] = not_before.NAME
             for wait in work.wait_for:
@@ -55,7 +60,7 @@ def _names(
                 names |= dict.fromkeys(_spellings(written, bool(wait.file), spec, day), written)
     for run in members:
         names |= wait_for.other_names(site, run)
-        jobs |= {name for name, _ in run.admission.follows}
+        jobs = {name: False for name, _ in run.admission.follows} | jobs
     return names | {name: name for name in jobs}, jobs
 
 

@@ -39,8 +39,9 @@ def note(
         elif not has_a_run:
             fired = structs.replace(fired, run=run and run.id, excuse=None)
             fired = fired if fired.status else skipped(fired, firing.skip)
-            change.dates.stir(job, day)
         record.set_fired(schedule, fired)
+        if firing.skip:  # It may have been the last that the date's result was waiting for.
+            change.dates.stir(job, day)
 
 
 def _one_for_each_date(timetable: Timetable, firing: Firing) -> Iterator[Firing]:
@@ -53,6 +54,7 @@ def _one_for_each_date(timetable: Timetable, firing: Firing) -> Iterator[Firing]
 
 def excuse(change: Change, run: RunRow, why: Excuse) -> None:
     """The run is about to be skipped, because its date turns out not to be due."""
-    record, schedule = change.dates.edit(run.job, run.date), run.firing_of or ""
+    record = change.dates.edit(run.job, run.date)
+    schedule = record.schedule_of(run) or ""
     if (fired := record.firings.get(schedule)) and fired.status is None and fired.run == run.id:
         record.set_fired(schedule, structs.replace(fired, excuse=why))

@@ -1,6 +1,7 @@
 """Acts on a job date's result: releases the runs that wait for it, and makes its followers'."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import date
 from functools import partial
 
@@ -146,6 +147,18 @@ def look_at_all_that_waits(change: Change) -> None:
     for job, day in job_dates.waiting_followers(change.tx):
         job_dates.end_waits_of_follower(change.tx, job, day)
         change.dates.stir_follower(job, day)
+
+
+def still_waiting(change: Change, edited: set[str]) -> Iterator[str]:
+    """A run keeps its definition, so it can wait for what its job no longer needs."""
+    for run in change.find(turns.behind_other_dates):
+        if run.job in edited and run.reason == "after" and not run.admission.follows:
+            job = change.dates.present_name(run.job, run.date)
+            if job == run.job and change.settings(run).after != change.dates.after(job):
+                yield (
+                    f"job {job}: run {run.id} keeps its old `after`, and waits for {run.message}. "
+                    f"`rota why {run.id}` says how to let it go."
+                )
 
 
 def not_started_by_edit(change: Change, edited: set[str]) -> list[str]:

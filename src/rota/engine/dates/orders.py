@@ -9,7 +9,6 @@ from rota.engine.site_view import SiteView
 from rota.model.job_dates import Order, Orders
 from rota.model.run_state import Bypass
 from rota.model.runs import RunRow
-from rota.store import turns
 
 
 def is_its_firing(site: SiteView, run: RunRow) -> bool:
@@ -67,7 +66,7 @@ def forget_spent_hold(change: Change, run: RunRow) -> None:
     orders = change.dates.record(job, day).orders
     if orders.hold is None or any(change.dates.to_come(job, day)):
         return
-    if all(each.status != "held" for each in change.find(turns.of_date, job, day)):
+    if all(each.status != "held" for each in change.unfinished_runs(job, day)):
         change.dates.edit(job, day).orders = structs.replace(orders, hold=None)
 
 

@@ -47,15 +47,24 @@ def start(change: Change, job: str, day: str) -> RunRow:
         )
     latest = record.outcome or record.unstarted
     run = f", as run {latest.run}" if latest else ""
-    raise StateError(f"{job}@{day} has fired already{run}. `rota rerun {job}@{day}` runs it again.")
+    raise StateError(f"{job}@{day} has fired already{run}. {how_to_repeat(change, job, day)}.")
+
+
+def how_to_repeat(change: Change, job: str, day: str) -> str:
+    record = change.dates.record(job, day)
+    if (latest := record.outcome or record.unstarted) and change.run(latest.run) is None:
+        return f"`rota backfill {job} --from {day} --to {day} --all` runs it again"
+    return f"`rota rerun {job}@{day}` runs it again"
 
 
 def _has_fired(change: Change, each: Standing, day: str) -> bool:
     job = each.schedule.job
     if each.schedule.follows:
         return change.dates.has_run(job, day)
-    fired = change.dates.record(job, day).firings.get(each.name)
-    return fired is not None and fired.run is not None and fired.skip is None
+    # An only schedule may have fired that date under an earlier name.
+    is_only, firings = len(change.dates.schedules(job)) == 1, change.dates.record(job, day).firings
+    own = (fired for name, fired in firings.items() if is_only or name == each.name)
+    return any(fired.run is not None and fired.skip is None for fired in own)
 
 
 def _start_early(change: Change, each: Standing, firing: Firing) -> RunRow:

@@ -38,6 +38,6 @@ def describe(site: SiteView, need: Need) -> str:
     return f"has not run{held}" if dates.schedules(job) else "has not been submitted"
 
 
-def remedy_for(site: SiteView, need: Need, waiter: str, day: str) -> str:
-    waive = f"rota waive {shlex.quote(f'{waiter}@{day}')} {shlex.quote(need.name)} --reason TEXT"
+def remedy_for(need: Need, name: str, waiter: str, day: str) -> str:
+    waive = f"rota waive {shlex.quote(f'{waiter}@{day}')} {shlex.quote(name)} --reason TEXT"
     return f"rota why {shlex.quote(job_of(need.name))} --date {need.date}   or   {waive}"

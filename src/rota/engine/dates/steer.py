@@ -15,7 +15,7 @@ from rota.model.estate import Level
 from rota.model.job_dates import JobDate, Order
 from rota.model.runs import RunRow
 from rota.model.values import plain_outputs
-from rota.store import runs, turns
+from rota.store import runs
 
 
 class Steering:
@@ -26,7 +26,7 @@ class Steering:
         self.spec = change.catalog.job(job).spec
         self.subject = f"{job}@{day}"
         self._order = Order(change.actor or "", reason)
-        self.runs = change.find(turns.of_date, job, day)
+        self.runs = change.unfinished_runs(job, day)
         self._unstarted = [run for run in self.runs if run.started is None]
 
     @property
@@ -146,16 +146,19 @@ class Steering:
     def release(self) -> bool:
         """Says whether there was anything to take back."""
         given, waiting = self._record.orders, {None, *(run.id for run in self._unstarted)}
-        to_come = {
-            name: order
-            for name, order in given.bypassed_steps.items()
-            if order.used_by is None or self._takes_back_step(order.used_by, name)
-        }
         delay = given.delay if given.delay and given.delay.used_by in waiting else None
-        bypass = given.bypass if given.bypass and given.bypass.used_by in waiting else None
         held = [run for run in self.runs if run.status == "held"]
-        if not (given.skip or given.hold or delay or bypass or to_come or held):
-            return False
+        # A bypass stands for work that is done, so it goes only when nothing else is left to go.
+        bypass, to_come = False, list[str]()
+        if not (given.skip or given.hold or delay or held):
+            bypass = given.bypass is not None and given.bypass.used_by in waiting
+            to_come = [
+                name
+                for name, order in given.bypassed_steps.items()
+                if order.used_by is None or self._takes_back_step(order.used_by, name)
+            ]
+            if not (bypass or to_come):
+                return False
         self._give(
             skip=None,
             hold=None,
@@ -240,7 +243,7 @@ class Steering:
                 f"`rota cancel {run}` or `rota kill {run}` stops it."
             )
         if outcome := self._record.outcome:
-            advice = f"`rota rerun {self.subject}` runs it again"
+            advice = remake.how_to_repeat(self._change, self.job, self.day)
             if outcome.status != "succeeded":
                 advice += f", and `rota set-ok {self.subject}` counts it as succeeded"
             raise StateError(

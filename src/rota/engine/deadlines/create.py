@@ -6,9 +6,13 @@ from rota.store import deadlines, history
 from rota.store.deadlines import DeadlineRow
 
 
-def open_deadline(change: Change, job: str, schedule: str, day: str, due: float) -> None:
+def open_deadline(
+    change: Change, job: str, schedule: str, day: str, due: float, *, even_if_past: bool = True
+) -> None:
     tx, spec = change.tx, change.catalog.called_job(job).spec
     if spec.deadline is None or deadlines.awaiting(tx, schedule, day):
+        return
+    if not even_if_past and spec.deadline.after(due, spec.timezone) <= change.now:
         return
     wanted = history.Filter(job=job, date=day, schedule=schedule)
     latest = (

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from rota.engine.deadlines import unmade
+from rota.engine.deadlines import step_waits, unmade
 from rota.engine.deadlines.estimates import Estimates, longest_path
 from rota.engine.deadlines.outlook import Reckoning
+from rota.engine.gates.after import waived_for
 from rota.engine.gates.gate import NEVER
 from rota.engine.gates.order import gates_for
 from rota.engine.site_view import SiteView
@@ -86,7 +87,16 @@ class Forecast(Reckoning):
             end = (run.this_attempt.due or run.started or self._now) + self.duration_of(run)
             self.spend(max(0.0, end - self._now))
             return end
-        return self._start(run) + self.spend(0.0 if run.admission.bypass else self.duration_of(run))
+        if run.admission.bypass:
+            return self._start(run)
+        return max(self._start(run) + self.spend(self.duration_of(run)), self._after_waits(run, 0))
+
+    def _after_waits(self, run: RunRow, first: int) -> float:
+        if run.pin is not None:
+            return 0.0
+        chain, waived = self._catalog.job_of(run).spec, waived_for(self.site, run)
+        estimates = self.estimates(run)
+        return step_waits.soonest_end(self, estimates, run.job, chain, run.date, waived, first)
 
     def _start(self, run: RunRow) -> float:
         instant = self._now
@@ -120,10 +130,8 @@ class Forecast(Reckoning):
                     instant = instant + seconds if until is None else max(instant, until)
                 case StartStep(index):
                     following = index
-        rest = chain.steps[following:]
-        return instant + self.spend(
-            sum(self.estimates(run).of_step(run.job, chain, step) for step in rest)
-        )
+        rest = (self.estimates(run).of_step(run.job, chain, s) for s in chain.steps[following:])
+        return max(instant + self.spend(sum(rest)), self._after_waits(run, following))
 
     def _end_of_calls(self, run: RunRow, state: ChainState) -> float:
         chain = self._catalog.job_of(run).spec

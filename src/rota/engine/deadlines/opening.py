@@ -47,8 +47,9 @@ def watch_below(
     for job, each in _with_deadlines_below(change, jobs, day, itself):
         if each.name not in watched:
             firing = planning.firing_for(each, date.fromisoformat(day), to_come=True)
-            since = max(due or 0.0, firing.time if firing else change.dates.origin(job, day) or 0.0)
-            open_deadline(change, job, each.name, day, since or change.now)
+            origin = firing.time if firing else change.dates.last_origin(job, day)
+            since = max(due or 0.0, origin or 0.0) or change.now
+            open_deadline(change, job, each.name, day, since, even_if_past=due is not None)
 
 
 def _watch_below_lapsed(change: Change, run: RunRow) -> None:
@@ -89,9 +90,8 @@ def _adopt(change: Change, run: RunRow) -> None:
         found = next(iter(deadlines.of_runs(tx, [run.history.rerun_of or 0])), None)
     else:
         found = deadlines.awaiting(tx, run.schedule, run.date) if run.schedule else None
-    since = _since(change, run)
     if found and not found.run:
-        found.since = since if run.cause == "schedule" and spec.after else found.since
+        found.since = run.due if run.cause == "schedule" and spec.after else found.since
         follow_job(found, spec)
     excused = run.status == "skipped" and not _was_lost(change, run, spec)
     if excused or (found is None and run.cause == "rerun"):
@@ -99,7 +99,9 @@ def _adopt(change: Change, run: RunRow) -> None:
             miss(change, found, None)
         deadlines.delete(tx, [found.id] if found else [])
         return
-    deadline = found or new_deadline(change, run.job, spec, run.schedule, run.date, since)
+    deadline = found or new_deadline(
+        change, run.job, spec, run.schedule, run.date, _since(change, run)
+    )
     if found is None and run.cause == "after" and deadline.instant <= change.now:
         return  # It follows the repair of an old date, whose deadline people have heard of.
     deadline.run, deadline.look_at, run.history.deadline = run.id, change.now, deadline.instant
@@ -110,7 +112,7 @@ def _adopt(change: Change, run: RunRow) -> None:
 def _since(change: Change, run: RunRow) -> float:
     """The instant that its deadline is the first such time after."""
     origin = (
-        change.dates.record(run.job, run.date).origin if run.cause in ("after", "start") else None
+        change.dates.last_origin(run.job, run.date) if run.cause in ("after", "start") else None
     )
     if origin is None:
         return run.due

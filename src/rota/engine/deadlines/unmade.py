@@ -4,18 +4,21 @@ from datetime import date
 from functools import partial
 from typing import TYPE_CHECKING
 
+from rota.engine.deadlines import step_waits
 from rota.engine.gates import not_before
 from rota.engine.gates.after import met_at
 from rota.engine.gates.gate import NEVER
+from rota.engine.site_view import SiteView
 from rota.model import planning
 from rota.model.after import job_of
+from rota.model.blackouts import covering
 from rota.model.conditions import Conditions, earliest_start
+from rota.model.planned_dates import gets_past
 from rota.model.planning import Standing
 from rota.model.statuses import status_text
 from rota.model.timetable import judge
 from rota.model.triggers import SENT, TIME, Condition
 from rota.store import signals
-from rota.timing.rules import last_until
 
 if TYPE_CHECKING:
     from rota.engine.deadlines.forecast import Forecast
@@ -45,10 +48,15 @@ def end_of_firing(forecast: "Forecast", each: Standing, day: str, *, last: bool)
     forecast.note_job_date(job, day)
     if orders.bypass and orders.bypass.used_by is None:
         return start
-    awaited = (w.signal for w in spec.wait_for if w.signal and w.signal not in orders.waived)
-    start = max([start, *filter(None, (forecast.of_signal(name, day) for name in awaited))])
+    for signal in (w.signal for w in spec.wait_for if w.signal and w.signal not in orders.waived):
+        sender, sent = signal.partition(":")[0], forecast.of_signal(signal, day)
+        if sent is None and (due := site.dates.due(sender, day)).excuse:
+            forecast.hangs_on(f"{job} waits for the signal {signal}, and {due.why}")
+        start = max(start, sent or start)
     start = forecast.past_blackouts(site.catalog.blackouts(), job, start)
-    return start + forecast.spend(forecast.estimates().of_job(job, spec))
+    estimates = forecast.estimates()
+    end = start + forecast.spend(estimates.of_job(job, spec))
+    return max(end, step_waits.soonest_end(forecast, estimates, job, spec, day, orders.waived))
 
 
 def _fires_at(forecast: "Forecast", each: Standing, day: str, last: bool) -> float | None:
@@ -62,10 +70,13 @@ def _fires_at(forecast: "Forecast", each: Standing, day: str, last: bool) -> flo
     if each.paused:
         return None
     timetable, coming = each.timetable, planning.firing_for(each, on, to_come=True)
-    judged = coming and judge(coming, schedule.job, False, site.catalog.blackouts())
+    blackouts, orders = site.catalog.blackouts(), site.dates.record(schedule.job, day).orders
+    judged = coming and judge(coming, schedule.job, False, blackouts)
+    if judged and judged.skip == "blackout" and gets_past(orders, blackouts, schedule.job):
+        judged = coming
     tick = judged.time if judged and not judged.skip else None
     if tick and last:
-        tick = last_until(timetable.rule, tick, timetable.span_of(on, on)[1]) or tick
+        tick = max(tick, planning.last_time_for(each, on) or tick)
     if schedule.condition is None:
         return tick
     heard = {name for _, name, _ in signals.heard(site.tx, each.name, ["", day])}
@@ -156,10 +167,19 @@ def _stuck(forecast: "Forecast", job: str, day: str) -> float:
     if ending := record.outcome or record.unstarted:
         how = f"ended {status_text(ending.status, ending.reason)}, as run {ending.run}"
     elif dates.due(job, day).yes:
-        how = "is paused" if any(each.paused for each in dates.schedules(job)) else "has not fired"
+        how = _why_unfired(forecast.site, job, day)
     else:  # Like a signal from outside, a submission is taken to come at once.
         forecast.hangs_on(f"{job}@{day} has not been submitted", seconds)
         return forecast.site.now + seconds
     forecast.hangs_on(f"{job}@{day} {how}", seconds)
     forecast.note_job_date(job, day, seconds)
     return NEVER
+
+
+def _why_unfired(site: SiteView, job: str, day: str) -> str:
+    if any(each.paused for each in site.dates.schedules(job)):
+        return "is paused"
+    for _, firing in site.dates.next_firings(job, day):
+        if blackout := covering(site.catalog.blackouts(), job, firing.time):
+            return f"falls in the blackout {blackout.name}"
+    return "has not fired"

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from rota.engine.change import Change
 from rota.engine.dates import follow
 from rota.engine.dates.graph import graph_of
+from rota.engine.definitions.renames import hand_over_dates, renamed_jobs
 from rota.engine.definitions.reschedule import (
     Rescheduled,
     following,
@@ -76,6 +77,7 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
     specs = {(each.kind, each.name): each.spec for each in drafts}
     rescheduled = reschedule(change, specs, old.keys() - new.keys())
     notes = notes_of(change, rescheduled, old.keys() - new.keys())
+    renamed = renamed_jobs(change, specs, old.keys() - new.keys())
     definitions.retire(tx, [version.id for version in replaced])
     definitions.insert(tx, list(new.values()))
     for key, version in (old | new).items():
@@ -87,6 +89,7 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
     only_schedules = all(each.kind == "schedule" for each in drafts)
     if has_trigger or not only_schedules or any(_runs_depend_on(change, v) for v in replaced):
         tx.revise()
+    hand_over_dates(change, renamed)
     for each in rescheduled:
         _hand_over(change, each)
     schedules.delete(tx, [name for kind, name in old.keys() - new.keys() if kind == "schedule"])
@@ -94,6 +97,7 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
     change.dates.forget_dues()
     if graph_of(change).awaited:
         follow.look_at_all_that_waits(change)
+        notes += follow.still_waiting(change, {name for kind, name in old if kind == "job"})
         edited = {name for kind, name in new if kind == "job"} | {row.job for row in rows.values()}
         notes += follow.not_started_by_edit(change, edited)
     if any(kind in ("blackout", "calendar") for kind, _ in old):
@@ -176,11 +180,8 @@ def _hand_over(change: Change, each: Rescheduled) -> None:
         return
     signals.hand_over(change.tx, before.name, name)
     for day, record in each.records.items():
-        if fired := record.firings.get(before.name):
-            dates.edit(before.job, day).forget_fired(before.name)
-            heir = dates.edit(job, day)
-            heir.set_fired(name, fired)
-            heir.origin, heir.outcome = record.origin, heir.outcome or record.outcome
+        if before.name in record.firings:
+            dates.edit(job, day).rename_schedule(before.name, name)
 
 
 def _place_schedules(

@@ -4,29 +4,28 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from datetime import date
 from typing import NamedTuple
 
 from rota.engine.dates.graph import graph_of
+from rota.engine.definitions.renames import Specs, renamed_jobs
 from rota.engine.site_view import SiteView
 from rota.errors import RotaError
 from rota.model.calendars import Calendar
 from rota.model.estate import shifted
 from rota.model.job_dates import JobDate
-from rota.model.jobs import Job
 from rota.model.listing import some_of
 from rota.model.once_a_date import first_date_concerned, reconcile
 from rota.model.placing import Place, first_place, next_place
 from rota.model.planning import Standing
 from rota.model.schedules import Schedule
-from rota.model.spec import Spec
-from rota.model.timetable import Timetable
+from rota.model.timetable import Firing, Timetable
 from rota.store import history, job_dates, schedules
 from rota.store.job_dates import Key, Search
 from rota.store.schedules import ScheduleRow
 from rota.timing.calendars import BusinessDays
 from rota.timing.rules import is_delay
-
-Specs = Mapping[tuple[str, str], Spec]
+from rota.timing.ticks import on_tick
 
 
 class Rescheduled(NamedTuple):
@@ -102,7 +101,7 @@ def _forebears(
     """For each added schedule, the removed one of the same job and parameters, if there is one."""
     if not added or not leaving:
         return {}
-    renamed = _renamed_jobs(site, new, gone)
+    renamed = renamed_jobs(site, new, gone)
     candidates: dict[str, list[tuple[ScheduleRow, Schedule]]] = defaultdict(list)
     for row in leaving:
         if spec := stored_schedule(site, row):
@@ -121,18 +120,6 @@ def _forebears(
 
 def _work(job: str, schedule: Schedule) -> str:
     return json.dumps([job, schedule.params], sort_keys=True)
-
-
-def _renamed_jobs(site: SiteView, new: Specs, gone: Collection[tuple[str, str]]) -> dict[str, str]:
-    """A job has been renamed if just one that is added has the very definition that it had."""
-    names: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-    for kind, name in gone:
-        if kind == "job" and (old := site.dates.job(name)):
-            names[old.stored()][0].append(name)
-    for (_, name), spec in new.items():
-        if isinstance(spec, Job) and spec.stored() in names and site.dates.job(name) is None:
-            names[spec.stored()][1].append(name)
-    return {old[0]: added[0] for old, added in names.values() if len(old) == len(added) == 1}
 
 
 def _days(site: SiteView, schedule: Schedule, new: Specs) -> BusinessDays:
@@ -196,7 +183,8 @@ def _reconciled(
     was = row.job if row else job
     below = _orders_below(site, was) if old and old.timetable.cadence else {}
     ordered = {day for day, record in records.items() if record.orders} | below.keys()
-    found = reconcile(old, new, records, row.name if row else new.name, ordered, site.now)
+    name, unmade = row.name if row else new.name, _unmade(site, old, new)
+    found = reconcile(old, new, records, name, ordered, unmade, site.now)
     moves = {}
     for day in sorted(ordered):
         to = found.moves.get(day, day)
@@ -211,6 +199,18 @@ def _reconciled(
             timetable=Timetable(plain.schedule, plain.anchor, plain.calendar, found.adjustments)
         )
     return Rescheduled(new, row, records, moves, notes)
+
+
+def _unmade(site: SiteView, old: Standing | None, new: Standing) -> Iterator[Firing]:
+    """Of a follower that gets a rule: the firings that it still owes for tonight."""
+    if not (old and old.schedule.follows and new.schedule.when):
+        return
+    dates, job = site.dates, old.schedule.job
+    for day in (shifted(today := dates.today(job), -1), today):
+        record, origin = dates.record(job, day), dates.origin(job, day) or 0.0
+        is_owed = dates.due(job, day).yes and not (record.firings or dates.has_run(job, day))
+        if is_owed and origin >= old.timetable.anchor:
+            yield Firing(max(origin, on_tick(site.now + 1)), date.fromisoformat(day))
 
 
 def _orders_below(site: SiteView, job: str) -> dict[str, list[str]]:

@@ -70,7 +70,7 @@ class AfterGate(Gate):
             return None
         forget(change, [run])
         if not (unmet := _conditions(change, run).unmet(entries)):
-            return None
+            return _left_by_cascade(change, run)
         due = change.dates.allowed_by(entries, run.date, waived_for(change, run))
         if due.excuse and (ending := _ending(change, run, due)):
             return ending
@@ -91,6 +91,14 @@ class AfterGate(Gate):
 
 def _closed(unmet: list[Need]) -> Closed | None:
     return Closed("waiting", "after", some_of(unmet, 5)) if unmet else None
+
+
+def _left_by_cascade(site: SiteView, run: RunRow) -> NeverOpens | None:
+    """If none of the reruns above it took place, it would only repeat itself."""
+    above = [site.dates.record(job_of(name), run.date) for name, _ in run.admission.follows]
+    if run.cause == "rerun" and above and all(each.was_called_off for each in above):
+        return NeverOpens("canceled", None, f"the rerun of {above[0].job} was called off")
+    return None
 
 
 def _ending(change: Change, run: RunRow, due: Due) -> NeverOpens | None:
@@ -134,7 +142,8 @@ def facts(
         for need in shown[:_MAX_FACTS]:
             what = f"{need} or another of its `any`" if entry.any else str(need)
             text = f"it needs {what}, which {describe(site, need)}"
-            yield Fact("after", holds, text, None if holds else remedy_for(site, need, job, day))
+            name = f"{need.name}@{need.date}" if entry.dates or need.date != day else need.name
+            yield Fact("after", holds, text, None if holds else remedy_for(need, name, job, day))
         if len(shown) > _MAX_FACTS:
             yield Fact("after", holds, f"and {len(shown) - _MAX_FACTS:,} more like those")
 

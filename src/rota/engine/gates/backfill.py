@@ -28,7 +28,8 @@ def _in_the_way(site: SiteView, run: RunRow) -> JobDate | int | None:
 
 
 def _failure(site: SiteView, run: RunRow, backfill: Backfill) -> JobDate | None:
-    found = job_dates.unsuccessful(site.tx, Search([run.job], backfill.first, run.date))
+    names = site.dates.names(run.job, run.date)
+    found = job_dates.unsuccessful(site.tx, Search(names, backfill.first, run.date))
     for record in found.values():
         is_its_own = record.outcome and record.outcome.run >= backfill.first_run
         if is_its_own and not record.is_skipped:

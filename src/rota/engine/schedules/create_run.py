@@ -1,13 +1,19 @@
 """Makes the run that records one firing, whether it is to run or is skipped."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from msgspec import structs
 
 from rota.engine.change import Change
 from rota.engine.dates import firings
+from rota.engine.definitions.catalog import JobRef
 from rota.engine.runs import create, strays
+from rota.errors import InvalidError
 from rota.model.blackouts import InForce, covering
 from rota.model.expressions import render
 from rota.model.job_dates import NOT_ITS_FIRING
+from rota.model.planned_dates import gets_past
 from rota.model.runs import RunRow
 from rota.model.schedules import Schedule
 from rota.model.statuses import Cause
@@ -62,11 +68,29 @@ def record_firing(
         change.end(run, "skipped", firing.skip, firing.detail)
         return run
     with create.admitted_or_failed(change, run):
-        given = render(schedule.params, create.scope(change, run, job)) if schedule.params else {}
-        create.fill(change, run, job, bind(job.spec.params, given, job.spec.timezone))
+        _fill(change, run, job, schedule, {})
         if cause != "start":
             _set_limits(run, schedule, firing, window)
     return run
+
+
+def fill_as_scheduled(
+    change: Change, run: RunRow, job: JobRef, schedule: Schedule | None, params: Mapping[str, Any]
+) -> None:
+    """For a run that a person has asked for, in the place of a firing."""
+    run.origin.overrides = schedule.overrides if schedule else None
+    try:
+        _fill(change, run, job, schedule, params)
+    except InvalidError as error:
+        raise InvalidError(f"{job.name}@{run.date}: {error}; no run was made") from None
+
+
+def _fill(
+    change: Change, run: RunRow, job: JobRef, schedule: Schedule | None, params: Mapping[str, Any]
+) -> None:
+    written = schedule and schedule.params
+    given = render(written, create.scope(change, run, job)) if written else {}
+    create.fill(change, run, job, bind(job.spec.params, {**given, **params}, job.spec.timezone))
 
 
 def _heed_orders(change: Change, row: ScheduleRow, firing: Firing) -> Firing:
@@ -88,6 +112,8 @@ def _heed_orders(change: Change, row: ScheduleRow, firing: Firing) -> Firing:
         )
     if orders.bypass and orders.bypass.used_by is None and firing.skip != "vetoed":
         return firing._replace(skip=None, detail=None, deferred=False, caught_up=True)
+    if firing.skip == "blackout" and gets_past(orders, change.catalog.blackouts(), row.job):
+        return firing._replace(skip=None, detail=None)
     return firing
 
 

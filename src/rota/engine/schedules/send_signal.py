@@ -51,14 +51,15 @@ def send(
 def announce_endings(change: Change, ended: Sequence[RunRow]) -> None:
     """Jobs that nobody listens to cost one query for the whole wave."""
     senders = [run for run in ended if run.counts_for_date and run.reason != "already_ran"]
-    kinds = {(run.job, run.status) for run in senders}
+    jobs = {key: change.dates.present_name(*key) for key in {(r.job, r.date) for r in senders}}
+    kinds = {(jobs[run.job, run.date], run.status) for run in senders}
     names = sorted({f"{job}:{ending}" for job, status in kinds for ending in SENT[status]})
     wanted = signals.wanted(change.tx, names) if names else set()
     if not wanted:
         return
     for run in senders:
         for ending in SENT[run.status]:
-            name = f"{run.job}:{ending}"
+            name = f"{jobs[run.job, run.date]}:{ending}"
             if name not in wanted:
                 continue
             _release(change, name, run.date)

@@ -118,7 +118,7 @@ def deadlines_of(
         if (outlook := _outlook(forecast, job, day)).end is None:
             continue
         firings = (firing.time for _, firing in site.dates.next_firings(job, day))
-        since = min(firings, default=None) or site.dates.origin(job, day) or site.now
+        since = min(firings, default=None) or site.dates.last_origin(job, day) or site.now
         row = open_rows.get((job, day))
         by = row.instant if row else spec.deadline.after(since, spec.timezone)
         obstacle = _outlook(leads, job, day).obstacle if leads else outlook.obstacle

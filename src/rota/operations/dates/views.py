@@ -30,7 +30,8 @@ def _view(site: SiteView, job: str, day: str) -> JobDateView:
     )
     if (going := dates.unfinished(job, day)) and (run := site.run(going.first)):
         due = due or moment(run.due, timezone)
-        return JobDateView(*about, run.status, run.id, due, run.reason, run.message, orders)
+        note = None if run.status == "held" and record.orders.hold else run.message
+        return JobDateView(*about, run.status, run.id, due, run.reason, note, orders)
     verdict, ending = dates.due(job, day), record.outcome or record.unstarted
     if record.is_skipped or (verdict.level == Level.NOT_BY_ORDER and not record.outcome):
         reason: Reason = "operator" if record.is_skipped else "unmet"
@@ -38,6 +39,9 @@ def _view(site: SiteView, job: str, day: str) -> JobDateView:
         note = None if record.is_skipped else verdict.why
         return JobDateView(*about, "skipped", last.run if last else None, due, reason, note, orders)
     is_to_come = any(dates.to_come(job, day))
+    if (failure := dates.outlasting_failure(job, day)) and failure.status:
+        note = "the run of another schedule has succeeded"
+        return JobDateView(*about, failure.status, failure.run, due, None, note, orders)
     if ending and (record.outcome or not is_to_come):
         note = "a firing is still to come" if is_to_come else "forced" if ending.forced else None
         return JobDateView(*about, ending.status, ending.run, due, ending.reason, note, orders)

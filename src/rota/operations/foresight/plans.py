@@ -59,7 +59,7 @@ def plan(
 def plan_of(site: Site, days: tuple[Date, Date], job: str | None = None) -> Plan:
     chosen = _of_job(site, job)
     found = planning.plan(chosen, site.blackouts, *days)
-    firings = [steered(site.estate, each) for each in found.firings]
+    firings = [steered(site.estate, site.blackouts, each) for each in found.firings]
     firings += followers(site.estate, chosen, site.schedules, site.blackouts, days)
     # The sort is stable, so a follower comes after the firing that it shares its time with.
     firings.sort(key=lambda each: each.time.timestamp())
@@ -73,7 +73,9 @@ def summary(session: Session, first: Date, last: Date, job: str | None, above: i
         site = live(SiteView(tx, session.cache))
         chosen = _of_job(site, job)
         found = tally(chosen, site.blackouts, first, last, above)
-        found = [each._replace(first=steered(site.estate, each.first)) for each in found]
+        found = [
+            each._replace(first=steered(site.estate, site.blackouts, each.first)) for each in found
+        ]
         following = followers(site.estate, chosen, site.schedules, site.blackouts, (first, last))
         found += [Tally(each, 1) for each in following]
     found.sort(key=lambda each: each.first.time.timestamp())

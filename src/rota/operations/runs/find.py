@@ -2,6 +2,7 @@
 
 import re
 
+from rota.engine.site_view import SiteView
 from rota.errors import InvalidError, NotFoundError
 from rota.model.runs import RunRow
 from rota.operations.arguments import printable
@@ -18,10 +19,7 @@ RunRef = int | str  # an id, or JOB@DATE for that date's latest run
 def find_run(session: Session, tx: Transaction, run: RunRef) -> RunRow:
     job, at, day = str(run).strip().partition("@")
     if at:
-        wanted = history.Filter(
-            job=printable(job), date=parse_date(day).isoformat(), owner=session.owner
-        )
-        found = latest_first(tx, wanted, 1)
+        found = _of_date(session, tx, printable(job), parse_date(day).isoformat())
     elif re.fullmatch(r"[0-9]{1,18}", job):
         found = runs.by_id(tx, [int(job)])
     else:
@@ -34,6 +32,17 @@ def find_run(session: Session, tx: Transaction, run: RunRef) -> RunRow:
     ):
         raise NotFoundError(f"there is no run {run!s:.200}")
     return found[0]
+
+
+def _of_date(session: Session, tx: Transaction, job: str, day: str) -> list[RunRow]:
+    """Its latest run, unless that would hide the failure of another of its schedules."""
+    dates = SiteView(tx, session.cache).dates
+    failure = dates.outlasting_failure(job, day) if session.owner is None else None
+    if failure and failure.run and (found := runs.by_id(tx, [failure.run])):
+        return found
+    filters = (history.Filter(job=n, date=day, owner=session.owner) for n in dates.names(job, day))
+    latest = [run for wanted in filters for run in latest_first(tx, wanted, 1)]
+    return sorted(latest, key=lambda run: run.id)[-1:]
 
 
 def latest_first(tx: Transaction, wanted: history.Filter, limit: int) -> list[RunRow]:
