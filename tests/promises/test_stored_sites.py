@@ -14,6 +14,8 @@ from rota.operations.accounts import authentication
 from rota.operations.session import Session
 from rota.store.database import Database
 
+from support.dates import day as day_of
+
 FILES = sorted(Path(__file__).parent.glob("format-*.jsonl"))
 _SQLITE_LAYOUT = (
     "SELECT t.name, c.* FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'",
@@ -153,3 +155,24 @@ def test_a_listeners_calls_from_format_1_share_a_channel_with_new_ones(site):
     with site.database.read() as tx:
         channels = tx.column("SELECT channel FROM outbox WHERE kind = 'listener'")
     assert channels == [f"listener t:hear {site.folder}"] * 2
+
+
+def test_the_history_of_format_1_gives_job_dates_that_outlive_it(site):
+    head, *lines = read(FILES[0])
+    ran = {"job": "daily", "schedule": "daily", "started": head["now"], "reason": None}
+    for number, day, status in ((900, "2026-12-30", "failed"), (901, "2026-12-31", "succeeded")):
+        lines.append(copy_of(lines, "runs", id=number, date=day, status=status, **ran))
+    upgrade(site, head, lines)
+    with site.database.write() as tx:
+        tx.execute("DELETE FROM runs WHERE id >= 900")
+    assert day_of(site, "2026-12-30")["daily"] == "failed"
+    expected = {"daily": "expected", "locked": "waiting/lock", "paused": "skipped/paused"}
+    assert day_of(site, "2027-01-04").items() >= expected.items()
+    site.add_node(20, has_folder=lambda _: True)
+    site.define("""
+        jobs:
+          same: {after: daily, run: x}
+          earlier: {schedule: 0 12 * * *, after: {job: daily, date: previous}, run: x}
+    """)
+    runs = [site.client.submit(job, date="2026-12-31") for job in ("same", "earlier")]
+    assert [run.reason for run in runs] == [None, "after"]

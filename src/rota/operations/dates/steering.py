@@ -109,7 +109,7 @@ def delay(
 ) -> Steered:
     """It starts no sooner than `until`, or than `by` after it is due."""
     if (until is None) == (by is None):
-        raise InvalidError("say either until when, or by how long")
+        raise InvalidError("give either --until or --by")
 
     def give(change: Change, day: str) -> None:
         steering = Steering(change, job, day, reason)
