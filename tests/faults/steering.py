@@ -44,6 +44,14 @@ class Steerer:
             for each in self._client.day(day):
                 if any("holds" in order for order in each.orders):
                     self._client.release(f"{each.job}@{day}")
+            self._cancel_reruns_below_a_skip(day)
+
+    def _cancel_reruns_below_a_skip(self, day):
+        """A run made by hand waits for a job that is not due, until a person decides."""
+        if any("skipped" in order for each in self._client.day(day) for order in each.orders):
+            for run in list(self._client.runs(date=day, status="waiting")):
+                if (run.cause, run.reason) == ("rerun", "after"):
+                    self._do(self._client.cancel, run)
 
     def _job_date(self, jobs):
         return f"{self._chance.choice(list(jobs))}@{self._chance.choice(load.STEERED)}"

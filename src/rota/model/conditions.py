@@ -48,8 +48,8 @@ class Conditions:
         return all(need.met_by for need in self.needs(entry))
 
     def unmet(self, entries: Sequence[After]) -> list[Need]:
-        failing = (entry for entry in entries if not self.holds(entry))
-        needs = (need for entry in failing for need in self.needs(entry) if not need.met_by)
+        open_entries = (entry for entry in entries if not (entry.any and self.holds(entry)))
+        needs = (need for entry in open_entries for need in self.needs(entry) if not need.met_by)
         return list(dict.fromkeys(needs))
 
     def needs(self, entry: After) -> Iterator[Need]:

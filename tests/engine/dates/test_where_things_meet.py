@@ -156,3 +156,12 @@ def test_apply_names_a_run_that_waits_for_what_its_job_no_longer_needs(site):
     play_until(site, f"{MON} 09:00")
     (warning,) = site.define(jobs % "").warnings
     assert f"keeps its old `after`, and waits for a@{MON}" in warning
+
+
+def test_a_cascade_is_called_off_when_its_date_is_skipped(site):
+    site.define(NIGHT)
+    play_until(site, f"{MON} 22:00")
+    site.client.rerun(f"extract@{MON}", cascade=True)
+    site.client.skip(f"extract@{MON}", "leave it")
+    assert play(site) == []
+    assert not list(site.client.runs(status="waiting"))

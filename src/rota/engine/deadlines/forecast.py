@@ -29,12 +29,6 @@ class Forecast(Reckoning):
         self._by_scope: dict[int, Estimates] = {}
         self._turns: dict[str, list[RunRow]] = {}  # each schedule's unfinished runs
 
-    def of_lead(self, job: str, day: str) -> "Forecast":
-        """A forecast whose only obstacle is this job date, which tells the work that follows it."""
-        other = Forecast(self.site, (job, day))
-        other._by_scope = self._by_scope
-        return other
-
     def of_run(self, run: RunRow) -> float:
         if run.status == "succeeded":
             return run.finished or 0.0
@@ -52,7 +46,8 @@ class Forecast(Reckoning):
 
     def of_date(self, name: str, day: str, wanted: str) -> float | None:
         """When a job date, or a part of one, should have the result that is wanted."""
-        return self.soonest([partial(unmade.result_at, self, name, day, wanted)])
+        end_of = partial(unmade.result_at, self, name, day, wanted)
+        return self.remembered((name, day, wanted), None, end_of)
 
     def estimates(self, run: RunRow | None = None) -> Estimates:
         """A run of `rota run` calls jobs of its own private definitions."""

@@ -24,6 +24,7 @@ class Outlook(NamedTuple):
     end: float | None  # None if there is to be no such work
     obstacle: Obstacle | None = None  # of several, the one that must be acted on first
     behind: str | None = None  # the work at the head of the line that decides the end
+    lead: float | None = None  # as an obstacle's, from the forecast's subject, if it needs that
 
 
 @dataclass
@@ -31,13 +32,14 @@ class _Notes:
     obstacle: Obstacle | None = None
     latest: float = 0.0
     behind: str | None = None
+    lead: float | None = None
     work: float = 0.0
 
 
 class Reckoning:
     def __init__(self, now: float, subject: tuple[str, str] | None = None) -> None:
-        """A `subject` is a job date that is taken as the only obstacle, to learn its lead."""
-        self._now, self._subject = now, subject
+        """A `subject` is a job date that a person may have to act on."""
+        self._now, self.subject = now, subject
         self._known = Memo[Outlook]()
         self._notes = _Notes()  # for the end that is being worked out
 
@@ -51,20 +53,20 @@ class Reckoning:
         finally:
             notes, self._notes = self._notes, outer
         obstacle = notes.obstacle and notes.obstacle._replace(lead=notes.obstacle.lead + notes.work)
-        return Outlook(None if end is None else self.bounded(end), obstacle, notes.behind)
+        lead = None if notes.lead is None else notes.lead + notes.work
+        return Outlook(None if end is None else self.bounded(end), obstacle, notes.behind, lead)
 
     def bounded(self, end: float) -> float:
         return max(self._now, end) if end < self._now + _HORIZON else NEVER
 
     def hangs_on(self, text: str, lead: float = 0.0) -> None:
         """The end that is being worked out comes only if a person, or the outside world, acts."""
-        if self._subject is None:
-            self._note_obstacle(Obstacle(text, lead))
+        self._note_obstacle(Obstacle(text, lead))
 
     def note_job_date(self, job: str, day: str, lead: float = 0.0) -> None:
         """The end that is being worked out needs this job date's work."""
-        if self._subject == (job, day):
-            self._note_obstacle(Obstacle(f"{job}@{day}", lead))
+        if self.subject == (job, day):
+            self._note_lead(lead)
 
     def spend(self, seconds: float) -> float:
         """The end that is being worked out takes this much work of its own, after its waits."""
@@ -77,7 +79,7 @@ class Reckoning:
         best = min(found, key=lambda each: (each.obstacle is not None, each.end), default=None)
         return best and self._take_in(best, None)
 
-    def remembered(self, key: Hashable, name: str, end_of: EndOf) -> float | None:
+    def remembered(self, key: Hashable, name: str | None, end_of: EndOf) -> float | None:
         """In a circle of waits, the work that is met again is taken to end now."""
         found = self._known.get(key, lambda: self.outlook(end_of), Outlook(self._now))
         return self._take_in(found, name)
@@ -87,9 +89,14 @@ class Reckoning:
             notes = self._notes
             if found.obstacle:
                 self._note_obstacle(found.obstacle)
+            if found.lead is not None:
+                self._note_lead(found.lead)
             if found.end > max(notes.latest, self._now):
                 notes.latest, notes.behind = found.end, found.behind or name
         return found.end
+
+    def _note_lead(self, lead: float) -> None:
+        self._notes.lead = lead if self._notes.lead is None else max(lead, self._notes.lead)
 
     def _note_obstacle(self, obstacle: Obstacle) -> None:
         known = self._notes.obstacle

@@ -138,8 +138,9 @@ def result_at(forecast: "Forecast", name: str, day: str, wanted: str) -> float |
         return site.now
     if wanted == "failed" or (dates.due(name, day).excuse and not dates.unfinished(job, day)):
         return None
-    going = site.get(set((dates.unfinished(job, day) or ())[:2]))
-    ends: list[float | None] = [forecast.of_run(run) for run in going.values()]
+    ends: list[float | None] = []
+    if going := dates.unfinished(job, day):
+        ends += map(forecast.of_run, site.get({going.first, going.last}).values())
     record, to_come = dates.record(job, day), {each.name for each in dates.to_come(job, day)}
     for each in dates.schedules(job):
         if each.name in to_come or (each.name not in record.firings and not record.outcome):

@@ -106,6 +106,8 @@ def _ending(change: Change, run: RunRow, due: Due) -> NeverOpens | None:
     if run.parent is None and run.cause in _FIRINGS and due.excuse:
         firings.excuse(change, run, due.excuse)
         return NeverOpens("skipped", "unmet", due.why)
+    if run.cause == "rerun" and run.admission.follows and due.excuse == "order":
+        return NeverOpens("canceled", None, due.why)
     top = change.run(run.root)
     if run.cause == "parent" and top and top.cause in _FIRINGS:
         # A chain goes on past a skipped call, and its later steps may need this one's work.
@@ -152,13 +154,11 @@ def met_at(forecast: "Forecast", conditions: Conditions, entries: Sequence[After
     """When they should all hold. None if they are not to, although nothing has gone wrong."""
     instants: list[float | None] = []
     for entry in entries:
-        if conditions.holds(entry):
-            continue
-        if entry.any:
+        if not entry.any:
+            unmet = (need for need in conditions.needs(entry) if not need.met_by)
+            instants += [forecast.of_date(need.name, need.date, need.status) for need in unmet]
+        elif not conditions.holds(entry):
             ways = [partial(met_at, forecast, conditions, [each]) for each in entry.any]
             instants.append(forecast.soonest(ways))
-        else:
-            unmet = conditions.unmet([entry])
-            instants += [forecast.of_date(need.name, need.date, need.status) for need in unmet]
     known = [each for each in instants if each is not None]
     return max(known, default=forecast.site.now) if len(known) == len(instants) else None

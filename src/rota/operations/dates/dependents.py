@@ -105,10 +105,8 @@ def consequences(site: SiteView, forecast: Forecast, keys: Sequence[Key]) -> Ite
             yield Consequence(*about, "start", end, None)
 
 
-def deadlines_of(
-    site: SiteView, forecast: Forecast, keys: Sequence[Key], leads: Forecast | None = None
-) -> list[DeadlineAhead]:
-    """`leads` knows the work between the job that a person may act on, and each deadline."""
+def deadlines_of(site: SiteView, forecast: Forecast, keys: Sequence[Key]) -> list[DeadlineAhead]:
+    """The time to act is on the forecast's subject or, with none, on what stands in the way."""
     open_rows = {(each.job, each.date): each for each in deadlines.nearest(site.tx, 2**31)}
     found = []
     for job, day in keys:
@@ -121,15 +119,14 @@ def deadlines_of(
         since = min(firings, default=None) or site.dates.last_origin(job, day) or site.now
         row = open_rows.get((job, day))
         by = row.instant if row else spec.deadline.after(since, spec.timezone)
-        obstacle = _outlook(leads, job, day).obstacle if leads else outlook.obstacle
+        lead = outlook.lead if forecast.subject else outlook.obstacle and outlook.obstacle.lead
+        act_by = None if lead is None else by - spec.deadline.margin - lead
         found.append(
             DeadlineAhead(
                 job=job,
                 date=date.fromisoformat(day),
                 by=datetime.fromtimestamp(by, zone(spec.timezone)),
-                act_by=moment(
-                    obstacle and by - spec.deadline.margin - obstacle.lead, spec.timezone
-                ),
+                act_by=moment(act_by, spec.timezone),
                 forecast=None if outlook.end == NEVER else moment(outlook.end, spec.timezone),
                 cause=outlook.obstacle and outlook.obstacle.text,
             )

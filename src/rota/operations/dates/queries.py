@@ -42,8 +42,5 @@ def impact(session: Session, job: str, date: Date | str) -> Impact:
         site = SiteView(tx, session.cache)
         site.catalog.job(printable(job))
         keys = dependents.waiting_on(site, job, on)
-        forecast = Forecast(site)
-        deadlines = dependents.deadlines_of(
-            site, forecast, [(job, on), *keys], forecast.of_lead(job, on)
-        )
+        deadlines = dependents.deadlines_of(site, Forecast(site, (job, on)), [(job, on), *keys])
         return Impact(job_date_views(site, keys), deadlines)
