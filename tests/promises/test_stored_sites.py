@@ -176,3 +176,15 @@ def test_the_history_of_format_1_gives_job_dates_that_outlive_it(site):
     """)
     runs = [site.client.submit(job, date="2026-12-31") for job in ("same", "earlier")]
     assert [run.reason for run in runs] == [None, "after"]
+
+
+def test_a_backfill_passes_over_dates_that_format_1_may_have_run_and_pruned(site):
+    head, *lines = read(FILES[0])
+    for line in lines:
+        if line.get("table") == "definitions":
+            line["row"]["created"] -= 14 * 86400
+    upgrade(site, head, lines)
+    done = site.client.backfill("daily", "2026-12-18", "2026-12-22", dry_run=True)
+    assert [str(run.date) for run in done.runs] == ["2026-12-18"]
+    assert "before the upgrade" in done.warnings[0]
+    assert len(site.client.backfill("daily", "2026-12-18", "2026-12-22", all=True).runs) == 3

@@ -9,6 +9,7 @@ from rota.client.base import Base, RunRef, ref
 from rota.errors import InvalidError
 from rota.model.views import Run
 from rota.model.views.dates import Backfilled, Impact, JobDateView, Steered
+from rota.timing.durations import parse_duration
 
 
 class DateMethods(Base):
@@ -46,12 +47,13 @@ class DateMethods(Base):
         reason: str | None = None,
         *,
         until: dt.datetime | str | None = None,
-        by: str | None = None,
+        by: dt.timedelta | float | str | None = None,
         dry_run: bool = False,
     ) -> Steered:
         """It starts no sooner than `until`, or than `by` after it is due."""
+        text = None if by is None else f"{parse_duration(by):f}s"
         return self._do(
-            operations.dates.steering.delay, *split(job_date), until, by, reason, dry_run
+            operations.dates.steering.delay, *split(job_date), until, text, reason, dry_run
         )
 
     def waive(

@@ -10,7 +10,7 @@ from rota.model.memo import Memo
 from rota.model.statuses import Wanted
 from rota.timing.clock_changes import place
 from rota.timing.moments import parse_time
-from rota.timing.periods import first_day
+from rota.timing.periods import first_day, last_day
 from rota.timing.zones import zone
 
 LOOK_BACK = 400  # days without a due date, after which a job is taken to have no earlier one
@@ -32,10 +32,10 @@ class Need(NamedTuple):
 
 
 class Conditions:
-    """The conditions of some work on one date. `waived` has the names that count as met."""
+    """Those of a job date, or of a part of it. The names in `waived` count as met."""
 
-    def __init__(self, estate: Estate, day: str, waived: Collection[str] = ()) -> None:
-        self._estate, self._day, self._waived = estate, day, waived
+    def __init__(self, estate: Estate, job: str, day: str, waived: Collection[str] = ()) -> None:
+        self._estate, self._job, self._day, self._waived = estate, job, day, waived
         self._predating = Memo[bool]()
 
     def hold(self, entries: Sequence[After]) -> bool:
@@ -67,9 +67,11 @@ class Conditions:
             return self._earlier(entry.job, -entry.date)
         if entry.dates is None:
             return [self._day]
-        last = date.fromisoformat(self._day)
-        days = range((first_day(entry.dates, last) - last).days, 1)
-        every = (shifted(self._day, back) for back in days)
+        # A firing that a holiday has moved into the next period still closes its own.
+        source = date.fromisoformat(self._estate.source_date(self._job, self._day))
+        first = first_day(entry.dates, source)
+        last = min(date.fromisoformat(self._day), last_day(entry.dates, first))
+        every = (str(first + timedelta(n)) for n in range((last - first).days + 1))
         return [day for day in every if self._estate.due(entry.job, day).yes]
 
     def _earlier(self, name: str, count: int) -> list[str]:

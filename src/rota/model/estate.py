@@ -34,6 +34,7 @@ _LEVELS: dict[Excuse, Level] = {
     "result": Level.NOT_BY_RESULT,
     "order": Level.NOT_BY_ORDER,
 }
+_EXCUSES = {level: word for word, level in _LEVELS.items()}
 
 
 class Due(NamedTuple):
@@ -47,7 +48,7 @@ class Due(NamedTuple):
     @property
     def excuse(self) -> Excuse | None:
         """None unless it is certainly not due."""
-        return next((word for word, level in _LEVELS.items() if level == self.level), None)
+        return _EXCUSES.get(self.level)
 
 
 DUE, MAYBE = Due(Level.DUE), Due(Level.MAYBE)
@@ -58,7 +59,7 @@ class Estate(ABC):
 
     def __init__(self) -> None:
         self._dues, self._origins = Memo[Due](), Memo[float | None]()
-        self._last_origins = Memo[float | None]()
+        self._last_origins, self._sources = Memo[float | None](), Memo[str]()
 
     @abstractmethod
     def job(self, name: str) -> Job | None: ...
@@ -74,9 +75,8 @@ class Estate(ABC):
     def unfinished(self, job: str, day: str) -> Unfinished | None: ...
 
     def forget_dues(self) -> None:
-        self._dues.known.clear()
-        self._origins.known.clear()
-        self._last_origins.known.clear()
+        for memo in (self._dues, self._origins, self._last_origins, self._sources):
+            memo.known.clear()
 
     def schedules(self, job: str) -> Sequence[Standing]:
         """A job follows others only while it has no rule or trigger of its own, bar `at`."""
@@ -140,7 +140,12 @@ class Estate(ABC):
         endings = (self.record(f"{job}/{path}", chain.date).outcome for job in jobs)
         part = max(filter(None, endings), key=lambda each: each.run, default=None)
         if going := self.unfinished(chain.job, chain.date):
-            return part.status if part and going.first == going.last == part.run else None
+            if part is None or not going.first == going.last == part.run:
+                return None
+            spec = self.job(chain.job)
+            return (
+                None if part.status in UNSUCCESSFUL and spec and spec.may_restart else part.status
+            )
         if (whole := chain.outcome) is None:
             return None
         if whole.forced:
@@ -213,6 +218,8 @@ class Estate(ABC):
         schedule, on = each.schedule, date.fromisoformat(day)
         if schedule.follows:
             return DUE
+        if other := self.fired_instead(each, day):
+            return Due(Level.NOT_BY_RULE, f"{schedule.job} has fired for {other} instead of {day}")
         has_firing = planning.firing_for(each, on) is not None
         by_time = (
             DUE if has_firing else Due(Level.NOT_BY_RULE, f"{schedule.job} is not due on {day}")
@@ -222,6 +229,21 @@ class Estate(ABC):
         if not has_firing and not planning.hears_signals_for(each, on):
             return by_time
         return self._brought_by(schedule.condition, by_time, day) or MAYBE
+
+    def fired_instead(self, each: Standing, day: str) -> str | None:
+        """For a past date that an edit has made due: that on which its period has fired."""
+        job, timetable, on = each.schedule.job, each.timetable, date.fromisoformat(day)
+        if timetable.cadence in (None, "date") or each.name in self.record(job, day).firings:
+            return None
+        firing = planning.firing_for(each, on)
+        if firing is None or firing.time > (each.fired_until or 0.0):
+            return None
+        period = timetable.period_of_firing(firing)
+        for other in timetable.days_around(on):
+            fired = self.record(job, other.isoformat()).firings.get(each.name)
+            if fired and fired.uses_up_period and fired.period == period:
+                return other.isoformat()
+        return None
 
     def _brought_by(self, condition: Condition, by_time: Due, day: str) -> Due | None:
         """None where only the outside world knows. Beside other work, that is taken to come."""
@@ -289,6 +311,18 @@ class Estate(ABC):
                 instants += [planning.last_time_for(each, on) for each in self.schedules(job)]
                 instants.append(self.last_origin(job, day))
         return max(filter(None, instants), default=None)
+
+    def source_date(self, job: str, day: str) -> str:
+        """The earlier date from which a holiday has moved its firing, or one above it, if any."""
+        return self._sources.get((job, day), lambda: self._source_date(job, day), day)
+
+    def _source_date(self, job: str, day: str) -> str:
+        own = (
+            str(each.timetable.source_of(date.fromisoformat(day))) for each in self.schedules(job)
+        )
+        entries = leaves(self.after(job)) if self.following(job) else ()
+        above = (each.top_job for each in entries if each.is_required and not each.dates)
+        return min([day, *own, *(self.source_date(each, day) for each in above)])
 
     def above(self, job: str) -> set[str]:
         """The jobs whose ends on a date make its run for that date."""

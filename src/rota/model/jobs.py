@@ -118,21 +118,21 @@ class Work(Spec):
     """The keys that a job and a call written in place have in common."""
 
     description: Text = ""
-    params: dict[ParamName, Param] = {}
-    outputs: dict[ParamName, Param] = {}
+    params: dict[ParamName, Param] = Field(default_factory=dict)
+    outputs: dict[ParamName, Param] = Field(default_factory=dict)
     run: Command = None
     call: Text | None = None
     steps: tuple["Step", ...] = ()
     external: External | None = None
-    on: dict[On, Handler] = {}
-    returns: dict[ParamName, Value] = {}
-    env: dict[Variable, Text] = {}
+    on: dict[On, Handler] = Field(default_factory=dict)
+    returns: dict[ParamName, Value] = Field(default_factory=dict)
+    env: dict[Variable, Text] = Field(default_factory=dict)
     pass_env: OneOrMore[Text] = ()
     cwd: Text = "."
     shell: Text = "sh -e"
     stdin: Text | None = None
     user: Text | None = None
-    secrets: dict[Variable, Secret] = {}
+    secrets: dict[Variable, Secret] = Field(default_factory=dict)
     exit_codes: ExitCodes = ExitCodes()
     timeout: Duration | None = None
     retries: Count = 0
@@ -144,7 +144,7 @@ class Work(Spec):
     after: OneOrMore[After] = ()
     not_before: TimeOfDay | None = None
     wait_for: OneOrMore[Wait] = ()
-    locks: Locks = {}
+    locks: Locks = Field(default_factory=dict)
     listeners: OneOrMore[Listener] = ()
     deadline: Deadline | None = None
     expect: Duration | None = None
@@ -164,6 +164,12 @@ class Work(Spec):
         return tuple(part for each in direct for part in (each, *each.parts))
 
     @cached_property
+    def may_restart(self) -> bool:
+        """Whether a step that has failed can be begun again with nobody's help."""
+        handlers = (each for work in (self, *self.steps) for each in work.on.values())
+        return self.retries > 0 or any(each.restart or each.goto for each in handlers)
+
+    @cached_property
     def templates(self) -> dict[str, Any]:
         """The keys that hold an expression to fill in for each run."""
         argv = None if isinstance(self.run, str) else self.run
@@ -178,7 +184,7 @@ class Call(Work):
     job: Name | None = None
     with_: dict[str, Value] = Field(default={}, alias="with")
     if_: Text | None = Field(default=None, alias="if")
-    needs: Needs = {}
+    needs: Needs = Field(default_factory=dict)
 
 
 class Step(Call):
@@ -218,6 +224,10 @@ class Step(Call):
 class Job(Work):
     timezone: Zone = "UTC"
     folder: str = "."
+
+    def step_of(self, part: str) -> int | None:
+        """The index of the step that CHAIN/STEP or CHAIN/STEP/CALL names."""
+        return self.step_numbers.get(part.partition("/")[2].partition("/")[0])
 
     @cached_property
     def step_numbers(self) -> dict[str, int]:

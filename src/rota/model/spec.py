@@ -41,7 +41,7 @@ class Spec(BaseModel):
     @classmethod
     def value_in(cls, stored: Mapping[str, Any], key: str) -> Any:
         """The value of one key of a stored definition, which leaves its defaults out."""
-        return stored.get(key, cls.model_fields[key].default)
+        return stored.get(key, cls.model_fields[key].get_default(call_default_factory=True))
 
 
 class Typed(str):

@@ -158,10 +158,21 @@ class Timetable:
         """That of which a firing for this date is the only one, as in "month 2027-01-01"."""
         if (cadence := self.cadence) is None:
             return None
-        if self._moved and cadence != "date":  # A holiday can move it into the next period.
-            offset = timedelta(self.schedule.date_offset)
-            day = self._moved.source_of(day - offset) + offset
-        return f"{cadence} {first_day(cadence, day, self.calendar)}"
+        return f"{cadence} {first_day(cadence, self.source_of(day), self.calendar)}"
+
+    def source_of(self, day: date) -> date:
+        """The date that its rule gives, which a holiday may have moved into another period."""
+        if self._moved is None or self.cadence in (None, "date"):
+            return day
+        offset = timedelta(self.schedule.date_offset)
+        return self._moved.source_of(day - offset) + offset
+
+    def days_around(self, day: date) -> Iterator[date]:
+        """Those on which this date's period can have fired, under any rule of the same cadence."""
+        cadence = self.cadence or "date"
+        begins = first_day(cadence, self.source_of(day), self.calendar)
+        first, last = begins - LONGEST_MOVE, last_day(cadence, begins) + LONGEST_MOVE
+        return (first + timedelta(n) for n in range((last - first).days + 1))
 
     def period_of_firing(self, firing: Firing) -> str | None:
         return None if firing.time in self._one_offs else self.period_of(firing.date)

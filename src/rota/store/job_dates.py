@@ -139,3 +139,10 @@ def awaited_jobs(tx: Transaction) -> set[str]:
 
 def awaited_dates(tx: Transaction, job: str) -> list[str]:
     return tx.column("SELECT DISTINCT first FROM after_waits WHERE job = ?", job)
+
+
+def unrecorded_span(tx: Transaction, job: str) -> tuple[float, float]:
+    """When the job may have run without leaving a job date, which is before an upgrade."""
+    since = tx.value("SELECT dates_since FROM site") or 0.0
+    first = "SELECT min(created) FROM definitions WHERE kind = 'job' AND name = ? AND scope = 0"
+    return tx.value(first, job) or since, since

@@ -27,7 +27,8 @@ SCHEMA = f"""
 -- One row. Ids come from its counters under the write lock, so they rise in commit order.
 CREATE TABLE site (
     format BIGINT NOT NULL, identity TEXT NOT NULL, revision BIGINT NOT NULL,
-    last_run BIGINT NOT NULL, last_event BIGINT NOT NULL, last_other BIGINT NOT NULL
+    last_run BIGINT NOT NULL, last_event BIGINT NOT NULL, last_other BIGINT NOT NULL,
+    dates_since DOUBLE PRECISION  -- in an upgraded site, runs pruned before this left no job date
 );
 
 -- Where the site was last written, by which a restored one is known. PostgreSQL has one row here.

@@ -1,5 +1,7 @@
 """Job dates beside downtime, several schedules, blackouts, deadlines and retention."""
 
+from datetime import timedelta
+
 import pytest
 
 import rota
@@ -165,3 +167,57 @@ def test_a_cascade_is_called_off_when_its_date_is_skipped(site):
     site.client.skip(f"extract@{MON}", "leave it")
     assert play(site) == []
     assert not list(site.client.runs(status="waiting"))
+
+
+def test_a_backfill_repeats_no_month_after_its_rule_has_moved(site):
+    jobs = "jobs: {me: {schedule: %s business day of month at 22:00, run: x}}"
+    site.define(jobs % "last")
+    assert play_until(site, "2027-01-29 22:00") == ["me@29"]
+    site.jump_to("2027-02-10 09:00")
+    site.define(jobs % "2nd last")
+    done = site.client.backfill("me", "2026-12-01", "2027-01-31")
+    assert [str(run.date) for run in done.runs] == ["2026-12-30"]
+    assert "has fired on another date: 2027-01-28" in done.warnings[0]
+    assert day(site, "2027-01-28") == {}
+
+
+def test_a_weekly_job_that_a_holiday_moves_closes_its_own_week(site):
+    site.define("""
+        calendars: {c: {closed: [2027-01-08]}}
+        jobs:
+          d: {schedule: {when: every business day at 09:00, calendar: c}, run: x}
+          w: {schedule: {when: 0 18 * * fri, calendar: c, on_holiday: next}, run: x}
+          sum: {after: [w, {job: d, dates: week}], run: x}
+    """)
+    for number in range(4, 12):
+        ran = play_until(site, f"2027-01-{number:02} 18:00", "d@06")
+    assert sorted(ran) == ["d@11", "w@11"]
+    site.client.rerun("d@2027-01-06")
+    assert play(site) == ["d@06", "sum@11"]
+
+
+def test_a_delay_of_a_follower_counts_from_the_last_firing_that_it_needs(site):
+    site.define("""
+        jobs:
+          a: {schedule: 0 18 * * *, run: x}
+          b: {schedule: 0 23 * * *, run: x}
+          z: {after: [a, b], run: x}
+    """)
+    (order,) = site.client.delay(f"z@{MON}", by=timedelta(hours=3)).job_date.orders
+    assert f"{TUE} 02:00" in order
+
+
+def test_a_bulk_rerun_runs_a_job_date_once(site):
+    site.define(NIGHT)
+    play_until(site, f"{MON} 22:00", "extract")
+    site.client.submit("extract", date=MON)
+    play(site, "extract")
+    for statuses in (["failed"], ["failed", "succeeded"], ["succeeded"]):
+        site.client.act_on_matching("rerun", job="extract", status=statuses)
+        assert play(site).count("extract@04") == 1
+
+
+def test_a_rehearsal_says_what_it_assumes_of_earlier_dates(site):
+    site.define("jobs: {a: {schedule: 0 9 * * *, after: {job: a, date: previous}, run: x}}")
+    assumed = site.client.rehearse(TUE, TUE).assumptions
+    assert any(each.startswith("Dates before the period have succeeded") for each in assumed)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from rota.cli import text
-from rota.cli.options import report
+from rota.cli.options import report, warn
 from rota.cli.runs import run_text
 from rota.model.views import Run
 from rota.model.views.dates import DeadlineAhead, Impact, JobDateView, Steered
@@ -65,6 +65,7 @@ def tell(result: Run | Steered, *, dry_run: bool) -> None:
         report(result, lambda: run_text.headline(result))
     else:
         report(result, lambda: _foreseen(result) if dry_run else _steered(result))
+        warn(result.warnings)
 
 
 def _steered(result: Steered) -> str:

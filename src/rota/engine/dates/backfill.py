@@ -18,12 +18,14 @@ from rota.model.run_state import Backfill
 from rota.model.runs import RunRow
 from rota.model.statuses import UNSUCCESSFUL
 from rota.model.timetable import Firing
+from rota.store import job_dates
 
 
 class Backfilling:
     def __init__(self, change: Change, job: str, *, every_date: bool) -> None:
         self._change, self._dates, self._every_date = change, change.dates, every_date
         self._job = change.catalog.job(job)
+        self._unrecorded = job_dates.unrecorded_span(change.tx, job)
         self._passed_over: dict[str, list[str]] = {}  # the dates, by cause
 
     def firings_between(self, first: date, last: date) -> list[tuple[date, Standing | None]]:
@@ -50,9 +52,12 @@ class Backfilling:
         due_by = [each for each in schedules if dates.due_on(each, day).yes]
         is_due = bool(due_by) and not needed.excuse and (needed.yes or not dates.following(job))
         if not (is_due or (record.outcome and not dates.due(job, day).excuse)):
+            if any(dates.fired_instead(each, day) for each in schedules):
+                cause = "lie in a period that has fired on another date"
+                self._passed_over.setdefault(cause, []).append(day)
             return
-        if cause := self._obstacle(day):
-            self._passed_over.setdefault(cause, []).append(day)
+        if obstacle := self._obstacle(day):
+            self._passed_over.setdefault(obstacle, []).append(day)
         elif len(due_by) > 1:
             done = {name for name, each in record.firings.items() if each.status == "succeeded"}
             yield from (each for each in due_by if self._every_date or each.name not in done)
@@ -69,6 +74,9 @@ class Backfilling:
         yet_to_begin = (dates.origin(job, day) or 0.0) > self._change.now and not record.firings
         if yet_to_begin or any(dates.next_firings(job, day)):
             return "are not past"
+        origin, (first, until) = dates.origin(job, day) or 0.0, self._unrecorded
+        if first <= origin < until and not (record.firings or record.outcome or self._every_date):
+            return "may have run before the upgrade, and been pruned (--all runs them)"
         last = self._change.deciding_run(job, day)
         return "have work in doubt, for a person to look at" if last and last.in_doubt else None
 

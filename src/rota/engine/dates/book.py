@@ -119,8 +119,8 @@ class DateBook(Estate):
 
     def every_schedule_of(self, job: str) -> Sequence[Standing]:
         """One that cannot be read fires nothing, so it is left out."""
-        rows = self.schedule_rows(job)
-        if job not in self._standing:
+        if job not in self._standing or self._rows_as_of != self._tx.schedule_writes:
+            rows = self.schedule_rows(job)
             found = self._standing[job] = []
             for row in rows:
                 with suppress(RotaError):

@@ -4,6 +4,7 @@ The reruns are all made at once, and each waits at `AfterGate` for those above i
 no second signal from the side that is not rerun.
 """
 
+import math
 from collections import defaultdict, deque
 from datetime import date, timedelta
 from graphlib import CycleError, TopologicalSorter
@@ -19,7 +20,7 @@ from rota.model.after import job_of
 from rota.model.conditions import LOOK_BACK, Conditions
 from rota.model.planning import Standing
 from rota.model.runs import RunRow
-from rota.store import job_dates, turns
+from rota.store import job_dates, runs, turns
 from rota.store.job_dates import Search
 
 
@@ -29,9 +30,12 @@ def rerun_below(change: Change, top: RunRow, reason: str | None) -> list[RunRow]
     links, old = _below(change, first, top.date)
     made: dict[str, list[RunRow]] = {first: [top]}
     for job in _in_order(links, first):
+        step = min((each.step for each in links[job]), default=0)
         firsts = [each for each in links[job] if each.by != "step"]
         follows = tuple(sorted({(each.needs, each.wanted) for each in firsts}))
-        made[job] = [run if not run.ended else _again(change, run, reason) for run in old[job]]
+        made[job] = [
+            run if not run.ended else _again(change, run, step, reason) for run in old[job]
+        ]
         for run in made[job]:
             run.admission.follows = follows
             if run.status != "held":
@@ -48,19 +52,37 @@ def _below(
     """For each job that is concerned: the links that lead to it, and its runs that are."""
     graph = graph_of(change)
     links: dict[str, list[Link]] = defaultdict(list)
-    runs: dict[str, list[RunRow]] = {}
-    todo = deque([first])
+    old: dict[str, list[RunRow]] = {}
+    todo, steps = deque([first]), {first: 0}  # with the first step of each that is rerun
     while todo:
         for link in graph.links_to(change, job := todo.popleft()):
             is_kept_part = job == first != link.needs and change.dates.result(link.needs, day)
             if not (link.is_same_date and link.needs_success) or is_kept_part:
                 continue
-            if link.job not in runs and link.job != first:
-                runs[link.job] = _runs_of(change, link.job, day)
-                todo += [link.job] if runs[link.job] else []
-            if link.job != job and runs.get(link.job):
+            if link.needs_step_before(change, steps[job]) or _is_yet_to_follow(change, link, day):
+                continue
+            if link.job not in old and link.job != first:
+                old[link.job] = _runs_of(change, link.job, day)
+            if link.job != job and old.get(link.job) and link not in links[link.job]:
+                if link.step < steps.get(link.job, math.inf):
+                    steps[link.job] = link.step
+                    todo.append(link.job)
                 links[link.job].append(link)
-    return links, runs
+    return links, old
+
+
+def _is_yet_to_follow(change: Change, link: Link, day: str) -> bool:
+    """Of a step that has not begun its work. When it does, it waits for the rerun by itself."""
+    if link.by != "step":
+        return False
+    going = change.unfinished_runs(link.job, day)
+    chain = going[-1] if going else change.deciding_run(link.job, day)
+    if chain is None or chain.status == "succeeded":
+        return False
+    at = chain.chain.step if chain.chain else None
+    if at is None or at != link.step:
+        return at is None or at < link.step
+    return any(each.reason == "after" for each in change.find(runs.unfinished_children, chain.id))
 
 
 def _runs_of(change: Change, job: str, day: str) -> list[RunRow]:
@@ -114,10 +136,13 @@ def _in_order(links: dict[str, list[Link]], first: str) -> list[str]:
             links[job] = [each for each in links[job] if job_of(each.needs) != needed]
 
 
-def _again(change: Change, old: RunRow, reason: str | None) -> RunRow:
+def _again(change: Change, old: RunRow, step: int, reason: str | None) -> RunRow:
+    """The steps before this one did not follow from the cascade, so they are kept."""
+    present = change.catalog.job(change.dates.present_name(old.job, old.date)).spec
+    name = present.steps[step].name if step else None
     try:
         actions.require(change, old, "rerun")
-        run = new_rerun(change, old, cascade=True)
+        run = new_rerun(change, old, step=name, cascade=True)
     except RotaError as error:
         raise StateError(f"{old.job} followed from it, and cannot be rerun: {error}") from None
     run.admission.bypass = old.admission.bypass
@@ -137,7 +162,7 @@ def relied_on_later(change: Change, jobs: set[str], day: str) -> list[str]:
             for (_, later), record in job_dates.find(
                 change.tx, Search([link.job], day, last)
             ).items():
-                needs = Conditions(change.dates, later).needs(link.entry)
+                needs = Conditions(change.dates, link.job, later).needs(link.entry)
                 if later > day and record.outcome and any(need.date == day for need in needs):
                     found.add((later, link.job))
     return [f"{job}@{later}" for later, job in sorted(found)]

@@ -104,7 +104,7 @@ def _follow(change: Change, row: ScheduleRow, day: str) -> bool:
         job_dates.end_waits_of_follower(change.tx, job, day)
     if dates.has_run(job, day):
         return False
-    conditions = Conditions(dates, day, record.orders.waived)
+    conditions = Conditions(dates, job, day, record.orders.waived)
     if row.name in record.firings:  # It has been skipped, and stays so until that is taken back.
         return False
     if conditions.hold(entries) or _is_taken_along(change, job, day):
@@ -172,7 +172,7 @@ def not_started_by_edit(change: Change, edited: set[str]) -> list[str]:
             record = dates.record(job, day)
             if record.firings or dates.has_run(job, day) or (job, day) in dates.followers_to_judge:
                 break
-            if Conditions(dates, day, record.orders.waived).hold(dates.after(job)):
+            if Conditions(dates, job, day, record.orders.waived).hold(dates.after(job)):
                 notes.append(
                     f"job {job}: what it needs for {day} is there already, and an edit starts no "
                     f"date. To run it: rota start {job}@{day}"

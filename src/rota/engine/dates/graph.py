@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from rota.engine.site_view import SiteView
 from rota.errors import UnreadableError
 from rota.model.after import After, job_of, leaves
+from rota.model.jobs import Work
 from rota.model.schedules import Schedule
 from rota.model.statuses import Wanted
 from rota.model.triggers import SENT
@@ -24,6 +25,7 @@ class Link(NamedTuple):
     by: Literal["after", "step", "trigger", "wait_for"]  # `step` is within the chain `job`
     entry: After | None = None
     schedule: str | None = None  # that has the trigger
+    step: int = 0  # the index of the first step of `job` that the link bears on
 
     @property
     def is_same_date(self) -> bool:
@@ -37,6 +39,11 @@ class Link(NamedTuple):
     def wanted(self) -> Wanted:
         """For one that needs success, or any end."""
         return "done" if self.status == "done" else "succeeded"
+
+    def needs_step_before(self, site: SiteView, index: int) -> bool:
+        chain = site.dates.job(job_of(self.needs)) if index else None
+        step = chain and chain.step_of(self.needs)
+        return isinstance(step, int) and step < index
 
     def is_due_with(self, site: SiteView) -> bool:
         """Whether its job has no schedule, and is due only on dates when the other is."""
@@ -113,10 +120,18 @@ def _links_of(site: SiteView, job: str) -> Iterator[Link]:
         return
     for entry in leaves(spec.after):
         yield Link(job, entry.job, entry.status, "after", entry)
-    for entry in leaves(each for part in spec.parts for each in part.after):
-        yield Link(job, entry.job, entry.status, "step", entry)
-    for work in (spec, *spec.parts):
-        for wait in work.wait_for:
-            needed, colon, ending = (wait.signal or "").partition(":")
-            if colon:
-                yield Link(job, needed, ending, "wait_for" if work is spec else "step")
+    for needed, ending in _awaited_endings(spec):
+        yield Link(job, needed, ending, "wait_for")
+    for index, step in enumerate(spec.steps):
+        for part in (step, *step.parts):
+            for entry in leaves(part.after):
+                yield Link(job, entry.job, entry.status, "step", entry, step=index)
+            for needed, ending in _awaited_endings(part):
+                yield Link(job, needed, ending, "step", step=index)
+
+
+def _awaited_endings(work: Work) -> Iterator[tuple[str, str]]:
+    for wait in work.wait_for:
+        needed, colon, ending = (wait.signal or "").partition(":")
+        if colon:
+            yield needed, ending

@@ -79,7 +79,7 @@ class Steering:
             raise InvalidError(f'{self.job} has no step named "{name:.200}".{hint}')
         chain = next((run for run in self.runs if run.started), None)
         calls = self._calls_yet_to_start(chain, name) if chain else []
-        if chain is None:
+        if chain is None and (chain := self._chain_to_repair()) is None:
             self._require_something_left("bypassed")
         step = self.spec.steps[steps[name]]
         called = self._dates.job(step.job) if step.job else self.spec.in_place.get(name)
@@ -91,6 +91,13 @@ class Steering:
             for call in calls:
                 call.admission.bypass = run.admission.bypassed_steps[name]
             self._admit(calls)
+
+    def _chain_to_repair(self) -> RunRow | None:
+        """Its repair, or its rerun, takes over the steps that are bypassed in it."""
+        if self.runs or self._has_firing_to_come():
+            return None
+        run = self._change.deciding_run(self.job, self.day)
+        return run if run and run.status != "succeeded" else None
 
     def _calls_yet_to_start(self, chain: RunRow, step: str) -> list[RunRow]:
         """Those of the step that are made already. It raises if the step has got further."""
@@ -155,7 +162,7 @@ class Steering:
             to_come = [
                 name
                 for name, order in given.bypassed_steps.items()
-                if order.used_by is None or self._takes_back_step(order.used_by, name)
+                if order.used_by is None or self._takes_back_step(name)
             ]
             if not (bypass or to_come):
                 return False
@@ -179,8 +186,9 @@ class Steering:
             remake.after_release(self._change, self.job, self.day)
         return True
 
-    def _takes_back_step(self, run_id: int, step: str) -> bool:
-        run = next((each for each in self.runs if each.id == run_id), None)
+    def _takes_back_step(self, step: str) -> bool:
+        found = filter(None, (*self.runs, self._chain_to_repair()))
+        run = next((each for each in found if step in each.admission.bypassed_steps), None)
         if run is None or (run.chain and step in run.chain.starts):
             return False
         steps = run.admission.bypassed_steps

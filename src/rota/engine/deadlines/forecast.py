@@ -29,19 +29,22 @@ class Forecast(Reckoning):
         self._by_scope: dict[int, Estimates] = {}
         self._turns: dict[str, list[RunRow]] = {}  # each schedule's unfinished runs
 
-    def of_run(self, run: RunRow) -> float:
+    def of_run(self, run: RunRow, steps: int | None = None) -> float:
+        """With `steps`, only so many of its steps are taken to wait for other work."""
         if run.status == "succeeded":
             return run.finished or 0.0
         name = f"run {run.id} of {run.job}"
-        return self.remembered(run.id, name, partial(self._end, run)) or self._now
+        return self.remembered((run.id, steps), name, partial(self._end, run, steps)) or self._now
 
-    def of_firing(self, job: str, schedule: str, day: str, *, last: bool = False) -> float | None:
+    def of_firing(
+        self, job: str, schedule: str, day: str, *, last: bool = False, steps: int | None = None
+    ) -> float | None:
         """For a run that is not made yet. None if there is to be none."""
         for each in self.site.dates.schedules(job):
             if each.name == schedule:
                 last = last and bool(each.schedule.when) and each.timetable.cadence is None
-                end_of = partial(unmade.end_of_firing, self, each, day, last=last)
-                return self.remembered((schedule, day, last), f"{job}@{day}", end_of)
+                end_of = partial(unmade.end_of_firing, self, each, day, last, steps)
+                return self.remembered((schedule, day, last, steps), f"{job}@{day}", end_of)
         return None
 
     def of_date(self, name: str, day: str, wanted: str) -> float | None:
@@ -65,7 +68,7 @@ class Forecast(Reckoning):
             self._turns[schedule] = runs.of_schedule(self._tx, schedule)[:_MAX_LOOKED_AT]
         return self._turns[schedule]
 
-    def _end(self, run: RunRow) -> float:
+    def _end(self, run: RunRow, steps: int | None) -> float:
         if run.parent is None:
             self.note_job_date(run.job, run.date)
         if run.ended:
@@ -77,21 +80,22 @@ class Forecast(Reckoning):
         elif run.reason == "question":
             self.hangs_on(f"run {run.id} of {run.job} asks: {run.message}")
         if run.chain is not None and (run.under_way or run.chain.resumes_at):
-            return self._end_of_chain(run, run.chain)
+            return self._end_of_chain(run, run.chain, steps)
         if run.under_way:
             end = (run.this_attempt.due or run.started or self._now) + self.duration_of(run)
             self.spend(max(0.0, end - self._now))
             return end
         if run.admission.bypass:
             return self._start(run)
-        return max(self._start(run) + self.spend(self.duration_of(run)), self._after_waits(run, 0))
+        end = self._start(run) + self.spend(self.duration_of(run))
+        return max(end, self._after_waits(run, slice(steps)))
 
-    def _after_waits(self, run: RunRow, first: int) -> float:
+    def _after_waits(self, run: RunRow, steps: slice) -> float:
         if run.pin is not None:
             return 0.0
         chain, waived = self._catalog.job_of(run).spec, waived_for(self.site, run)
         estimates = self.estimates(run)
-        return step_waits.soonest_end(self, estimates, run.job, chain, run.date, waived, first)
+        return step_waits.soonest_end(self, estimates, run.job, chain, run.date, waived, steps)
 
     def _start(self, run: RunRow) -> float:
         instant = self._now
@@ -113,7 +117,7 @@ class Forecast(Reckoning):
             instant = found.windows.end_of(instant) or instant
         return instant
 
-    def _end_of_chain(self, run: RunRow, state: ChainState) -> float:
+    def _end_of_chain(self, run: RunRow, state: ChainState, steps: int | None) -> float:
         chain = self._catalog.job_of(run).spec
         instant = self._now if run.under_way else self._start(run)
         following = 0 if state.step is None else state.step + 1
@@ -126,7 +130,7 @@ class Forecast(Reckoning):
                 case StartStep(index):
                     following = index
         rest = (self.estimates(run).of_step(run.job, chain, s) for s in chain.steps[following:])
-        return max(instant + self.spend(sum(rest)), self._after_waits(run, following))
+        return max(instant + self.spend(sum(rest)), self._after_waits(run, slice(following, steps)))
 
     def _end_of_calls(self, run: RunRow, state: ChainState) -> float:
         chain = self._catalog.job_of(run).spec

@@ -21,11 +21,11 @@ def soonest_end(
     chain: Job,
     day: str,
     waived: Collection[str],
-    first: int = 0,
+    steps: slice,
 ) -> float:
-    """`first` is the index of the next step to begin."""
+    """By the waits of these steps alone."""
     end = 0.0
-    for index, step in enumerate(chain.steps[first:], first):
+    for index, step in enumerate(chain.steps[steps], steps.start or 0):
         if ready := _ready_at(forecast, job, chain, step, day, waived):
             rest = (estimates.of_step(job, chain, each) for each in chain.steps[index:])
             end = max(end, ready + sum(rest))
@@ -43,10 +43,11 @@ def _ready_at(
             ready = max(ready, earliest_start(work.not_before, chain.timezone, day, origin))
         if not work.after:
             continue
-        if (met := met_at(forecast, Conditions(dates, day, waived), work.after)) is not None:
+        if (met := met_at(forecast, Conditions(dates, job, day, waived), work.after)) is not None:
             ready = max(ready, met)
         elif step.if_ is None:  # With an `if`, it may never come to need that.
-            why = dates.allowed_by(work.after, day, waived).why or "that is not to come"
-            forecast.hangs_on(f"the step {step.name} of {job} needs other work, and {why}")
+            why = dates.allowed_by(work.after, day, waived).why
+            fate = f"will fail, since {why}" if why else "needs what is not to come"
+            forecast.hangs_on(f"the step {step.name} of {job} {fate}")
             return NEVER
     return ready

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from rota.engine.deadlines.forecast import Forecast
 
 
-def end_of_firing(forecast: "Forecast", each: Standing, day: str, *, last: bool) -> float | None:
+def end_of_firing(
+    forecast: "Forecast", each: Standing, day: str, last: bool, steps: int | None
+) -> float | None:
     """That of the schedule's next or `last` firing for the date. None if there is to be none."""
     site, job = forecast.site, each.schedule.job
     spec, record = site.catalog.job(job).spec, site.dates.record(job, day)
@@ -34,7 +36,7 @@ def end_of_firing(forecast: "Forecast", each: Standing, day: str, *, last: bool)
     if spec.after:
         if site.dates.allowed_by(spec.after, day, orders.waived).excuse:
             return None
-        met = met_at(forecast, Conditions(site.dates, day, orders.waived), spec.after)
+        met = met_at(forecast, Conditions(site.dates, job, day, orders.waived), spec.after)
         if met is None and each.schedule.follows:
             return None
         start = max(start, NEVER if met is None else met)
@@ -56,7 +58,8 @@ def end_of_firing(forecast: "Forecast", each: Standing, day: str, *, last: bool)
     start = forecast.past_blackouts(site.catalog.blackouts(), job, start)
     estimates = forecast.estimates()
     end = start + forecast.spend(estimates.of_job(job, spec))
-    return max(end, step_waits.soonest_end(forecast, estimates, job, spec, day, orders.waived))
+    waits = step_waits.soonest_end(forecast, estimates, job, spec, day, orders.waived, slice(steps))
+    return max(end, waits)
 
 
 def _fires_at(forecast: "Forecast", each: Standing, day: str, last: bool) -> float | None:
@@ -138,26 +141,20 @@ def result_at(forecast: "Forecast", name: str, day: str, wanted: str) -> float |
         return site.now
     if wanted == "failed" or (dates.due(name, day).excuse and not dates.unfinished(job, day)):
         return None
-    ends: list[float | None] = []
+    chain, ends = dates.job(job), list[float | None]()
+    index = chain.step_of(name) if chain else None
+    steps = None if index is None else index + 1
     if going := dates.unfinished(job, day):
-        ends += map(forecast.of_run, site.get({going.first, going.last}).values())
+        ends += (forecast.of_run(run, steps) for run in site.get(set(going[:2])).values())
     record, to_come = dates.record(job, day), {each.name for each in dates.to_come(job, day)}
     for each in dates.schedules(job):
         if each.name in to_come or (each.name not in record.firings and not record.outcome):
-            ends.append(forecast.of_firing(job, each.name, day, last=True))
+            ends.append(forecast.of_firing(job, each.name, day, last=True, steps=steps))
     if known := [each for each in ends if each is not None]:
-        return max(known) - _rest_of_chain(forecast, name)
+        later = chain.steps[steps:] if chain and steps else ()
+        rest = sum(forecast.estimates().of_step(job, chain, step) for step in later if chain)
+        return max(known) + forecast.spend(-rest)
     return _stuck(forecast, job, day)
-
-
-def _rest_of_chain(forecast: "Forecast", name: str) -> float:
-    """The time that the steps after this part take."""
-    job, _, part = name.partition("/")
-    chain = forecast.site.dates.job(job)
-    if chain is None or (index := chain.step_numbers.get(part.partition("/")[0])) is None:
-        return 0.0
-    rest = sum(forecast.estimates().of_step(job, chain, step) for step in chain.steps[index + 1 :])
-    return -forecast.spend(-rest)
 
 
 def _stuck(forecast: "Forecast", job: str, day: str) -> float:

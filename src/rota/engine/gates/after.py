@@ -54,7 +54,8 @@ def waived_for(site: SiteView, run: RunRow) -> Sequence[str]:
 
 
 def _conditions(site: SiteView, run: RunRow) -> Conditions:
-    return Conditions(site.dates, run.date, waived_for(site, run))
+    top = site.run(run.root) or run
+    return Conditions(site.dates, top.job, run.date, top.admission.waived)
 
 
 def unmet_needs(site: SiteView, run: RunRow) -> list[Need]:

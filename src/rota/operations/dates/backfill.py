@@ -1,13 +1,13 @@
 """Runs a job for past dates."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date as Date
 from typing import Any
 
 from rota.engine.after_end import conclude
 from rota.engine.change import Change
 from rota.engine.dates.backfill import Backfilling
-from rota.engine.dates.graph import graph_of
+from rota.engine.dates.graph import Link, graph_of
 from rota.errors import InvalidError
 from rota.model.conditions import Conditions
 from rota.model.listing import some_of
@@ -49,21 +49,24 @@ def backfill(
         made = backfilling.make(owed, params or {}, parallel, cascade, progress or (lambda _: None))
         conclude(change)
         warnings = [*backfilling.warnings, *_waits(change, made)]
-        if made and not cascade and (links := graph_of(change).links_to(change, job)):
-            unmade = sorted(
-                {each.job for each in links if each.schedule or each.is_due_with(change)}
-            )
-            warnings += (
-                [f"without --cascade it makes no run of {some_of(unmade, 5)}"] if unmade else []
-            )
+        warnings += _followers(change, job, cascade) if made else ()
         return Backfilled(explained(change.tx, made), warnings)
+
+
+def _followers(change: Change, job: str, cascade: bool) -> Iterator[str]:
+    def is_made(link: Link) -> bool:
+        return bool(link.schedule) or link.is_due_with(change)
+
+    if below := graph_of(change).below(change, [job], is_made):
+        verb = "it also runs or reruns" if cascade else "without --cascade it makes no run of"
+        yield f"{verb} {some_of(below, 20)}"
 
 
 def _waits(change: Change, made: list[RunRow]) -> list[str]:
     """What the runs need that the backfill itself does not bring."""
     own, waits = {(run.job, run.date) for run in made}, []
     for run in made:
-        conditions = Conditions(change.dates, run.date, run.admission.waived)
+        conditions = Conditions(change.dates, run.job, run.date, run.admission.waived)
         unmet = conditions.unmet(change.dates.after(run.job))
         if others := [need for need in unmet if (need.name, need.date) not in own]:
             waits.append(f"{run.job}@{run.date} will wait for {some_of(others, 5)}")

@@ -25,18 +25,18 @@ from rota.timing.zones import zone
 def waiting_on(site: SiteView, job: str, day: str) -> list[Key]:
     """The nearest first. Dates that need each other never end, so it looks one beyond today's."""
     graph, last = graph_of(site), max(day, site.dates.today(job))
-    found, todo = {(job, day): None}, deque([(job, day)])
+    found, todo = {(job, day): 0}, deque([(job, day)])  # each with its first step that waits
     while todo:
         above, on = todo.popleft()
         for link in graph.links_to(site, above):
-            if not link.needs_success:
+            if not link.needs_success or link.needs_step_before(site, found[above, on]):
                 continue
             later = _later_dates(site, link, on) if on <= last else ()
             for key in (
                 (link.job, each) for each in (*([on] if link.is_same_date else []), *later)
             ):
-                if key not in found and _still_waits(site, link, key[1], on):
-                    found[key] = None
+                if link.step < found.get(key, NEVER) and _still_waits(site, link, key[1], on):
+                    found[key] = link.step
                     todo.append(key)
         if len(found) > MAX_FIRINGS:
             raise InvalidError(f"more than {MAX_FIRINGS:,} job dates wait on {job}@{day}")

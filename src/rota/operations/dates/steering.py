@@ -1,6 +1,6 @@
 """People's orders for a job date. A dry run really gives the order, looks, and rolls it back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date as Date
 from datetime import datetime
 from typing import Any
@@ -22,6 +22,7 @@ from rota.operations.runs.allowed import run_for
 from rota.operations.runs.find import find_run
 from rota.operations.runs.views import detailed
 from rota.operations.session import Session, isolating
+from rota.store import definitions
 from rota.timing.display import local_time
 from rota.timing.durations import parse_duration
 from rota.timing.horizon import within_horizon
@@ -136,7 +137,10 @@ def _delayed_until(
         steering.require_due()
         raise InvalidError(f"{steering.subject} has no time at which it is due, so give --until")
     else:
-        instant = due + parse_duration(by)
+        ready = change.dates.following(job := steering.job) and change.dates.last_origin(
+            job, steering.day
+        )
+        instant = max(due, ready or due) + parse_duration(by)
     if instant <= change.now:
         steering.require_due()
         raise InvalidError(
@@ -240,12 +244,27 @@ def _steer(session: Session, job: str, date: Date | str, dry_run: bool, give: _G
         if run is None and (going := change.dates.unfinished(job, day)):
             run = change.run(going.last)
         shown = detailed(change.tx, [run])[0] if run else None
+        warnings = list(_calls_left_alone(change, job, day))
         if not dry_run:
-            return Steered(view, shown)
+            return Steered(view, shown, warnings=warnings)
         forecast = Forecast(change)
         at_stake = [
             each
             for each in dependents.deadlines_of(change, forecast, keys)
             if each.cause or each.forecast is None or each.forecast > each.by
         ]
-        return Steered(view, shown, list(dependents.consequences(change, forecast, keys)), at_stake)
+        jobs = list(dependents.consequences(change, forecast, keys))
+        return Steered(view, shown, jobs, at_stake, warnings)
+
+
+def _calls_left_alone(change: Change, job: str, day: str) -> Iterator[str]:
+    orders = change.dates.record(job, day).orders
+    if orders.skip or orders.hold or orders.delay or orders.bypass:
+        naming = definitions.having(change.tx, "job", "job", job)
+        for name in sorted({each.name for each in naming} - {job}):
+            steps = chain.steps if (chain := change.dates.job(name)) else ()
+            for step in (s for s in steps if any(each.job == job for each in (s, *s.parts))):
+                yield (
+                    f"the step {step.name} of {name} calls {job}, and this order does not reach "
+                    f"that call. Steer {name}@{day}, or bypass that step."
+                )

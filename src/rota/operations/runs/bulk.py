@@ -118,10 +118,26 @@ class _Bulk:
         self._newest = newest  # Runs with higher ids are its own, or came while it worked.
 
     def require_still_needed(self, change: Change, run: RunRow) -> None:
-        if self.action not in ("rerun", "set_ok") or run.status == "succeeded":
+        if self.action not in ("rerun", "set_ok"):
             return
-        if run.counts_for_date and (later := history.same_work_since(change.tx, run, self._newest)):
+        later = run.rerun
+        if not later and run.counts_for_date:
+            later = self._same_work(change, run)
+        if later:
             raise StateError(f"its work has been taken up since, by run {later}")
+
+    def _same_work(self, change: Change, run: RunRow) -> int | None:
+        """Of a job that runs once a date, even two failures are one piece of work."""
+        record = change.dates.record(run.job, run.date)
+        is_once = self.action == "rerun" and any(each.period for each in record.firings.values())
+        if is_once:
+            going = change.unfinished_runs(run.job, run.date)
+            twins = [each for each in going if each.params == run.params and each.cause == "rerun"]
+            if twins and len(record.firings) == 1:
+                return twins[0].id
+        if run.status == "succeeded":
+            return None
+        return history.same_work_since(change.tx, run, self._newest)
 
     def do(self, change: Change, run: RunRow) -> RunRow:
         if self.action == "rerun":

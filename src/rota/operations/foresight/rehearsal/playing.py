@@ -1,7 +1,7 @@
 """Sets a rehearsal up, plays it to its end, and reads the result from its history."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, nullcontext
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -14,7 +14,9 @@ from rota.engine.engine import Engine, Settings
 from rota.engine.schedules import fire
 from rota.errors import InvalidError, NotFoundError, did_you_mean
 from rota.model import planning
+from rota.model.after import leaves
 from rota.model.job_dates import Orders
+from rota.model.jobs import Job
 from rota.model.listing import some_of
 from rota.model.planning import Standing
 from rota.model.schedules import Schedule
@@ -83,6 +85,11 @@ def play(
         engine.runner = runner
         engine.register()
         _run(engine, session, stage, world, ends, progress)
+        if names := sorted(_needing_other_dates(specs)):
+            stage.assumed.add(
+                f"Dates before the period have succeeded, whatever the site's history says, for "
+                f"{some_of(names, 8)}."
+            )
         if orders:
             stage.assumed.add(
                 f"People's orders stand, for {some_of(['@'.join(key) for key in orders], 8)}."
@@ -191,6 +198,13 @@ def _time_signals(
                 instant,
                 partial(world.send, name, str(datetime.fromtimestamp(instant, local).date())),
             )
+
+
+def _needing_other_dates(specs: Specs) -> Iterator[str]:
+    for (_, name), spec in specs.items():
+        works = (spec, *spec.parts) if isinstance(spec, Job) else ()
+        if any(each.date or each.dates for work in works for each in leaves(work.after)):
+            yield name
 
 
 def _run(

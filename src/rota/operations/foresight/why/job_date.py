@@ -23,7 +23,7 @@ def without_run(site: SiteView, job: str, day: str) -> Iterator[Fact]:
         return
     if record.is_skipped or dates.due_by_rule(job, day).level == Level.NOT_BY_RULE:
         return
-    entries, conditions = dates.after(job), Conditions(dates, day, record.orders.waived)
+    entries, conditions = dates.after(job), Conditions(dates, job, day, record.orders.waived)
     if due.excuse:
         yield Fact("after", False, f"it is not due, since {due.why}")
         return
