@@ -50,6 +50,8 @@ def reconcile(
     timetable, until = new.timetable, new.fired_until or now
     before = old.timetable.adjustments if old else Adjustments()
     taken = {each for each in before.taken if each > until}
+    if old:  # An edit can give the instant of an early start to another date, which is still owed.
+        taken = {at for at in taken if old.timetable.firing(at).date == timetable.firing(at).date}
     repeats: dict[float, tuple[float, str, str]] = {}
     done: set[float] = set()
     for day, fired in _made(old, records, name, now):
