@@ -28,9 +28,11 @@ def day(session: Session, date: Date | str) -> list[JobDateView]:
 
 def _belongs(site: SiteView, job: str, day: str) -> bool:
     record = site.dates.record(job, day)
-    if record.outcome or record.unstarted or record.orders or site.dates.unfinished(job, day):
+    if record.outcome or record.unstarted or site.dates.unfinished(job, day):
         return True
     level = site.dates.due(job, day).level
+    if level == Level.MAYBE:
+        return bool(record.orders)
     return level in (Level.DUE, Level.NOT_BY_ORDER)
 
 

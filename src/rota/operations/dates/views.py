@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
+from rota.engine.gates import not_before
 from rota.engine.site_view import SiteView
 from rota.model.conditions import earliest_start
 from rota.model.estate import Level
@@ -45,6 +46,10 @@ def _view(site: SiteView, job: str, day: str) -> JobDateView:
     if ending and (record.outcome or not is_to_come):
         note = "a firing is still to come" if is_to_come else "forced" if ending.forced else None
         return JobDateView(*about, ending.status, ending.run, due, ending.reason, note, orders)
+    # Firings in a row share one skipped run, which stands under the last of their dates.
+    passed = next((each for each in record.firings.values() if each.skip), None)
+    if passed and not is_to_come:
+        return JobDateView(*about, "skipped", passed.run, due, passed.skip, None, orders)
     return JobDateView(*about, "expected", None, due, None, _expectation(site, job), orders)
 
 
@@ -60,7 +65,7 @@ def due_at(site: SiteView, job: str, day: str) -> float | None:
     dates = site.dates
     origin, spec = dates.origin(job, day), dates.job(job)
     instant = min((firing.time for _, firing in dates.next_firings(job, day)), default=origin)
-    if spec and spec.not_before:
+    if spec and spec.not_before and not_before.NAME not in dates.record(job, day).orders.waived:
         return max(instant or 0.0, earliest_start(spec.not_before, spec.timezone, day, origin))
     return instant
 
