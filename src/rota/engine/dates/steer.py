@@ -153,6 +153,8 @@ class Steering:
     def release(self) -> bool:
         """Says whether there was anything to take back."""
         given, waiting = self._record.orders, {None, *(run.id for run in self._unstarted)}
+        if (passed_over := self._record.unstarted) and not self._record.outcome:
+            waiting.add(passed_over.run)  # If that firing is made after all, it has them again.
         delay = given.delay if given.delay and given.delay.used_by in waiting else None
         held = [run for run in self.runs if run.status == "held"]
         # A bypass stands for work that is done, so it goes only when nothing else is left to go.
