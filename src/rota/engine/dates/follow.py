@@ -9,7 +9,7 @@ from rota.engine.change import Change
 from rota.engine.dates import dropped
 from rota.engine.dates.graph import graph_of
 from rota.engine.gates.admit import admit
-from rota.engine.gates.after import waits_for
+from rota.engine.gates.after import skip_if_not_due, waits_for
 from rota.engine.isolation import set_aside
 from rota.engine.isolation.attend import attend
 from rota.engine.schedules.create_run import record_firing
@@ -39,6 +39,9 @@ def follow(change: Change) -> None:
             if run.reason == "after":
                 attend(change, admit, run)
         change.dates.preload(followers)
+        for key, (_, is_good_news) in followers.items():
+            if not is_good_news and change.dates.unfinished(*key):
+                _skip_held(change, *key)
         # Whatever is not due has no ending to tell of that, so its dependents are looked at here.
         not_due = {
             key: makes
@@ -50,6 +53,12 @@ def follow(change: Change) -> None:
         }
         passed_on |= not_due.keys()
         stirred = not_due
+
+
+def _skip_held(change: Change, job: str, day: str) -> None:
+    for run in change.unfinished_runs(job, day):
+        if run.status == "held":
+            attend(change, skip_if_not_due, run)
 
 
 def _report_those_with_signals_awaited(change: Change, stirred: dict[Key, bool]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec import structs
 
 from rota.engine.change import Change
+from rota.engine.gates.after import skip_if_not_due
 from rota.engine.site_view import SiteView
 from rota.model.job_dates import Order, Orders
 from rota.model.run_state import Bypass
@@ -28,7 +29,7 @@ def meet_new_run(change: Change, run: RunRow) -> bool:
         change.end(run, "skipped", "operator", orders.skip.told("skipped it"))
         return True
     pass_on(change, run, uses_up=is_firing)
-    if orders.hold:
+    if orders.hold and not skip_if_not_due(change, run):
         run.admission.held_by = orders.hold.by
         change.move(run, "held", message=orders.hold.told(f"holds {run.job}@{run.date}"))
     return orders.hold is not None

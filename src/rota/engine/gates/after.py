@@ -116,6 +116,15 @@ def _ending(change: Change, run: RunRow, due: Due) -> NeverOpens | None:
     return None
 
 
+def skip_if_not_due(change: Change, run: RunRow) -> bool:
+    """For a run that is held, and so meets no gate. Says whether it has been skipped."""
+    due = change.dates.allowed_by(entries_of(change, run), run.date, waived_for(change, run))
+    if not (due.excuse and run.parent is None and _ending(change, run, due)):
+        return False
+    change.end(run, "skipped", "unmet", due.why)
+    return True
+
+
 def waits_for(unmet: Sequence[Need], waiter: str, day: str, run: int) -> list[Wait]:
     first: dict[str, str] = {}
     for need in sorted(unmet, key=lambda each: each.date):
