@@ -86,7 +86,7 @@ class Model:
             is_touched = self.runs[key] or self.orders[key] != Orders()
             if before.get(key) != after.get(key) and (has_passed or is_touched):
                 self.unclear.add(key)
-            # Rota holds such a date to be due although it will never fire, and records no reason.
+            # It is due by today's rules, as a backfill takes it, but was not when its time came.
             at = estate.firing(*key)
             if at is not None and at <= now and not self.is_on_rule(*key):
                 self.unclear.add(key)

@@ -100,10 +100,6 @@ class Operator:
         )
 
     def _downtime(self):
-        # Rota honours a bypass of a missed firing, but loses it if several in a row are missed.
-        bypassed = [key for key, orders in self.model.orders.items() if orders.bypass]
-        if any(self._may_be_missed(*key) for key in bypassed):
-            return
         hours = self.rng.randint(5, 70)
         self._tell("downtime", f"{hours}h")
         self.site.now += hours * HOUR

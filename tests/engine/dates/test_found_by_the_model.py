@@ -87,3 +87,25 @@ def test_an_early_start_does_not_cost_the_date_to_which_an_edit_gives_its_instan
     site.define(text.replace("-1", "0"))
     site.jump_to(f"{TUESDAY} 22:00")
     assert [str(run.date) for run in site.drive()] == [TUESDAY]
+
+
+def test_a_bypass_holds_for_one_of_several_missed_dates(site):
+    site.define('jobs: {a: {run: x, schedule: {when: "0 22 * * *", missed: skip}}}')
+    site.client.bypass(f"a@{MONDAY}", "done by hand")
+    site.jump_to("2027-01-07 08:00")
+    assert [listed(site, day)["a"].status for day in (MONDAY, TUESDAY)] == ["succeeded", "skipped"]
+
+
+def test_a_week_that_was_started_early_is_not_awaited_on_the_day_that_an_edit_gives_it(site):
+    jobs = """
+        jobs:
+          w: {run: x, schedule: "0 22 * * %s"}
+          d: {run: x, schedule: "0 23 * * *", after: {job: w, if_due: true}}
+    """
+    site.define(jobs % "wed")
+    site.jump_to(f"{TUESDAY} 22:30")
+    site.client.start("w@2027-01-06")
+    site.drive()
+    site.define(jobs % "tue")
+    site.jump_to(f"{TUESDAY} 23:00")
+    assert [run.job for run in site.drive()] == ["d"]

@@ -6,7 +6,7 @@ from datetime import date
 from functools import partial
 
 from rota.engine.change import Change
-from rota.engine.dates import dropped
+from rota.engine.dates import dropped, remake
 from rota.engine.dates.graph import graph_of
 from rota.engine.gates.admit import admit
 from rota.engine.gates.after import skip_if_not_due, waits_for
@@ -28,6 +28,8 @@ def follow(change: Change) -> None:
     to_judge, change.dates.followers_to_judge = change.dates.followers_to_judge, set()
     for job, day in sorted(to_judge, key=lambda key: key[::-1]):
         consider(change, job, day)
+    for key in stirred:
+        _honour_bypass(change, *key)
     dropped.look_at(change, stirred)
     graph, passed_on = graph_of(change), set(stirred)
     _report_those_with_signals_awaited(change, stirred)
@@ -41,7 +43,7 @@ def follow(change: Change) -> None:
         change.dates.preload(followers)
         for key, (_, is_good_news) in followers.items():
             if not is_good_news and change.dates.unfinished(*key):
-                _skip_held(change, *key)
+                _skip_idle(change, *key)
         # Whatever is not due has no ending to tell of that, so its dependents are looked at here.
         not_due = {
             key: makes
@@ -55,9 +57,18 @@ def follow(change: Change) -> None:
         stirred = not_due
 
 
-def _skip_held(change: Change, job: str, day: str) -> None:
+def _honour_bypass(change: Change, job: str, day: str) -> None:
+    """Firings that are missed in a row share one record, which no order for a single date meets."""
+    record = change.dates.record(job, day)
+    if record.orders.bypass and record.orders.bypass.used_by is None and not record.orders.skip:
+        is_lost = any(each.skip and not each.excuse for each in record.firings.values())
+        if is_lost and not change.dates.has_run(job, day):
+            remake.for_bypass(change, job, day)
+
+
+def _skip_idle(change: Change, job: str, day: str) -> None:
     for run in change.unfinished_runs(job, day):
-        if run.status == "held":
+        if run.status in ("held", "scheduled"):
             attend(change, skip_if_not_due, run)
 
 

@@ -52,6 +52,10 @@ class Forecast(Reckoning):
         end_of = partial(unmade.result_at, self, name, day, wanted)
         return self.remembered((name, day, wanted), None, end_of)
 
+    def of_lapse(self, job: str, day: str) -> float | None:
+        """When a follower that needs a failure should turn out not to be due."""
+        return self.remembered((job, day), None, partial(unmade.lapses_at, self, job, day))
+
     def estimates(self, run: RunRow | None = None) -> Estimates:
         """A run of `rota run` calls jobs of its own private definitions."""
         scope = self.site.scope_of(run) if run else LIVE

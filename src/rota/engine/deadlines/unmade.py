@@ -50,6 +50,8 @@ def end_of_firing(
     forecast.note_job_date(job, day)
     if orders.bypass and orders.bypass.used_by is None:
         return start
+    if each.schedule.on_overlap == "queue" and not spec.goes_by_date:
+        start = max([start, *map(forecast.of_run, forecast.unfinished_runs_of(each.name)[-1:])])
     for signal in (w.signal for w in spec.wait_for if w.signal and w.signal not in orders.waived):
         sender, sent = signal.partition(":")[0], forecast.of_signal(signal, day)
         if sent is None and (due := site.dates.due(sender, day)).excuse:
@@ -155,6 +157,18 @@ def result_at(forecast: "Forecast", name: str, day: str, wanted: str) -> float |
         rest = sum(forecast.estimates().of_step(job, chain, step) for step in later if chain)
         return max(known) + forecast.spend(-rest)
     return _stuck(forecast, job, day)
+
+
+def lapses_at(forecast: "Forecast", job: str, day: str) -> float | None:
+    entries = forecast.site.dates.after(job) if forecast.site.dates.following(job) else ()
+    ways = [
+        partial(forecast.of_date, each.job, day, "succeeded")
+        if each.status == "failed"
+        else partial(forecast.of_lapse, each.top_job, day)
+        for each in entries
+        if each.is_required and not each.any
+    ]
+    return forecast.soonest(ways)
 
 
 def _stuck(forecast: "Forecast", job: str, day: str) -> float:

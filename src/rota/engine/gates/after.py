@@ -117,11 +117,11 @@ def _ending(change: Change, run: RunRow, due: Due) -> NeverOpens | None:
 
 
 def skip_if_not_due(change: Change, run: RunRow) -> bool:
-    """For a run that is held, and so meets no gate. Says whether it has been skipped."""
+    """For a run that meets no gate just now. Says whether it has been skipped."""
     due = change.dates.allowed_by(entries_of(change, run), run.date, waived_for(change, run))
-    if not (due.excuse and run.parent is None and _ending(change, run, due)):
+    if not (due.excuse and run.parent is None and (ending := _ending(change, run, due))):
         return False
-    change.end(run, "skipped", "unmet", due.why)
+    change.end(run, ending.status, ending.reason, ending.message)
     return True
 
 
@@ -166,7 +166,10 @@ def met_at(forecast: "Forecast", conditions: Conditions, entries: Sequence[After
     for entry in entries:
         if not entry.any:
             unmet = (need for need in conditions.needs(entry) if not need.met_by)
-            instants += [forecast.of_date(need.name, need.date, need.status) for need in unmet]
+            for need in unmet:
+                end = forecast.of_date(need.name, need.date, need.status)
+                lapses = end is None and entry.if_due
+                instants.append(forecast.of_lapse(job_of(need.name), need.date) if lapses else end)
         elif not conditions.holds(entry):
             ways = [partial(met_at, forecast, conditions, [each]) for each in entry.any]
             instants.append(forecast.soonest(ways))
