@@ -15,7 +15,7 @@ def needs(seen):
             unfinished[key].add(run.id)
         elif event.type == "run.finished":
             unfinished[key].discard(run.id)
-            if event.data["status"] != "skipped":
+            if event.data["status"] != "skipped" and (run.started or run.status != "canceled"):
                 status[key] = event.data["status"]
         elif event.type == "run.started" and event.data["attempt"] == 1:
             for needed in ((job, run.date) for job in load.NEEDS[run.job]):

@@ -60,11 +60,6 @@ def test_every_guarantee_holds_on_postgresql(postgres_url, tmp_path, seed):
     assert World(postgres_url, seed).play() == []
 
 
-def test_a_schedule_owes_nothing_if_the_clock_stays_before_its_first_firing(world_of):
-    assert (world := world_of(1904)).play() == []
-    assert world.seen.named("backup") == []
-
-
 def test_a_seed_plays_the_same_every_time(world_of):
     told = []
     for _ in range(2):

@@ -44,7 +44,8 @@ class Referee:
         for firing in self.model.timetable.made:
             self._judge(self._check_made, firing)
         for firing in self.model.timetable.missed:
-            self._check_recorded(firing, ("missed", "operator", "unmet"))
+            if not self.model.real_runs(firing.job, firing.date):  # as when it is bypassed
+                self._check_recorded(firing, ("missed", "operator", "unmet"))
         for firing in self.model.timetable.repeats:
             if (firing.job, self._used_by(firing)) not in self.model.started_by_hand:
                 self._check_recorded(firing, ("already_ran", "operator", "unmet"))
@@ -108,7 +109,12 @@ class Referee:
             unmet = self.model.unmet(*key)
             require(not unmet, "a follower is made when it is ready", *key, unmet)
         else:
-            made = [each for each in table.made if (each.job, each.date) == key]
+            # A bypass outweighs a miss.
+            owed = [
+                *table.made,
+                *(table.missed if run.forced or self.model.orders[key].bypass else ()),
+            ]
+            made = list({each for each in owed if (each.job, each.date) == key})
             # A kept firing goes a second early if the next date's has the very same instant.
             slack = 1 if table.kept.intersection(made) else 0
             is_on_time = len(made) == 1 and 0 <= made[0].at - run.due.timestamp() <= slack

@@ -55,7 +55,7 @@ def followers(
     offsets = [each.schedule.date_offset for each in everything if each.schedule.when]
     if not following or not offsets:
         return
-    first, last = days[0] + timedelta(min(offsets) - 1), days[1] + timedelta(max(offsets) + 1)
+    first, last = days[0] + timedelta(min(offsets) - 2), days[1] + timedelta(max(offsets) + 1)
     too_many = InvalidError(
         f"the period has more than {MAX_FIRINGS:,} firings with the jobs that follow others; "
         "choose a shorter one, or one job"
@@ -79,13 +79,13 @@ def _follower(
     spec, origin = estate.job(job), estate.origin(job, text)
     if spec is None or origin is None:
         return None
+    if spec.not_before:
+        origin = earliest_start(spec.not_before, spec.timezone, text, origin)
     if not days[0] <= datetime.fromtimestamp(origin, zone).date() <= days[1]:
         return None
     needed = estate.allowed_by(spec.after, text, estate.record(job, text).orders.waived)
     if needed.level not in (Level.DUE, Level.NOT_BY_ORDER):
         return None
-    if spec.not_before:
-        origin = earliest_start(spec.not_before, spec.timezone, text, origin)
     planned = Planned(job, each.name, datetime.fromtimestamp(origin, zone), day, "run", None, None)
     if each.paused:
         planned = replace(planned, outcome="defer", reason="paused")

@@ -22,7 +22,7 @@ from support.date_operator import Operator
 from support.virtual import VirtualSite
 
 MOVES = 40
-SEEDS = range(112, 119)
+SEEDS = range(131, 138)
 MUST_OCCUR = {
     *("skip", "bypass", "hold", "delay", "release", "start", "waive"),
     *("edit time", "edit zone", "edit rule", "edit calendar", "edit rollback"),

@@ -125,3 +125,16 @@ def test_a_rehearsal_invents_no_failure_at_the_edges_of_its_period(site):
     assert [
         run.date.day for run in played.runs if (run.job, run.status) == ("evening", "succeeded")
     ] == [5, 7, 8]
+
+
+def test_a_plan_lists_a_follower_on_the_day_of_its_not_before(site):
+    site.define("""
+        jobs:
+          a: {schedule: 0 22 * * *, run: x}
+          b: {after: a, not_before: "03:00", run: x}
+    """)
+    firings = site.client.plan("2027-01-06", "2027-01-06").firings
+    assert [f"{each.job} {each.date.day} {each.time:%d %H}" for each in firings] == [
+        "b 5 06 03",
+        "a 6 06 22",
+    ]

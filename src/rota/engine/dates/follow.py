@@ -63,7 +63,7 @@ def _honour_bypass(change: Change, job: str, day: str) -> None:
     if record.orders.bypass and record.orders.bypass.used_by is None and not record.orders.skip:
         is_lost = any(each.skip and not each.excuse for each in record.firings.values())
         if is_lost and not change.dates.has_run(job, day):
-            remake.for_bypass(change, job, day)
+            remake.for_bypass(change, job, day, "schedule")
 
 
 def _skip_idle(change: Change, job: str, day: str) -> None:

@@ -101,7 +101,7 @@ def _record(change: Change, each: Standing, firing: Firing, cause: Cause) -> Run
     return record_firing(change, row, each.timetable, firing, cause, is_busy(change, row.name))
 
 
-def for_bypass(change: Change, job: str, day: str) -> None:
+def for_bypass(change: Change, job: str, day: str, cause: Cause = "start") -> None:
     """If no run is on its way to meet the order, make one."""
     dates, on = change.dates, date.fromisoformat(day)
     if not dates.schedules(job):
@@ -112,7 +112,7 @@ def for_bypass(change: Change, job: str, day: str) -> None:
         for each in dates.schedules(job):
             fired, by_rule = record.firings.get(each.name), planning.firing_for(each, on)
             if fired or by_rule:
-                _record(change, each, by_rule or Firing(change.now, on), "start")
+                _record(change, each, by_rule or Firing(change.now, on), cause)
                 return
         dates.stir_follower(job, day)
 

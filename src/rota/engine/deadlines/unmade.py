@@ -156,6 +156,8 @@ def result_at(forecast: "Forecast", name: str, day: str, wanted: str) -> float |
         later = chain.steps[steps:] if chain and steps else ()
         rest = sum(forecast.estimates().of_step(job, chain, step) for step in later if chain)
         return max(known) + forecast.spend(-rest)
+    if dates.following(job) and not record.firings and not dates.has_run(job, day):
+        return None  # It needs a failure, at some depth.
     return _stuck(forecast, job, day)
 
 
