@@ -1,6 +1,6 @@
 """A job date: one job on one business date. Its record is small, and outlives its runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, structs
@@ -83,7 +83,8 @@ class JobDate(Struct, omit_defaults=True, forbid_unknown_fields=True):
     outcome: Ending | None = None  # the latest that counts; for a part, `run` is the chain's
     unstarted: Ending | None = None  # the latest skip, or cancel of a run that had not started
     signals: tuple[str, ...] = ()  # every ending that its runs have signalled, such as `failed`
-    firings: Mapping[str, Fired] = {}  # by schedule
+    firings: MutableMapping[str, Fired] = {}  # by schedule
+    has_many: bool = False  # firings, which are then stored apart and are costly to go through
     origin: float | None = None  # once it has fired: the firing that its night began with
     orders: Orders = Orders()
     # Runs keep the names that they were made under, and go on counting for the date.
@@ -104,14 +105,8 @@ class JobDate(Struct, omit_defaults=True, forbid_unknown_fields=True):
         """Whether its latest run ended without starting, so that an older outcome stands."""
         return bool(self.unstarted and self.outcome and self.unstarted.run > self.outcome.run)
 
-    def set_fired(self, schedule: str, fired: Fired) -> None:
-        self.firings = {**self.firings, schedule: fired}
-
-    def forget_fired(self, schedule: str) -> None:
-        self.firings = {name: each for name, each in self.firings.items() if name != schedule}
-
     def rename_schedule(self, old: str, new: str) -> None:
-        self.firings = {new if name == old else name: each for name, each in self.firings.items()}
+        self.firings[new] = self.firings.pop(old)
         earlier = {a: new if b == old else b for a, b in self.renamed_schedules.items() if a != new}
         self.renamed_schedules = {**earlier, old: new}
 
@@ -121,10 +116,10 @@ class JobDate(Struct, omit_defaults=True, forbid_unknown_fields=True):
         return name if name in self.firings else self.renamed_schedules.get(name or "", name)
 
     def take_new_run(self, run: RunRow) -> None:
-        self.dropped = None
+        self._forget_drop(run)
         if schedule := self.schedule_of(run):
             fired = self.firings.get(schedule) or Fired(run.due)
-            self.set_fired(schedule, structs.replace(fired, run=run.id, skip=None, excuse=None))
+            self.firings[schedule] = structs.replace(fired, run=run.id, skip=None, excuse=None)
 
     def take_ending(self, run: RunRow, status: Final) -> None:
         ending = Ending(run.id, status, run.finished or 0.0, run.reason, bool(run.forced))
@@ -138,13 +133,19 @@ class JobDate(Struct, omit_defaults=True, forbid_unknown_fields=True):
             self.unstarted = ending
             is_its_only_run = fired and fired.run == run.id and fired.status is None
             if schedule and fired and is_its_only_run and status == "skipped":
-                self.set_fired(schedule, skipped(fired, run.reason))
+                self.firings[schedule] = skipped(fired, run.reason)
         elif not self._has_later_outcome(ending):
-            self.outcome, self.dropped = ending, None
+            self.outcome = ending
+            self._forget_drop(run)
             if schedule and fired:
-                self.set_fired(schedule, structs.replace(fired, status=status, skip=None))
+                self.firings[schedule] = structs.replace(fired, status=status, skip=None)
         elif schedule and fired and fired.run == run.id:
-            self.set_fired(schedule, structs.replace(fired, status=status))
+            self.firings[schedule] = structs.replace(fired, status=status)
+
+    def _forget_drop(self, run: RunRow) -> None:
+        """Among many schedules, the firing of one does not make up for that of another."""
+        if not (self.has_many and run.cause in ("schedule", "signal")):
+            self.dropped = None
 
     def _has_later_outcome(self, ending: Ending) -> bool:
         """A run that is set OK keeps the time at which it ended, so another may have come since."""

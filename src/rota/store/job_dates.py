@@ -1,6 +1,6 @@
 """Job dates, the runs that they have unfinished, and the work that waits for their results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -8,10 +8,12 @@ from msgspec import structs
 from rota.model.encoding import to_json
 from rota.model.job_dates import JobDate, Order, Orders, Unfinished
 from rota.model.structs import from_json, to_plain
+from rota.store import firings
 from rota.store.transactions import Transaction
 
 Key = tuple[str, str]  # a job and a date
 
+_MAX_IN_ITS_ROW = 16  # firings
 _COLUMNS = ["job", "date", "status", "dropped", "changed", "details"]
 _REPLACE = """ON CONFLICT (job, date) DO UPDATE
     SET status = excluded.status, dropped = excluded.dropped, changed = excluded.changed,
@@ -47,19 +49,25 @@ def unsuccessful(tx: Transaction, search: Search) -> dict[Key, JobDate]:
 
 def _select(tx: Transaction, where: str, args: list[Any]) -> dict[Key, JobDate]:
     rows = tx.rows(f"SELECT job, date, dropped, details FROM job_dates WHERE {where}", *args)
-    return {(job, day): _decoded(job, day, dropped, text) for job, day, dropped, text in rows}
+    return {(job, day): _decoded(tx, job, day, dropped, text) for job, day, dropped, text in rows}
 
 
-def _decoded(job: str, day: str, dropped: int | None, details: str) -> JobDate:
+def _decoded(tx: Transaction, job: str, day: str, dropped: int | None, details: str) -> JobDate:
     try:
         record = from_json(details, JobDate)
     except ValueError:  # Nobody knows what was ordered, so the date waits for a person.
         record = JobDate(orders=_UNREADABLE)
     record.job, record.date, record.dropped = job, day, dropped
+    if record.has_many:
+        record.firings = firings.StoredFirings(tx, job, day)
     return record
 
 
-def put(tx: Transaction, records: Iterable[JobDate]) -> None:
+def put(tx: Transaction, records: Collection[JobDate]) -> None:
+    for record in records:
+        if record.has_many or len(record.firings) > _MAX_IN_ITS_ROW:
+            record.has_many = True
+            record.firings = firings.store(tx, record.job, record.date, record.firings)
     rows = [(r.job, r.date, _status(r), r.dropped, tx.now, _details(r)) for r in records]
     if rows:
         tx.insert("job_dates", _COLUMNS, rows, _REPLACE)
@@ -72,7 +80,8 @@ def _status(record: JobDate) -> str | None:
 
 
 def _details(record: JobDate) -> str:
-    return to_json(to_plain(structs.replace(record, job="", date="", dropped=None)))
+    held = {} if record.has_many else record.firings
+    return to_json(to_plain(structs.replace(record, job="", date="", dropped=None, firings=held)))
 
 
 def dropped_by(tx: Transaction, run: int) -> list[str]:
@@ -87,6 +96,7 @@ def erase_old(tx: Transaction, before: str, changed_before: float, limit: int) -
     for day in {day for day, _ in rows}:
         jobs = [job for its_day, job in rows if its_day == day]
         tx.execute("DELETE FROM job_dates WHERE date = ? AND job IN (?*)", day, jobs)
+        firings.erase(tx, jobs, day)
     return len(rows) == limit
 
 

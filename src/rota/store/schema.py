@@ -123,6 +123,12 @@ CREATE INDEX job_dates_date ON job_dates (date);
 CREATE INDEX job_dates_dropped ON job_dates (dropped) WHERE dropped IS NOT NULL;
 CREATE INDEX job_dates_trouble ON job_dates (job, date) WHERE status <> 'succeeded';
 
+-- For a job date with many schedules. `details` is `Fired` as JSON.
+CREATE TABLE firings (
+    date TEXT NOT NULL, job TEXT NOT NULL, schedule TEXT NOT NULL, details TEXT NOT NULL,
+    PRIMARY KEY (date, job, schedule)
+);
+
 -- The work that waits for a job's results. `run` is 0 for a follower whose run is not made yet.
 CREATE TABLE after_waits (
     job TEXT NOT NULL, first TEXT NOT NULL, waiter TEXT NOT NULL, date TEXT NOT NULL,

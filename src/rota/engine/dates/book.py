@@ -200,7 +200,9 @@ class DateBook(Estate):
         if record.job != old or (own and own.outcome and not record.outcome):
             return  # The date is that of an earlier job with one of these names.
         names = (*(each for each in self.names(old, day) if each != new),)
-        self._put(structs.replace(record, job=new, former_names=names))
+        self._put(
+            structs.replace(record, job=new, former_names=names, firings=dict(record.firings))
+        )
         for name in names:
             self._put(JobDate(name, day, renamed_to=new))
 

@@ -13,7 +13,14 @@ _IF_AWAITED = ("paused", "blackout")
 
 
 def look_at(change: Change, keys: Iterable[Key]) -> None:
-    _report(change, (change.dates.record(*key) for key in keys), _ALWAYS)
+    records = (change.dates.record(*key) for key in keys)
+    # Going through thousands of firings is worth it only when one has just been skipped.
+    _report(change, (r for r in records if not r.has_many or _has_new_skip(change, r)), _ALWAYS)
+
+
+def _has_new_skip(change: Change, record: JobDate) -> bool:
+    skip = record.unstarted
+    return skip is not None and skip.reason in _ALWAYS and skip.at == change.now
 
 
 def look_at_awaited(change: Change, needs: Iterable[Need]) -> None:
@@ -36,9 +43,15 @@ def _report(change: Change, records: Iterable[JobDate], reasons: tuple[str, ...]
 
 
 def _dropped_by(change: Change, record: JobDate, reasons: tuple[str, ...]) -> int | None:
-    unasked = (each for each in record.firings.values() if each.excuse in (None, "rule"))
-    run = next((each.run for each in unasked if each.skip in reasons), None)
-    if run is None or record.dropped or record.orders.skip:
+    if record.dropped or record.orders.skip:
+        return None
+    unasked = (pair for pair in record.firings.items() if pair[1].excuse in (None, "rule"))
+    lost = {name: fired.run for name, fired in unasked if fired.skip in reasons}
+    if not lost:
         return None
     dates, key = change.dates, (record.job, record.date)
+    if record.has_many:  # The others are not waited for.
+        to_come = {each.name for each in dates.to_come(*key)}
+        return next((run for name, run in lost.items() if name not in to_come), None)
+    run = next(iter(lost.values()))
     return None if dates.result(*key) or dates.unfinished(*key) or any(dates.to_come(*key)) else run

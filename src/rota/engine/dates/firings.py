@@ -39,7 +39,7 @@ def note(
         elif not has_a_run:
             fired = structs.replace(fired, run=run and run.id, excuse=None)
             fired = fired if fired.status else skipped(fired, firing.skip)
-        record.set_fired(schedule, fired)
+        record.firings[schedule] = fired
         if firing.skip:  # It may have been the last that the date's result was waiting for.
             change.dates.stir(job, day)
 
@@ -57,4 +57,4 @@ def excuse(change: Change, run: RunRow, why: Excuse) -> None:
     record = change.dates.edit(run.job, run.date)
     schedule = record.schedule_of(run) or ""
     if (fired := record.firings.get(schedule)) and fired.status is None and fired.run == run.id:
-        record.set_fired(schedule, structs.replace(fired, excuse=why))
+        record.firings[schedule] = structs.replace(fired, excuse=why)

@@ -73,7 +73,7 @@ def _start_early(change: Change, each: Standing, firing: Firing) -> RunRow:
     run = _record(change, each, firing, "start")
     if each.schedule.trigger:
         record = change.dates.edit(row.job, day)
-        record.set_fired(row.name, structs.replace(record.firings[row.name], early=True))
+        record.firings[row.name] = structs.replace(record.firings[row.name], early=True)
         row.fired += 1
     elif each.schedule.when and firing.time > row.fired_until:
         row.fired += 1
@@ -149,7 +149,7 @@ def _make_again(change: Change, jobs: list[str], day: str, excuses: tuple[str, .
         if fired.excuse in excuses and fired.skip != "vetoed"
     ]
     for job, name, fired in skipped:
-        dates.edit(job, day).set_fired(name, structs.replace(fired, excuse=None))
+        dates.edit(job, day).firings[name] = structs.replace(fired, excuse=None)
     dates.forget_dues()
     verdicts = [dates.due(job, day).excuse for job, _, _ in skipped]
     again = []
@@ -157,9 +157,9 @@ def _make_again(change: Change, jobs: list[str], day: str, excuses: tuple[str, .
         each = next((each for each in dates.schedules(job) if each.name == name), None)
         record = dates.edit(job, day)
         if excuse or each is None:
-            record.set_fired(name, fired)
+            record.firings[name] = fired
         elif each.schedule.follows:
-            record.forget_fired(name)
+            del record.firings[name]
             record.unstarted, record.orders = None, orders.unused(record.orders)
             dates.stir_follower(job, day)
         else:

@@ -56,7 +56,9 @@ def _has_default_keep(change: Change, run: RunRow) -> bool:
 def _runs_once_a_date(change: Change, run: RunRow) -> bool:
     """By its present schedules or, since they may have gone, by how it fired for that date."""
     dates = change.dates
-    has_period = any(each.period for each in dates.record(run.job, run.date).firings.values())
+    record = dates.record(run.job, run.date)
+    own = record.firings.get(record.schedule_of(run) or "")
+    has_period = any(each.period for each in ([own] if own else record.firings.values()))
     if run.origin.private or has_period or run.cause == "after":
         return not run.origin.private
     todo, seen = [run.job], {run.job}

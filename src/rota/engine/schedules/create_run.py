@@ -104,8 +104,8 @@ def _heed_orders(change: Change, row: ScheduleRow, firing: Firing) -> Firing:
             skip="operator", detail=orders.skip.told("skipped it"), deferred=False
         )
     if fired and fired.early:
-        change.dates.edit(row.job, record.date).set_fired(
-            row.name, structs.replace(fired, early=False)
+        change.dates.edit(row.job, record.date).firings[row.name] = structs.replace(
+            fired, early=False
         )
         return firing._replace(
             skip="already_ran", detail=f"it was started by hand, as run {fired.run}"

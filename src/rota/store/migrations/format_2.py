@@ -98,6 +98,10 @@ CREATE TABLE job_dates (
 CREATE INDEX job_dates_date ON job_dates (date);
 CREATE INDEX job_dates_dropped ON job_dates (dropped) WHERE dropped IS NOT NULL;
 CREATE INDEX job_dates_trouble ON job_dates (job, date) WHERE status <> 'succeeded';
+CREATE TABLE firings (
+    date TEXT NOT NULL, job TEXT NOT NULL, schedule TEXT NOT NULL, details TEXT NOT NULL,
+    PRIMARY KEY (date, job, schedule)
+);
 CREATE TABLE after_waits (
     job TEXT NOT NULL, first TEXT NOT NULL, waiter TEXT NOT NULL, date TEXT NOT NULL,
     run BIGINT NOT NULL, PRIMARY KEY (run, waiter, date, job)
