@@ -221,3 +221,12 @@ def test_a_rehearsal_says_what_it_assumes_of_earlier_dates(site):
     site.define("jobs: {a: {schedule: 0 9 * * *, after: {job: a, date: previous}, run: x}}")
     assumed = site.client.rehearse(TUE, TUE).assumptions
     assert any(each.startswith("Dates before the period have succeeded") for each in assumed)
+
+
+def test_a_bypass_below_a_skip_waits_for_its_release_without_a_run(site):
+    site.define(NIGHT)
+    site.client.skip(f"extract@{MON}", "not today")
+    play_until(site, f"{MON} 22:00")
+    assert site.client.bypass(f"load@{MON}", "done by hand").job_date.status == "skipped"
+    site.client.release(f"extract@{MON}")
+    assert play(site) == ["extract@04", "report@04"]

@@ -102,12 +102,12 @@ def _record(change: Change, each: Standing, firing: Firing, cause: Cause) -> Run
 
 
 def for_bypass(change: Change, job: str, day: str, cause: Cause = "start") -> None:
-    """If no run is on its way to meet the order, make one."""
+    """If no run is on its way to meet the order, make one. A skip above it comes first."""
     dates, on = change.dates, date.fromisoformat(day)
     if not dates.schedules(job):
         ref = change.catalog.job(job)
         admit(change, create.new_run(change, ref, "manual", change.actor or "", day=on))
-    elif not any(dates.to_come(job, day)):
+    elif not any(dates.to_come(job, day)) and not dates.due(job, day).excuse:
         record = dates.record(job, day)
         for each in dates.schedules(job):
             fired, by_rule = record.firings.get(each.name), planning.firing_for(each, on)
