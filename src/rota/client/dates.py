@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, overload
 
 from rota import operations
@@ -134,4 +135,6 @@ def split(job_date: object) -> tuple[str, str]:
 
 
 def _run_of(steered: Steered, dry_run: bool) -> Run | Steered:
-    return steered if dry_run or steered.run is None else steered.run
+    if dry_run or steered.run is None:
+        return steered
+    return replace(steered.run, warnings=steered.warnings)

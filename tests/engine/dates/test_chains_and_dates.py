@@ -69,3 +69,10 @@ def test_an_order_says_that_it_does_not_reach_a_call(site):
     site.define("jobs: {load: {schedule: 0 9 * * *, run: x}, c: {steps: [{name: s, job: load}]}}")
     (warning,) = site.client.skip(f"load@{MON}", "must not load").warnings
     assert warning.startswith("the step s of c calls load")
+
+
+def test_a_hold_that_gives_a_run_says_so_too(site):
+    site.define("jobs: {load: {run: x, wait_for: {signal: s}}, c: {steps: [{name: s, job: load}]}}")
+    run = site.client.submit("load", date=MON)
+    held = site.client.hold(f"load@{MON}")
+    assert (held.id, len(held.warnings)) == (run.id, 1)

@@ -65,7 +65,7 @@ def tell(result: Run | Steered, *, dry_run: bool) -> None:
         report(result, lambda: run_text.headline(result))
     else:
         report(result, lambda: _foreseen(result) if dry_run else _steered(result))
-        warn(result.warnings)
+    warn(result.warnings)
 
 
 def _steered(result: Steered) -> str:
