@@ -5,6 +5,7 @@ from click.testing import CliRunner
 
 from rota.cli.main import rota as commands
 
+from support.typing_commands import typed
 from support.virtual import VirtualSite
 
 JOBS = """
@@ -20,12 +21,6 @@ def site(tmp_path):
     made.define(JOBS)
     yield made
     made.database.close()
-
-
-def typed(site, line):
-    env = {"ROTA_DB": str(site.folder / "rota.db")}
-    result = CliRunner().invoke(commands, line.split(), env=env)
-    return " ".join(f"{result.output} {result.exception or ''}".split())
 
 
 def test_a_dry_run_of_a_signal_lists_its_runs_and_releases_none(site):

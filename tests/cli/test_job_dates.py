@@ -3,11 +3,9 @@
 import json
 
 import pytest
-from click.testing import CliRunner
-
-from rota.cli.main import rota as commands
 
 from support.dates import MON, NIGHT, day, play_until
+from support.typing_commands import typed
 from support.virtual import VirtualSite
 
 
@@ -17,12 +15,6 @@ def site(tmp_path):
     made.define(NIGHT)
     yield made
     made.database.close()
-
-
-def typed(site, line):
-    env = {"ROTA_DB": str(site.folder / "rota.db")}
-    result = CliRunner().invoke(commands, line.split(), env=env)
-    return " ".join(f"{result.output} {result.exception or ''}".split())
 
 
 @pytest.mark.parametrize(

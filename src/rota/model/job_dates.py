@@ -57,6 +57,15 @@ class Orders(Frozen, frozen=True):
     def __bool__(self) -> bool:
         return any(structs.astuple(self))
 
+    @property
+    def has_unused_bypass(self) -> bool:
+        return self.bypass is not None and self.bypass.used_by is None
+
+    @property
+    def unused_delay(self) -> float | None:
+        """Until when the date's next firing is delayed."""
+        return self.delay.until if self.delay and self.delay.used_by is None else None
+
 
 class Ending(Frozen, frozen=True):
     run: int

@@ -96,9 +96,9 @@ def _follower(
 
 def gets_past(orders: Orders, blackouts: Sequence[InForce], job: str) -> bool:
     """Whether an order saves the date's next firing from a blackout that would skip it."""
-    if orders.bypass and orders.bypass.used_by is None:
+    if orders.has_unused_bypass:
         return True
-    until = orders.delay.until if orders.delay and orders.delay.used_by is None else None
+    until = orders.unused_delay
     return until is not None and covering(blackouts, job, until) is None
 
 

@@ -37,8 +37,13 @@ def one_or_many(command: Command) -> Command:
     return run(search_options(dry_run_option(command)))
 
 
+def given_options(search: dict[str, Any]) -> set[str]:
+    """A return code of 0 is one too."""
+    return {name for name, value in search.items() if value is not None and value is not False}
+
+
 def is_search(run: str | None, search: dict[str, Any]) -> bool:
-    has_options = any(value is not None and value is not False for value in search.values())
+    has_options = bool(given_options(search))
     if bool(run) == has_options:
         raise click.UsageError("Give either RUN or options that say which runs.")
     return has_options

@@ -18,7 +18,7 @@ from rota.cli.options import (
     warn,
 )
 from rota.cli.runs import run_text
-from rota.cli.runs.bulk import act_in_bulk, is_search, one_or_many, search_for
+from rota.cli.runs.bulk import act_in_bulk, given_options, is_search, one_or_many, search_for
 from rota.model.views import Run
 
 
@@ -36,8 +36,7 @@ def cancel(run: str | None, reason: str | None, dry_run: bool, **search: Any) ->
 
     With options in the place of RUN, it acts on all that match.
     """
-    given = {name for name, value in search.items() if value is not None and value is not False}
-    if is_search(run, search) and given == {"schedule"} and not dry_run:
+    if is_search(run, search) and given_options(search) == {"schedule"} and not dry_run:
         ids = client().cancel_runs_of(search["schedule"], reason)
         report(ids, lambda: f"Asked {text.counted(len(ids), 'run')} to stop.")
     elif run is None or dry_run:
@@ -129,7 +128,7 @@ def remove(runs: tuple[str, ...], reason: str | None, **search: Any) -> None:
 
     Name them, or find them by the options. Of several, it passes over those that cannot go.
     """
-    if bool(runs) == any(value is not None and value is not False for value in search.values()):
+    if bool(runs) == bool(given_options(search)):
         raise click.UsageError("Give either RUN... or options that say which runs.")
     if runs:
         count = len(client().remove(*runs, reason=reason))

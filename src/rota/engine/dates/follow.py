@@ -60,7 +60,7 @@ def follow(change: Change) -> None:
 def _honour_bypass(change: Change, job: str, day: str) -> None:
     """Firings that are missed in a row share one record, which no order for a single date meets."""
     record = change.dates.record(job, day)
-    if record.orders.bypass and record.orders.bypass.used_by is None and not record.orders.skip:
+    if record.orders.has_unused_bypass and not record.orders.skip:
         is_lost = any(each.skip and not each.excuse for each in record.firings.values())
         if is_lost and not change.dates.has_run(job, day):
             remake.for_bypass(change, job, day, "schedule")

@@ -45,6 +45,9 @@ class Link(NamedTuple):
         step = chain and chain.step_of(self.needs)
         return isinstance(step, int) and step < index
 
+    def brings_a_run(self, site: SiteView) -> bool:
+        return self.by == "trigger" or self.is_due_with(site)
+
     def is_due_with(self, site: SiteView) -> bool:
         """Whether its job has no schedule, and is due only on dates when the other is."""
         is_required = self.by == "after" and self.entry is not None and self.entry.is_required

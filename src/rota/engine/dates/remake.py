@@ -63,8 +63,8 @@ def _has_fired(change: Change, each: Standing, day: str) -> bool:
         return change.dates.has_run(job, day)
     # An only schedule may have fired that date under an earlier name.
     is_only, firings = len(change.dates.schedules(job)) == 1, change.dates.record(job, day).firings
-    own = (fired for name, fired in firings.items() if is_only or name == each.name)
-    return any(fired.run is not None and fired.skip is None for fired in own)
+    own = firings.values() if is_only else [firings.get(each.name)]
+    return any(fired is not None and fired.run is not None and fired.skip is None for fired in own)
 
 
 def _start_early(change: Change, each: Standing, firing: Firing) -> RunRow:
@@ -175,9 +175,7 @@ def look_again(change: Change, job: str, day: str) -> None:
     dates = change.dates
     dates.stir(job, day)
     dates.stir_follower(job, day)
-    for each in graph_of(change).below(
-        change, [job], lambda link: link.by == "trigger" or link.is_due_with(change)
-    ):
+    for each in graph_of(change).below(change, [job], lambda link: link.brings_a_run(change)):
         dates.stir(each, day)
     change.freed_jobs.add(job)
     if (dates.origin(job, day) or math.inf) <= change.now:

@@ -43,12 +43,11 @@ def end_of_firing(
     if spec.not_before and not_before.NAME not in orders.waived:
         origin = site.dates.origin(job, day)
         start = max(start, earliest_start(spec.not_before, spec.timezone, day, origin))
-    if orders.delay and orders.delay.used_by is None:
-        start = max(start, orders.delay.until or start)
+    start = max(start, orders.unused_delay or start)
     if orders.hold:
         forecast.hangs_on(orders.hold.told(f"holds {job}@{day}"))
     forecast.note_job_date(job, day)
-    if orders.bypass and orders.bypass.used_by is None:
+    if orders.has_unused_bypass:
         return start
     if each.schedule.on_overlap == "queue" and not spec.goes_by_date:
         start = max([start, *map(forecast.of_run, forecast.unfinished_runs_of(each.name)[-1:])])

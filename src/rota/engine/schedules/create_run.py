@@ -110,7 +110,7 @@ def _heed_orders(change: Change, row: ScheduleRow, firing: Firing) -> Firing:
         return firing._replace(
             skip="already_ran", detail=f"it was started by hand, as run {fired.run}"
         )
-    if orders.bypass and orders.bypass.used_by is None and firing.skip != "vetoed":
+    if orders.has_unused_bypass and firing.skip != "vetoed":
         return firing._replace(skip=None, detail=None, deferred=False, caught_up=True)
     if firing.skip == "blackout" and gets_past(orders, change.catalog.blackouts(), row.job):
         return firing._replace(skip=None, detail=None)

@@ -7,7 +7,7 @@ from typing import Any
 from rota.engine.after_end import conclude
 from rota.engine.change import Change
 from rota.engine.dates.backfill import Backfilling
-from rota.engine.dates.graph import Link, graph_of
+from rota.engine.dates.graph import graph_of
 from rota.errors import InvalidError
 from rota.model.conditions import Conditions
 from rota.model.listing import some_of
@@ -54,10 +54,7 @@ def backfill(
 
 
 def _followers(change: Change, job: str, cascade: bool) -> Iterator[str]:
-    def is_made(link: Link) -> bool:
-        return bool(link.schedule) or link.is_due_with(change)
-
-    if below := graph_of(change).below(change, [job], is_made):
+    if below := graph_of(change).below(change, [job], lambda link: link.brings_a_run(change)):
         verb = "it also runs or reruns" if cascade else "without --cascade it makes no run of"
         yield f"{verb} {some_of(below, 20)}"
 

@@ -137,10 +137,9 @@ def _delayed_until(
         steering.require_due()
         raise InvalidError(f"{steering.subject} has no time at which it is due, so give --until")
     else:
-        ready = change.dates.following(job := steering.job) and change.dates.last_origin(
-            job, steering.day
-        )
-        instant = max(due, ready or due) + parse_duration(by)
+        if change.dates.following(steering.job):
+            due = max(due, change.dates.last_origin(steering.job, steering.day) or due)
+        instant = due + parse_duration(by)
     if instant <= change.now:
         steering.require_due()
         raise InvalidError(
