@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +29,15 @@ FOLLOWER_KEYS = ("paused", "overlap")  # of a schedule, which a job with `after`
 _YAML = (".yaml", ".yml")
 
 
-def load(paths: Iterable[str | os.PathLike[str]]) -> Bundle:
-    """What the paths define. Whatever could not be read is among the bundle's problems."""
+def load(
+    paths: Iterable[str | os.PathLike[str]],
+    env: str | None = None,
+    remembered: Callable[[str], str | None] = lambda source: None,
+) -> Bundle:
+    """What the paths define. Whatever could not be read is among the bundle's problems.
+
+    With no `env`, an estate is read in the environment that is `remembered` for its source.
+    """
     bundle = Bundle()
     files: dict[Path, Path] = {}
     for path in map(Path, paths):

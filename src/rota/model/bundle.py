@@ -1,5 +1,6 @@
 """Definitions as they were read from files, ready to check or apply."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ class Entry(NamedTuple):
     source: str  # the file's `source:`, or else its absolute path
     file: str  # as the user named it
     lines: dict[KeyPath, int]  # the line of each key within the entry; () is the entry itself
+    # The file and line of each key that was typed in another file, such as a `_rota.yaml`.
+    elsewhere: Mapping[KeyPath, tuple[str, int]] = {}
 
     def problem(self, text: str, *path: str | int) -> Problem:
         """A problem at the nearest known line to `path`."""
@@ -38,11 +41,20 @@ class Entry(NamedTuple):
         return Problem(self.file, line, f"{self.kind} {self.name}: {text}")
 
 
+class Root(NamedTuple):
+    """The top of an estate: the folder of its topmost `_rota.yaml`."""
+
+    folder: str
+    # The one that was chosen. It is empty if none was, and None if the estate has none to choose.
+    environment: str | None
+
+
 @dataclass
 class Bundle:
     entries: dict[tuple[str, str], Entry] = field(default_factory=dict)  # by kind and name
     sources: set[str] = field(default_factory=set)  # every source read, also the empty ones
     folders: set[str] = field(default_factory=set)  # read whole: a file missing here has left
+    roots: dict[str, Root] = field(default_factory=dict)  # by source
     implied: set[str] = field(default_factory=set)  # the jobs that `after` alone gave a schedule
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)  # from reading the calendars' sources

@@ -4,7 +4,14 @@ import re
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ByteSize, Field, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    PlainValidator,
+    model_validator,
+)
 
 from rota.errors import InvalidError
 from rota.model.after import After
@@ -38,6 +45,8 @@ from rota.model.values import Param, ParamName, as_text
 DEFAULT_KEEP = 30 * 86400.0
 ONCE_A_DATE_KEEP = 400 * 86400.0  # the default for a job that runs at most once a date
 MAX_CODES = 10_000
+MAX_TAGS = 100
+MAX_PATTERNS = 100  # of `artifacts`
 
 # A call written in place takes these from its chain unless it sets them; mappings are merged.
 _INHERITED = {
@@ -53,6 +62,7 @@ _INHERITED = {
     "priority",
     "keep",
     "log_level",
+    "runbook",
     "timezone",
     "folder",
 }
@@ -96,6 +106,27 @@ def _command(value: Any) -> str | tuple[str, ...]:
 
 
 Command = Annotated[Any, PlainValidator(_command, json_schema_input_type=str | list[str])]
+
+
+def _check_runbook(url: str) -> str:
+    # It becomes a link on a page and in a message, so no other scheme is safe.
+    if not re.fullmatch(r"(?i)https?://\S{1,2000}", url) or not url.isprintable():
+        raise InvalidError(f"{url!r:.60} is not an http:// or https:// URL without spaces")
+    return url
+
+
+def _check_tag(tag: str) -> str:
+    if not re.fullmatch(r"\w[\w.:/=#-]{0,99}", tag):
+        raise InvalidError(
+            f"{tag!r:.60} cannot be a tag: use up to 100 letters, digits and _ . : / = # -. "
+            "List several as [daily, sox]."
+        )
+    return tag.lower()
+
+
+Runbook = Annotated[Text, AfterValidator(_check_runbook)]
+Tag = Annotated[Text, AfterValidator(_check_tag)]
+Pattern = Annotated[Text, Field(min_length=1)]
 
 
 class Wait(Spec):
@@ -151,6 +182,8 @@ class Work(Spec):
     notify: OneOrMore[Notify] = ()
     keep: Keep = DEFAULT_KEEP
     log_level: LogLevel = "info"
+    runbook: Runbook | None = None
+    artifacts: Annotated[OneOrMore[Pattern], Field(max_length=MAX_PATTERNS)] = ()
 
     @cached_property
     def goes_by_date(self) -> bool:
@@ -222,6 +255,8 @@ class Step(Call):
 
 
 class Job(Work):
+    team: Name | None = None
+    tags: Annotated[OneOrMore[Tag], Field(max_length=MAX_TAGS)] = ()
     timezone: Zone = "UTC"
     folder: str = "."
 
