@@ -11,9 +11,11 @@ import time
 import traceback
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from datetime import timedelta
 from typing import Self
 
+from rota.definitions.row_files import read_rows
 from rota.engine.engine import Engine, Settings
 from rota.errors import DatabaseError, InvalidError, RotaError, StateError
 from rota.model.spec import check_name
@@ -21,6 +23,7 @@ from rota.runners import file_limit
 from rota.runners.processes import ProcessRunner
 from rota.store.connection import ReplacedError
 from rota.store.database import Database, default_url
+from rota.store.release_cache import ReleaseCache, cache_folder
 from rota.timing.durations import parse_duration
 
 MAX_SLOTS = 4096
@@ -48,21 +51,24 @@ class Node:
         queues: Sequence[str] = (),
         lease: str | float | timedelta = "30s",
         heartbeat: str | None = None,
+        cache: str | os.PathLike[str] | None = None,
     ) -> None:
         """`slots` is how many jobs run at once. With no `queues` it serves them all.
 
-        It requests the URL `heartbeat` once a minute for as long as it is healthy.
+        It requests the URL `heartbeat` once a minute for as long as it is healthy. It unpacks
+        releases in the folder `cache`.
         """
         if heartbeat is not None and not heartbeat.startswith(("http://", "https://")):
             raise InvalidError("the heartbeat must be an http:// or https:// URL")
-        self._heartbeat = heartbeat
+        self._heartbeat, self._cache_folder = heartbeat, cache
         if not isinstance(slots, int) or not 1 <= slots <= MAX_SLOTS:
             raise InvalidError(f"slots must be from 1 to {MAX_SLOTS}")
         if (seconds := parse_duration(lease)) < 1:
             raise InvalidError("the lease must be at least 1s")
         names = [check_name(name) for name in ([queues] if isinstance(queues, str) else queues)]
         self._settings = Settings(_within_file_limit(slots), names, seconds, self._private)
-        self._database = Database(default_url(url), witness=True)
+        self._url = default_url(url)
+        self._database = Database(self._url, witness=True)
         self._engine: Engine | None = None
         self._thread: threading.Thread | None = None
         self._failure: BaseException | None = None
@@ -90,12 +96,18 @@ class Node:
         self._database.create()
         with ExitStack() as cleanup:
             cleanup.callback(self._database.close)
-            self._engine = Engine(self._database, self._settings)
+            self._bell = os.pipe()
+            os.set_blocking(self._bell[1], False)
+            releases = self._release_cache()
+            cleanup.callback(releases.close)
+            self._engine = Engine(self._database, _with_releases(self._settings, releases))
             node = self._engine.register()
             try:
                 self._presence = self._database.dialect.attend(node)
                 cleanup.callback(lambda: self._presence.close(left=self._left))
-                self._runner = ProcessRunner(self._settings.slots, self._presence.held_files)
+                self._runner = ProcessRunner(
+                    self._settings.slots, self._presence.held_files, releases.locate
+                )
             except Exception:
                 with suppress(DatabaseError):
                     self._engine.leave()  # or it would be shown as active
@@ -103,8 +115,6 @@ class Node:
                 raise
             cleanup.callback(self._runner.close)
             self._engine.runner = self._runner
-            self._bell = os.pipe()
-            os.set_blocking(self._bell[1], False)
             self._thread = threading.Thread(
                 target=self._main, args=[self._engine, cleanup.pop_all()], name="rota", daemon=True
             )
@@ -123,8 +133,7 @@ class Node:
         if self._engine is not None and not self._ended.is_set():
             self._engine.draining = True
             self._engine.shutting_down |= kill
-            with suppress(OSError):
-                os.write(self._bell[1], b".")
+            self._ring()
 
     def join(self, timeout: float | None = None) -> bool:
         """Wait for the node to end, and say whether it has. Raises what it died of, if anything."""
@@ -148,6 +157,17 @@ class Node:
         # Not before: another thread may ring at any time, and descriptors are reused.
         for end in getattr(self, "_bell", ()):
             os.close(end)
+
+    def _ring(self) -> None:
+        """Have the loop take a step now."""
+        with suppress(OSError):
+            os.write(self._bell[1], b".")
+
+    def _release_cache(self) -> ReleaseCache:
+        folder = cache_folder(self._database, self._cache_folder)
+        made = ReleaseCache(Database(self._url), folder, self._ring)
+        made.start()
+        return made
 
     def _main(self, engine: Engine, cleanup: ExitStack) -> None:
         try:
@@ -223,6 +243,15 @@ class Node:
                 os.read(self._bell[0], 4096)
             if ready != {hints} or self._presence.woken():
                 return
+
+
+def _with_releases(settings: Settings, releases: ReleaseCache) -> Settings:
+    return replace(
+        settings,
+        has_folder=releases.has_folder,
+        take_troubles=releases.take_troubles,
+        read_rows=lambda path, *how: read_rows(releases.locate(path), *how),
+    )
 
 
 def _within_file_limit(slots: int) -> int:

@@ -8,7 +8,7 @@ import click
 from rota.cli import accounts, cluster
 from rota.cli.dates import look, steer
 from rota.cli.dates.backfill import backfill
-from rota.cli.definitions import files, importers, jobs
+from rota.cli.definitions import files, importers, jobs, releases
 from rota.cli.foresight import explain, forecasts, plans, rehearsals
 from rota.cli.options import database_option
 from rota.cli.runs import control, read, repair, start
@@ -21,6 +21,7 @@ from rota.errors import DefinitionError, RotaError
 
 _SECTIONS: dict[str, list[click.Command]] = {
     "Define": [files.check, files.apply, files.schema, files.completion, importers.import_],
+    "Deploy": [releases.deploy, releases.releases, releases.rollback],
     "Run": [start.run, serve, start.submit, start.wait],
     "Look": [
         status,
@@ -30,6 +31,7 @@ _SECTIONS: dict[str, list[click.Command]] = {
         forecasts.deadlines,
         read.show,
         read.logs,
+        read.artifacts,
         jobs.jobs,
         changes.schedules,
         explain.why,

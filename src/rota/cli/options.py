@@ -46,6 +46,18 @@ required_reason_option = click.option(
 dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Show what would follow, and change nothing."
 )
+env_option = click.option(
+    "--env",
+    metavar="NAME",
+    help="An environment of _rota.yaml.  [default: the one that the site has]",
+)
+switch_env_option = click.option(
+    "--switch-env", is_flag=True, help="Allow another environment than the one that the site has."
+)
+take_over_option = click.option(
+    "--take-over", is_flag=True, help="Take names that another source holds."
+)
+tag_option = click.option("--tag", help="Only the jobs with this tag.")
 force_option = click.option("--force", metavar="REASON", help="Go through any blackout, and why.")
 date_option = click.option("--date", metavar="DATE", help="The business date.  [default: today]")
 
@@ -161,6 +173,7 @@ def search_options(command: Command) -> Command:
         click.option("--owner"),
         click.option("--schedule"),
         click.option("--status", help="One, or several with commas between."),
+        tag_option,
         click.option("--job", shell_complete=complete_job),
     ):
         command = option(command)

@@ -13,7 +13,15 @@ from rota import operations
 from rota.cli import text
 from rota.cli.definitions import files
 from rota.cli.hangups import survive_hangups
-from rota.cli.options import client, database_option, database_url, perform, warn
+from rota.cli.options import (
+    database_option,
+    database_url,
+    env_option,
+    perform,
+    switch_env_option,
+    warn,
+)
+from rota.operations.definitions.reading import Files
 from rota.store.database import default_url
 
 slots_option = click.option(
@@ -38,6 +46,13 @@ _FILE = click.Path(exists=True, dir_okay=False)
     envvar="ROTA_HEARTBEAT",
     help="Request this once a minute while it is healthy.  [default: $ROTA_HEARTBEAT]",
 )
+@env_option
+@switch_env_option
+@click.option(
+    "--cache",
+    type=click.Path(file_okay=False),
+    help="Where it unpacks releases.  [default: $ROTA_CACHE; see the guide to deploying]",
+)
 @click.option("--no-web", is_flag=True, help="Open no network port.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), help="[default: 7682, or any that is free]")
@@ -54,19 +69,24 @@ def serve(
     queues: tuple[str, ...],
     lease: str,
     heartbeat: str | None,
+    env: str | None,
+    switch_env: bool,
+    cache: str | None,
     no_web: bool,
     **web: Any,
 ) -> None:
     """Be a node: fire schedules, run jobs and serve the console.
 
-    It first applies any paths. On TERM or Ctrl-C it takes no more work and ends when its jobs
-    have. A second one kills them. It ignores HUP.
+    It first applies any paths, unless the site has gone on from them. On TERM or Ctrl-C it takes
+    no more work and ends when its jobs have. A second one kills them. It ignores HUP.
     """
     from rota.node import Node
 
     survive_hangups()
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    node = Node(database_url(), slots=slots, queues=queues, lease=lease, heartbeat=heartbeat)
+    node = Node(
+        database_url(), slots=slots, queues=queues, lease=lease, heartbeat=heartbeat, cache=cache
+    )
     with ExitStack() as cleanup:
         hosting = None
         if not no_web:
@@ -74,10 +94,8 @@ def serve(
 
             hosting = Hosting(default_url(database_url()), **web)
             cleanup.callback(hosting.close)
-        if paths:
-            applied = client().apply(*paths)
-            warn(applied.warnings)
-            click.echo(files.summary(applied), err=True)
+        if given := Files.at(paths, env):
+            _apply(given, switch_env)
         asked = count_stop_signals(lambda times: node.drain(kill=times > 1))
         collect_seldom()
         node.start()
@@ -102,6 +120,15 @@ def serve(
                     else "Draining. Stop it again to kill its jobs."
                 )
                 click.echo(words, err=True)
+
+
+def _apply(given: Files, switch_env: bool) -> None:
+    applied = perform(operations.definitions.files.apply_unless_older, given, switch_env)
+    if isinstance(applied, str):
+        warn([f"the files were not applied: {applied}."])
+    else:
+        warn(applied.warnings)
+        click.echo(files.summary(applied), err=True)
 
 
 def collect_seldom() -> None:

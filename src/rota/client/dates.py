@@ -16,9 +16,13 @@ from rota.timing.durations import parse_duration
 class DateMethods(Base):
     """A job date is written JOB@DATE. With `dry_run`, an order only tells what would follow."""
 
-    def day(self, date: dt.date | str | None = None) -> list[JobDateView]:
+    def day(
+        self, date: dt.date | str | None = None, *, tag: str | None = None
+    ) -> list[JobDateView]:
         """Every job that is due on the business date, or has run for it. By default, today."""
-        return self._do(operations.dates.queries.day, dt.date.today() if date is None else date)
+        return self._do(
+            operations.dates.queries.day, dt.date.today() if date is None else date, tag
+        )
 
     def impact(self, job_date: str) -> Impact:
         """All that waits on it, directly or not, and the deadlines with the latest time to act."""

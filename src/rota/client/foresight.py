@@ -12,15 +12,23 @@ from rota.model.views import (
     Rehearsal,
     Why,
 )
+from rota.operations.definitions.reading import Files
 from rota.operations.foresight.rehearsal.what_if import WhatIf
 
 
 class ForesightMethods(Base):
     def plan(
-        self, first: dt.date | str, last: dt.date | str, *paths: Path, job: str | None = None
+        self,
+        first: dt.date | str,
+        last: dt.date | str,
+        *paths: Path,
+        job: str | None = None,
+        env: str | None = None,
     ) -> Plan:
         """Every firing from `first` to `last`, both included: of these files, or of the site."""
-        return self._do(operations.foresight.plans.plan, first, last, paths, job)
+        if not (files := Files.at(paths, env)):
+            return self._do(operations.foresight.plans.plan, first, last, (), job)
+        return self._do(operations.foresight.plans.plan_of_files, first, last, files, job)
 
     def why(self, subject: RunRef, date: dt.date | str | None = None) -> Why:
         """Explain a run or, with a date, what a job did or will do for it."""
@@ -29,19 +37,30 @@ class ForesightMethods(Base):
             return self._do(operations.foresight.explain.why_run, ref(subject))
         return self._do(operations.foresight.explain.why_date, job, date or day)
 
-    def compare(self, first: dt.date | str, last: dt.date | str, *paths: Path) -> Comparison:
+    def compare(
+        self, first: dt.date | str, last: dt.date | str, *paths: Path, env: str | None = None
+    ) -> Comparison:
         """What applying these files would do to the firings and deadlines of a period."""
-        return self._do(operations.foresight.rehearsals.compare, first, last, paths)
+        return self._do(operations.foresight.rehearsals.compare, first, last, Files.at(paths, env))
 
     def rehearse(
-        self, first: dt.date | str, last: dt.date | str, *paths: Path, **what_if: Any
+        self,
+        first: dt.date | str,
+        last: dt.date | str,
+        *paths: Path,
+        env: str | None = None,
+        **what_if: Any,
     ) -> Rehearsal:
         """Play a period on a virtual clock: of these files, or of the site.
 
         Ask "what if" with `fail`, `slow`, `late`, `signals`, `refuse` and `slots`.
         """
         return self._do(
-            operations.foresight.rehearsals.rehearse, first, last, paths, WhatIf(**what_if)
+            operations.foresight.rehearsals.rehearse,
+            first,
+            last,
+            Files.at(paths, env),
+            WhatIf(**what_if),
         )
 
     def deadlines(self) -> list[DeadlineView]:

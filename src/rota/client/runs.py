@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from rota import operations
 from rota.client.base import Base, RunRef, ref
+from rota.model.limits import ARTIFACT_CHUNK
 from rota.model.statuses import RunAction
 from rota.model.views import (
+    Artifact,
     Event,
     LogPiece,
     Run,
 )
 from rota.model.views.dates import InBulk
 from rota.model.views.repair import RepairOutlook
+from rota.operations.runs.artifacts import chosen_artifact
 from rota.operations.runs.queries import MAX_PAGE, Search
 
 if TYPE_CHECKING:
@@ -64,7 +67,7 @@ class RunMethods(Base):
     def runs(self, *, limit: int | None = None, **search: Any) -> Iterator[Run]:
         """Newest first, a page at a time.
 
-        Search by `job`, `status` (one or several), `schedule`, `owner`, `parent`, `date`,
+        Search by `job`, `tag`, `status` (one or several), `schedule`, `owner`, `parent`, `date`,
         `return_code`, `ids`, `top` (no child runs), and `since` and `until` (when it was due).
         `to_repair` finds what has gone wrong and is not mended, and `asking` the open questions.
         """
@@ -81,6 +84,18 @@ class RunMethods(Base):
     def count(self, **search: Any) -> int:
         """How many `runs` would give."""
         return self._do(operations.runs.queries.count, Search(**search))
+
+    def artifacts(self, run: RunRef) -> list[Artifact]:
+        """The files that are stored with the run, and with the runs below it."""
+        return self._do(operations.runs.artifacts.list_artifacts, ref(run))
+
+    def artifact(self, run: RunRef, name: str, *, attempt: int | None = None) -> Iterator[bytes]:
+        """The bytes of one, a piece at a time. By default it is that of the latest attempt."""
+        found = chosen_artifact(self.artifacts(run), name, attempt)
+        return (
+            self._do(operations.runs.artifacts.read, found.run, name, found.attempt, offset).data
+            for offset in range(0, found.size, ARTIFACT_CHUNK)
+        )
 
     def logs(
         self,

@@ -56,7 +56,8 @@ class Settings:
     lease: float = 30.0
     private: bool = False  # runs only what is pinned to it, and fires nothing
     prunes: bool = True
-    has_folder: Callable[[str], bool] = os.path.isdir
+    has_folder: Callable[[str], bool | None] = os.path.isdir  # None while it is being unpacked
+    take_troubles: Callable[[], list[str]] = list  # those that the node has met outside its steps
     file_state: Callable[[str], FileState | None] = file_state
     read_rows: ReadRows = read_rows
     has_died: Callable[[NodeRow], bool] = has_died
@@ -241,6 +242,8 @@ class Engine:
         nodes.beat(change.tx, self.node, to_json(sorted(self._dispatch.lacks)[:100]))
         self._files.refresh(change, self._serves)
         self._chores.at_each_beat(change)
+        for trouble in self._settings.take_troubles():
+            change.event("node.error", node=self.node, note=trouble)
         # Read under the write lock: a wait for that lock is no part of another node's silence.
         before, self._last_look = self._last_look, self._settings.monotonic()
         self._rescuer.step(change, min(self._last_look - before, 2 * self._settings.tick))

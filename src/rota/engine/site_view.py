@@ -77,6 +77,12 @@ class SiteView:
         overrides = run.origin.overrides
         return job if overrides is None else job.model_copy(update=to_plain(overrides))
 
+    def runbook_of(self, run: RunRow) -> str | None:
+        """Its job's, or else that of the nearest run above it."""
+        line = (run, *(parent for parent, _ in self.ancestors(run)))
+        jobs = (self.catalog.job_or_remains(each.job, each.version).spec for each in line)
+        return next((job.runbook for job in jobs if job.runbook), None)
+
     def scope_of(self, run: RunRow) -> int:
         """The scope of its definitions. A run of `rota run` has private ones."""
         return self.catalog.job_or_remains(run.job, run.version).scope

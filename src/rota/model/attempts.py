@@ -22,7 +22,7 @@ class Body(NamedTuple):
     argv: tuple[str, ...] | None  # a command, with its shell in front if it has one
     call: str | None  # or module:function
     folder: str  # of the definition file; first on a function's import path
-    cwd: str
+    cwd: str  # It counts from the folder. A node makes both into real paths as it starts the job.
     env: dict[str, str]
     pass_env: tuple[str, ...]
     secrets: dict[str, tuple[Literal["env", "file"], str]]
@@ -37,6 +37,7 @@ class Body(NamedTuple):
     # Whose Python code it runs. Empty for Rota's own, such as a built-in adapter, which keeps
     # nothing between calls and so can share its worker among jobs.
     job: str = ""
+    artifacts: tuple[str, ...] = ()  # globs
 
 
 class OutboxClaim(NamedTuple):
@@ -82,6 +83,7 @@ class Outcome(NamedTuple):
     message: str | None = None
     seconds: float = 0.0
     masked: tuple[tuple[str, ...], ...] = ()  # the keys that lead to each output that was masked
+    artifacts_left_out: str | None = None  # which, and why
 
 
 class LogChunk(NamedTuple):

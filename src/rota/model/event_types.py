@@ -8,12 +8,14 @@ from rota.errors import InvalidError, did_you_mean
 _DEFINED = "added changed retired"
 _VERBS = {
     "run": "created scheduled held waiting queued started retrying handler phase finished "
-    "reopened reported_late adapter_error set_aside stranded dropped "
+    "reopened reported_late adapter_error set_aside stranded dropped artifacts_left_out "
     "cancel kill hold release force answer rerun set_ok finish remove",
     "schedule": f"{_DEFINED} paused resumed finished broken blocked",
     "queue": f"{_DEFINED} held released broken",
     "calendar": f"{_DEFINED} exhausted",
-    "job": _DEFINED,
+    "job": f"{_DEFINED} renamed",
+    "release": "deployed rolled_back pruned",
+    "source": "applied",
     **dict.fromkeys(("blackout", "lock"), f"{_DEFINED} broken"),
     "date": "skip bypass hold delay release start waive backfill moved",
     "signal": "sent",

@@ -208,6 +208,7 @@ class Work(Spec):
         argv = None if isinstance(self.run, str) else self.run
         keys: dict[str, Any] = {"run": argv, "env": self.env, "cwd": self.cwd, "stdin": self.stdin}
         keys["wait_for"] = [wait.file for wait in self.wait_for]
+        keys["artifacts"] = self.artifacts
         keys["external"] = self.external and self.external.options
         return {key: value for key, value in keys.items() if is_template(value)}
 
@@ -259,6 +260,11 @@ class Job(Work):
     tags: Annotated[OneOrMore[Tag], Field(max_length=MAX_TAGS)] = ()
     timezone: Zone = "UTC"
     folder: str = "."
+
+    @property
+    def is_deployed(self) -> bool:
+        """Then its folder counts from the top of a release."""
+        return not self.folder.startswith("/")
 
     def step_of(self, part: str) -> int | None:
         """The index of the step that CHAIN/STEP or CHAIN/STEP/CALL names."""

@@ -61,6 +61,7 @@ class Filled(Frozen, frozen=True):
     cwd: str | None = None
     stdin: str | None = None
     wait_for: tuple[str, ...] | None = None  # the file of each condition
+    artifacts: tuple[str, ...] | None = None
     external: dict[str, Any] | None = None  # the adapter's options
     urls: dict[str, str | None] | None = None  # those options again, with values percent-encoded
 

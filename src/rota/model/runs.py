@@ -54,6 +54,8 @@ class RunRow(Tracked, eq=False):
     schedule: str | None = None
     parent: int | None = None
     root: int | None = None  # the top of its tree, for a child
+    revision: int | None = None  # of the site, as of which it has the jobs that it calls
+    release: str | None = None  # that has its code, if its job is deployed
 
     # These change as it goes.
     status: Status = "scheduled"

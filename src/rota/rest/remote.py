@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from rota.errors import DatabaseError, DefinitionError, InvalidError, Problem, SignInError
 from rota.model.encoding import to_json
+from rota.operations.definitions.reading import Files, read
 from rota.rest.routes import ERRORS, PREFIX, Route, route_of
 
 _BY_TYPE = {name: kind for kind, (name, _) in ERRORS.items()}
@@ -49,7 +50,10 @@ class Remote:
         route = route_of(operation)
         if route is None:
             raise InvalidError(f"this needs the database itself, and {self._name} is a server")
-        parts = _parts(route, inspect.signature(operation).bind(None, *args, **kwargs).arguments)
+        given = inspect.signature(operation).bind(None, *args, **kwargs).arguments
+        if files := given.get("files"):
+            given["files"] = self._as_read_here(files)
+        parts = _parts(route, given)
         path = route.path.format_map({k: _segment(v) for k, v in parts["path"].items()})
         query = {name: value for name, value in parts["query"].items() if value is not None}
         try:
@@ -79,6 +83,12 @@ class Remote:
         if kind is DefinitionError:
             raise DefinitionError([Problem(**each) for each in told["problems"]])
         raise kind(told["message"])
+
+    def _as_read_here(self, files: Files) -> Files:
+        """A pipeline's checkout is not on the server."""
+        from rota.definitions.sending import to_send
+
+        return Files(definitions=to_send(read(self, files, with_slips=True)))
 
 
 def _parts(route: Route, given: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -112,6 +112,10 @@ POST   /jobs/{job}/backfill              backfill        Run a job's past dates
 GET    /runs/{run}/logs                  read            A page of a run's log
 GET    /runs/{run}/logs/tail             tail            The last lines of a run's log
 
+[runs.artifacts]
+GET    /runs/{run}/artifacts             list_artifacts  The files stored with a run's tree
+GET    /runs/{run}/artifacts/piece       read            Up to 1 MB of one of them
+
 [foresight.explain]
 GET    /runs/{run}/why                   why_run         Explain a run
 GET    /jobs/{job}/why                   why_date        Explain a job for a date
@@ -138,7 +142,17 @@ PUT    /jobs/{job}/log-level             set_log_level   Set a job's log level
 
 [definitions.files]
 POST   /definitions/apply                apply           Apply files on the server
-POST   /definitions/check                check           Check files on the server
+POST   /definitions/check                check           Check definitions
+
+[definitions.sources]
+GET    /sources                          list_sources    Each source's environment and release
+
+[definitions.releases]
+GET    /releases                         list_releases   The releases that are kept
+POST   /releases                         deploy          Deploy a release
+POST   /releases/missing-pieces          missing_pieces  What must be sent before a deploy
+POST   /releases/pieces                  add_pieces      Send some of a release's contents
+POST   /releases/rollback                rollback        Make an earlier release current
 
 [schedules.listing]
 GET    /schedules                        list_schedules  Find schedules
@@ -165,6 +179,7 @@ DELETE /blackouts/{blackout}             remove          Remove a blackout
 
 [foresight.plans]
 GET    /plan                             plan            Every firing of a period
+POST   /plan                             plan_of_files   The same, of definitions
 GET    /plan/closures                    closures        Holidays and blackout windows
 
 [foresight.rehearsals]

@@ -2,6 +2,7 @@
 
 import os
 import pwd
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +35,10 @@ def plain_environment() -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if k in _ALWAYS or k.startswith("LC_")}
 
 
-def prepare(body: Body, plain: dict[str, str]) -> Launch:
+def prepare(body: Body, plain: dict[str, str], locate: Callable[[str], str]) -> Launch:
+    # Links are followed once, so that a switch of one cannot change a job's code as it runs.
+    folder = os.path.realpath(locate(body.folder))
+    body = body._replace(folder=folder, cwd=os.path.normpath(os.path.join(folder, body.cwd)))
     env = dict(plain)
     for pattern in body.pass_env:
         env |= {name: value for name, value in os.environ.items() if fnmatchcase(name, pattern)}

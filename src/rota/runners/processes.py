@@ -6,7 +6,7 @@ import pickle
 import select
 import socket
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +22,7 @@ from rota.model.attempts import (
     Request,
     attempt_of,
 )
+from rota.runners.artifacts import Gathering
 from rota.runners.channel import Channel
 from rota.runners.environment import Launch, plain_environment, prepare
 
@@ -29,8 +30,14 @@ _UNRESPONSIVE = 60.0
 
 
 class ProcessRunner:
-    def __init__(self, slots: int, held_files: Sequence[int] = ()) -> None:
-        """The guardian keeps `held_files` open until all that it started is dead."""
+    def __init__(
+        self, slots: int, held_files: Sequence[int] = (), locate: Callable[[str], str] = str
+    ) -> None:
+        """The guardian keeps `held_files` open until all that it started is dead.
+
+        `locate` says where on this node the folder of a release is.
+        """
+        self._locate, self._gathering = locate, Gathering()
         self._slots, self._held_files = slots, held_files
         self._busy, self._abandoned = 0, False
         self._attempts: set[AttemptId] = set()
@@ -57,12 +64,15 @@ class ProcessRunner:
             try:
                 for attempt in batch:
                     if id(attempt.body) not in launches:
-                        launches[id(attempt.body)] = prepare(attempt.body, self._plain)
+                        launches[id(attempt.body)] = prepare(
+                            attempt.body, self._plain, self._locate
+                        )
             except InvalidError as error:
                 self._local += [Outcome(*each.id, "failed", message=str(error)) for each in batch]
             else:
-                # A plain tuple is pickled several times as fast as a named one.
-                sent.append([(tuple(attempt), launches[id(attempt.body)]) for attempt in batch])
+                sent.append([_to_send(each, launches[id(each.body)]) for each in batch])
+                if batch[0].body.artifacts:
+                    self._gathering.expect(batch[0], launches[id(batch[0].body)])
                 self._attempts.update(attempt.id for attempt in batch)
         self._busy += len(sent)
         self._send("start", sent)
@@ -90,6 +100,12 @@ class ProcessRunner:
                     self._busy -= 1
         if self._channel.ended and not self._abandoned:
             reports += self._replace_guardian()
+        if self._gathering:
+            reports, gatherers = self._gathering.sift(reports)
+            if gatherers:
+                self._attempts.update(attempt.id for attempt, _ in gatherers)
+                self._busy += len(gatherers)
+                self._send("start", [[_to_send(*each)] for each in gatherers])
         return reports
 
     def abandon(self) -> None:
@@ -152,6 +168,11 @@ class ProcessRunner:
         self._spawn()
         self.renew(self._until)
         return lost
+
+
+def _to_send(attempt: Attempt, launch: Launch) -> tuple[tuple[Any, ...], Launch]:
+    # A plain tuple is pickled several times as fast as a named one.
+    return (*attempt[:-1], launch.body), launch
 
 
 def _interpreter_environment() -> dict[str, str]:

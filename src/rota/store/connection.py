@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import wraps
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, ParamSpec, Protocol, TypeVar
 
 from rota.errors import DatabaseError
@@ -137,6 +138,9 @@ class Dialect(Protocol):
 
     def back_up(self, label: str) -> None:
         """Keep a copy beside the database, if it is a file."""
+
+    def beside(self, suffix: str) -> Path | None:
+        """The place for a folder that belongs with the database, if that is a file."""
 
 
 def alike(rows: Sequence[Row], width: int) -> dict[int, Any]:

@@ -3,7 +3,7 @@
 from rota.errors import DatabaseError
 from rota.store.transactions import Transaction
 
-_PAGE = {"logs": 100}
+_PAGE = {"logs": 100, "artifacts": 8, "piece_data": 8, "release_contents": 1}
 
 
 def copy_tables(source: Transaction, target: Transaction) -> dict[str, int]:

@@ -24,7 +24,8 @@ def _entries(spec: str) -> set[tuple[str, str]]:
     try:
         keys = json.loads(spec)
         features = {(each, "") for each in ("listeners", "notify") if keys.get(each)}
-        return features | set(_references(keys))
+        tags = {("tag", str(each)) for each in keys.get("tags", ())}
+        return features | tags | set(_references(keys))
     except BAD_DATA:  # A migration can meet a definition that is damaged.
         return set()
 

@@ -24,6 +24,8 @@ class Version(NamedTuple):
     spec: str
     created: float
     retired: float | None = None
+    since: int = 0  # These two are revisions of the site.
+    until: int | None = None
 
 
 def _select(tx: Transaction, where: str, *args: Any) -> list[Version]:
@@ -38,6 +40,12 @@ def by_id(tx: Transaction, ids: list[int]) -> list[Version]:
 def named(tx: Transaction, kind: str, name: str, scope: int = LIVE) -> Version | None:
     where = "scope = ? AND kind = ? AND name = ? AND retired IS NULL"
     return next(iter(_select(tx, where, scope, kind, name)), None)
+
+
+def as_of(tx: Transaction, kind: str, name: str, revision: int) -> Version | None:
+    where = "kind = ? AND name = ? AND scope = 0 AND since <= ? ORDER BY id DESC LIMIT 1"
+    found = _select(tx, where, kind, name, revision)
+    return next((each for each in found if each.until is None or each.until > revision), None)
 
 
 def current(tx: Transaction, kind: str | None = None, scope: int = LIVE) -> list[Version]:
@@ -84,9 +92,10 @@ def insert(tx: Transaction, rows: Sequence[Version]) -> None:
         definition_keys.add(tx, [(each.id, each.spec) for each in rows if each.scope == LIVE])
 
 
-def retire(tx: Transaction, ids: list[int]) -> None:
+def retire(tx: Transaction, ids: list[int], revision: int) -> None:
     if ids:
-        tx.execute("UPDATE definitions SET retired = ? WHERE id IN (?*)", tx.now, ids)
+        sql = "UPDATE definitions SET retired = ?, until = ? WHERE id IN (?*)"
+        tx.execute(sql, tx.now, revision, ids)
 
 
 def delete(tx: Transaction, ids: list[int]) -> None:
@@ -116,6 +125,25 @@ def having(tx: Transaction, kind: str, key: Reference, value: str) -> list[Versi
     """Every applied version, retired ones too, that names this job, queue or signal."""
     naming = "SELECT definition FROM definition_keys WHERE key = ? AND value = ?"
     return _select(tx, f"id IN ({naming}) AND kind = ? ORDER BY id", key, value, kind)
+
+
+def tagged(tx: Transaction, tag: str) -> list[str]:
+    """The current jobs that have the tag."""
+    having = "SELECT definition FROM definition_keys WHERE key = 'tag' AND value = ?"
+    return tx.column(
+        f"SELECT name FROM definitions WHERE id IN ({having}) AND retired IS NULL", tag
+    )
+
+
+def tags(tx: Transaction) -> list[str]:
+    sql = "SELECT DISTINCT value FROM definition_keys JOIN definitions ON id = definition"
+    return tx.column(f"{sql} WHERE key = 'tag' AND retired IS NULL")
+
+
+def lifetimes(tx: Transaction) -> list[tuple[str, str, str, str, float, float | None]]:
+    """Of every version from a file: its source, kind, name, digest, and when it was current."""
+    sql = "SELECT source, kind, name, digest, created, retired FROM definitions"
+    return tx.rows(f"{sql} WHERE scope = 0 AND source <> ''")
 
 
 def in_force(tx: Transaction, kind: str, instant: float) -> list[Version]:

@@ -88,6 +88,9 @@ class Postgres:
     def back_up(self, label: str) -> None:
         """That is for pg_dump."""
 
+    def beside(self, suffix: str) -> None:
+        return None
+
 
 @lru_cache(maxsize=512)
 def _translate(sql: str) -> str:

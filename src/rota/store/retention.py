@@ -1,6 +1,6 @@
 """Removes history. What people did to a run stays on record when the run has gone."""
 
-from rota.store import chains, runs, undone
+from rota.store import artifacts, chains, runs, undone
 from rota.store.transactions import Transaction
 
 AUDITED = "actor IS NOT NULL AND type <> 'run.created'"
@@ -50,6 +50,8 @@ def erase_some(tx: Transaction, roots: list[int], limit: int) -> tuple[int, int 
     if len(chunks) == _MAX_CHUNKS:
         tx.execute("DELETE FROM logs WHERE run IN (?*)", list(set(chunks)))
         return 0, None
+    if artifacts.erase_some(tx, ids):
+        return 0, None
     cursor = tx.value("SELECT max(id + 0) FROM events WHERE run IN (?*)", ids)
     _erase(tx, ids)
     return len(ids), cursor
@@ -62,7 +64,7 @@ def erase_trees(tx: Transaction, roots: list[int]) -> None:
 
 
 def _erase(tx: Transaction, ids: list[int]) -> None:
-    for table in ("logs", *chains.TABLES):
+    for table in ("logs", "artifacts", *chains.TABLES):
         tx.execute(f"DELETE FROM {table} WHERE run IN (?*)", ids)
     is_spent = "coalesce(at, 0) <= ?"
     tx.execute(f"DELETE FROM submission_keys WHERE run IN (?*) AND {is_spent}", ids, tx.now - KEYS)

@@ -98,6 +98,7 @@ def _run(run: RunRow, version: int | None, params: dict[str, Any]) -> Run:
         started=moment(run.started, run.zone),
         finished=moment(run.finished, run.zone),
         description=run.origin.description,
+        release=run.release,
         rerun_of=run.history.rerun_of,
         rerun=run.rerun,
         in_doubt=run.ended and run.in_doubt,

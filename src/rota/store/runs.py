@@ -191,3 +191,15 @@ def remember_key(tx: Transaction, key: str, run: RunRow) -> None:
         [(run.owner, run.job, key, run.id, tx.now if run.parent is None else None)],
         "ON CONFLICT (owner, job, key) DO UPDATE SET run = excluded.run",
     )
+
+
+def starts_below(tx: Transaction, top: RunRow) -> dict[int, float | None]:
+    """When the run started, and each run below it, by id."""
+    select = "SELECT id, parent, started FROM {} WHERE root = ?"
+    root = top.root or top.id
+    sql = f"{select.format('live')} UNION ALL {select.format('runs')} ORDER BY id"
+    found = {top.id: top.started}
+    for id, parent, started in tx.rows(sql, root, root):
+        if parent in found:
+            found[id] = started
+    return found

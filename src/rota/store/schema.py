@@ -14,7 +14,7 @@ _RUN_COLUMNS = """
     node BIGINT, pin BIGINT, routing_key TEXT, wake DOUBLE PRECISION, expires DOUBLE PRECISION,
     stop TEXT,
     ahead BIGINT NOT NULL, warning BIGINT NOT NULL, forced BIGINT NOT NULL, count BIGINT NOT NULL,
-    phase TEXT, state TEXT, rerun BIGINT, in_doubt BIGINT
+    phase TEXT, state TEXT, rerun BIGINT, in_doubt BIGINT, revision BIGINT, release TEXT
 """
 
 _CALL_COLUMNS = """
@@ -39,10 +39,12 @@ CREATE TABLE origin (
 );
 
 -- Every version of every definition. A scope other than 0 is private to one `rota run`.
+-- It was current from the site's revision `since` to just before `until`.
 CREATE TABLE definitions (
     id BIGINT PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, number BIGINT NOT NULL,
     scope BIGINT NOT NULL, source TEXT NOT NULL, digest TEXT NOT NULL, spec TEXT NOT NULL,
-    created DOUBLE PRECISION NOT NULL, retired DOUBLE PRECISION
+    created DOUBLE PRECISION NOT NULL, retired DOUBLE PRECISION,
+    since BIGINT NOT NULL DEFAULT 0, until BIGINT
 );
 CREATE UNIQUE INDEX definitions_current ON definitions (scope, kind, name) WHERE retired IS NULL;
 CREATE INDEX definitions_versions ON definitions (kind, name, id);
@@ -113,6 +115,7 @@ CREATE INDEX runs_due ON runs (due, id);
 CREATE INDEX runs_job_due ON runs (job, due, id);
 CREATE INDEX runs_code ON runs (return_code, id) WHERE return_code <> 0;
 CREATE INDEX runs_expiry ON runs (expires) WHERE expires IS NOT NULL;
+CREATE INDEX runs_revision ON runs (revision) WHERE cause = 'rerun';
 
 -- One row for a job, or a part of a chain, on a business date. `details` is `JobDate` as JSON.
 CREATE TABLE job_dates (
@@ -245,5 +248,35 @@ CREATE TABLE nodes (
     state TEXT NOT NULL, started DOUBLE PRECISION NOT NULL, seen DOUBLE PRECISION NOT NULL,
     beat BIGINT NOT NULL, lacks TEXT NOT NULL, machine TEXT NOT NULL DEFAULT ''
 );
-CREATE INDEX nodes_live ON nodes (id) WHERE state IN ('active', 'draining')
+CREATE INDEX nodes_live ON nodes (id) WHERE state IN ('active', 'draining');
+
+-- Deployed folders. The contents are compressed JSON; a member names the pieces of one file.
+CREATE TABLE releases (
+    id TEXT PRIMARY KEY, source TEXT NOT NULL, label TEXT NOT NULL, environment TEXT,
+    previous TEXT, files BIGINT NOT NULL, size BIGINT NOT NULL
+);
+CREATE TABLE release_contents (
+    id TEXT PRIMARY KEY, definitions BYTEA NOT NULL, members BYTEA NOT NULL
+);
+-- Which release and environment each source had, from one revision of the site to another.
+CREATE TABLE deployments (
+    source TEXT NOT NULL, since BIGINT NOT NULL, release TEXT, environment TEXT,
+    at DOUBLE PRECISION NOT NULL, actor TEXT NOT NULL, first_run BIGINT NOT NULL,
+    until BIGINT, last_run BIGINT, PRIMARY KEY (source, since)
+);
+CREATE INDEX deployments_current ON deployments (source) WHERE until IS NULL;
+-- Up to 1 MB of a file, by its SHA-256. `uses` counts the releases that have it.
+CREATE TABLE pieces (
+    digest TEXT PRIMARY KEY, size BIGINT NOT NULL, uses BIGINT NOT NULL,
+    touched DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX pieces_unused ON pieces (touched) WHERE uses = 0;
+CREATE TABLE piece_data (digest TEXT PRIMARY KEY, data BYTEA NOT NULL);
+
+-- Files that runs have left, in chunks. `size` is that of the whole file.
+CREATE TABLE artifacts (
+    run BIGINT NOT NULL, attempt BIGINT NOT NULL, name TEXT NOT NULL, position BIGINT NOT NULL,
+    size BIGINT NOT NULL, modified DOUBLE PRECISION NOT NULL, is_last BIGINT NOT NULL,
+    data BYTEA NOT NULL, PRIMARY KEY (run, attempt, name, position)
+)
 """

@@ -119,6 +119,9 @@ class Sqlite:
     def is_gone(self, node: int) -> bool:
         return self._nodes.is_gone(node)
 
+    def beside(self, suffix: str) -> Path:
+        return self.path.with_name(f"{self.path.name}-{suffix}")
+
     def back_up(self, label: str) -> None:
         stamp = time.strftime("%Y%m%dT%H%M%S")
         name = f"{self.path.name}.{label}-{stamp}-{os.getpid()}"

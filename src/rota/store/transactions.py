@@ -111,6 +111,10 @@ class Writing(Transaction):
     def skip_past(self, counters: Sequence[int]) -> None:
         self._counters = [max(pair) for pair in zip(self._counters, counters, strict=True)]
 
+    @property
+    def last_run(self) -> int:
+        return self._counters[1]
+
     def new_run_id(self) -> int:
         return self._next(1)
 

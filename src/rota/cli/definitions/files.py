@@ -1,11 +1,20 @@
 """Commands for definition files."""
 
 import json
+from typing import Any
 
 import click
 
 from rota.cli import text
-from rota.cli.options import client, report, reporting, warn
+from rota.cli.options import (
+    client,
+    env_option,
+    report,
+    reporting,
+    switch_env_option,
+    take_over_option,
+    warn,
+)
 from rota.model.views import Applied
 
 _paths = click.argument("paths", nargs=-1, required=True, type=click.Path(), metavar="PATH...")
@@ -14,13 +23,14 @@ _MAX_LISTED = 40
 
 @click.command()
 @_paths
+@env_option
 @reporting
-def check(paths: tuple[str, ...]) -> None:
+def check(paths: tuple[str, ...], env: str | None) -> None:
     """Check YAML files, Python files and folders, and change nothing.
 
     They may name what is applied already, if there is a database.
     """
-    found = client().check(*paths)
+    found = client().check(*paths, env=env)
     total = len(found.added) + len(found.changed) + found.unchanged
     warn(found.warnings)
     report(found, lambda: f"No problems in {text.counted(total, 'definition')}.")
@@ -28,15 +38,17 @@ def check(paths: tuple[str, ...]) -> None:
 
 @click.command()
 @_paths
-@click.option("--take-over", is_flag=True, help="Take names that another source holds.")
+@env_option
+@switch_env_option
+@take_over_option
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @reporting
-def apply(paths: tuple[str, ...], take_over: bool, dry_run: bool) -> None:
+def apply(paths: tuple[str, ...], dry_run: bool, **options: Any) -> None:
     """Make the site match these files: all of it, or nothing.
 
     A changed job gets a new version. What has left its file is retired, and keeps its history.
     """
-    done = client().apply(*paths, take_over=take_over, dry_run=dry_run)
+    done = client().apply(*paths, dry_run=dry_run, **options)
     warn(done.warnings)
     report(done, lambda: summary(done) + (" Nothing was applied." if dry_run else ""))
 

@@ -24,4 +24,6 @@ def _explained(found: Why) -> str:
     for fact in found.facts:
         lines.append(f"  {text.mark('succeeded' if fact.met else 'failed')} {text.safe(fact.text)}")
         lines += [f"      {text.styled(fact.remedy, fg='cyan')}"] if fact.remedy else []
+    if found.runbook:
+        lines.append(f"Runbook: {text.safe(found.runbook)}")
     return "\n".join(lines)

@@ -6,7 +6,16 @@ import click
 
 from rota.cli import text
 from rota.cli.foresight import plan_text
-from rota.cli.options import Command, client, complete_job, json_option, report, reporting, warn
+from rota.cli.options import (
+    Command,
+    client,
+    complete_job,
+    env_option,
+    json_option,
+    report,
+    reporting,
+    warn,
+)
 from rota.timing.calendars import MONDAY_TO_FRIDAY
 from rota.timing.moments import parse_date
 
@@ -74,6 +83,7 @@ def period(first: str | None, last: str | None) -> tuple[date, date]:
     type=click.Choice(["live"]),
     help="Show what applying the files would change. The exit status is 1 if anything would.",
 )
+@env_option
 @reporting
 def plan(
     paths: tuple[str, ...],
@@ -82,6 +92,7 @@ def plan(
     job: str | None,
     grid: bool,
     against: str | None,
+    env: str | None,
 ) -> int:
     """Every firing of a period, and why any will not run.
 
@@ -91,11 +102,11 @@ def plan(
     if against and (not paths or job or grid):
         raise click.UsageError("--against needs PATH, and goes with neither --job nor --grid.")
     if against:
-        changed = client().compare(begin, end, *paths)
+        changed = client().compare(begin, end, *paths, env=env)
         warn(changed.warnings)
         report(changed, lambda: plan_text.differences(changed))
         return int(bool(changed.firings or changed.deadlines))
-    found = client().plan(begin, end, *paths, job=job)
+    found = client().plan(begin, end, *paths, job=job, env=env)
     warn(found.warnings)
     firings = found.firings
     report(

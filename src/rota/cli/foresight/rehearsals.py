@@ -10,6 +10,7 @@ from rota.cli.foresight import rehearsal_text
 from rota.cli.foresight.plans import period, period_options
 from rota.cli.options import (
     Command,
+    env_option,
     pairs,
     perform,
     report,
@@ -17,6 +18,7 @@ from rota.cli.options import (
     wants_json,
 )
 from rota.cli.progress import progress_bar
+from rota.operations.definitions.reading import Files
 from rota.operations.foresight.rehearsal.what_if import WhatIf
 
 
@@ -35,8 +37,11 @@ def _pairs(name: str, metavar: str, words: str, *also: str) -> Callable[[Command
 @_pairs("--signal", "NAME=RULE", "The signal comes by this rule.", "signals")
 @click.option("--refuse", multiple=True, metavar="JOB", help="Its questions are answered no.")
 @click.option("--slots", type=int, metavar="N", help="[default: the live nodes', or any number]")
+@env_option
 @reporting
-def rehearse(paths: tuple[str, ...], first: str | None, last: str | None, **what_if: Any) -> int:
+def rehearse(
+    paths: tuple[str, ...], first: str | None, last: str | None, env: str | None, **what_if: Any
+) -> int:
     """Play a period on a virtual clock, running no job.
 
     It reads the files, or else the live site.
@@ -44,7 +49,11 @@ def rehearse(paths: tuple[str, ...], first: str | None, last: str | None, **what
     days = period(first, last)
     with progress_bar("Rehearsing") as progress:
         found = perform(
-            operations.foresight.rehearsals.rehearse, *days, paths, WhatIf(**what_if), progress
+            operations.foresight.rehearsals.rehearse,
+            *days,
+            Files.at(paths, env),
+            WhatIf(**what_if),
+            progress,
         )
     report(found.runs, lambda: rehearsal_text.whole(found))
     if wants_json():

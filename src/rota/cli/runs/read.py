@@ -1,10 +1,13 @@
 """Commands that read runs."""
 
+import sys
 from typing import Any
 
 import click
 
+from rota.cli import text
 from rota.cli.options import (
+    ID,
     client,
     report,
     reporting,
@@ -14,6 +17,7 @@ from rota.cli.options import (
 )
 from rota.cli.runs import run_text
 from rota.cli.runs.log_text import LogWriter
+from rota.model.views import Artifact
 
 
 @click.command()
@@ -74,3 +78,37 @@ def logs(run: str, follow: bool, tail: int | None, stream: Any) -> None:
                 writer.last = None  # the other stream's share is no gap
             writer.add(piece, only=stream)
         writer.close()
+
+
+@click.command()
+@run_argument
+@click.option("--get", "name", metavar="NAME", help="Print this one, byte for byte.")
+@click.option("--attempt", type=ID, metavar="N", help="With --get.  [default: the latest]")
+@reporting
+def artifacts(run: str, name: str | None, attempt: int | None) -> None:
+    """List the files that are stored with a run. For a chain, those of its calls."""
+    if name is None:
+        found = client().artifacts(run)
+        report(found, lambda: _artifacts(found) if found else "No artifacts.")
+        return
+    for piece in client().artifact(run, name, attempt=attempt):
+        if sys.stdout.isatty():  # A file must not steer the terminal.
+            lines = piece.decode(errors="replace").replace("\r\n", "\n").expandtabs().split("\n")
+            click.echo("\n".join(map(text.safe, lines)), nl=False)
+        else:
+            sys.stdout.buffer.write(piece)
+
+
+def _artifacts(found: list[Artifact]) -> str:
+    rows = [
+        [
+            each.name,
+            text.size(each.size),
+            text.local(each.modified),
+            each.run,
+            each.attempt,
+            "older than the run" if each.older_than_run else "",
+        ]
+        for each in found
+    ]
+    return text.table(["NAME", "SIZE", "MODIFIED", "RUN", "ATTEMPT", "NOTE"], rows)

@@ -56,6 +56,7 @@ def details(family: Sequence[Run], events: Sequence[Event]) -> str:
         "rerun of": run.rerun_of,
         "about": run.description,
         "version": run.version or "private to `rota run`",
+        "release": run.release,
         "due": text.local(run.due),
         "deadline": text.local(run.deadline),
         "started": text.local(run.started),

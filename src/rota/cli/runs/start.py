@@ -12,6 +12,7 @@ from rota.cli.options import (
     complete_job,
     database_url,
     date_option,
+    env_option,
     force_option,
     params_option,
     perform,
@@ -25,6 +26,7 @@ from rota.cli.runs import run_text
 from rota.cli.runs.watch import watch
 from rota.cli.serve import count_stop_signals, slots_option
 from rota.errors import DatabaseError, InvalidError
+from rota.operations.definitions.reading import Files
 from rota.timing.durations import parse_duration
 
 
@@ -35,9 +37,16 @@ from rota.timing.durations import parse_duration
 @date_option
 @force_option
 @slots_option
+@env_option
 @reporting
 def run(
-    path: str, job: str, params: dict[str, str], date: str | None, slots: int, force: str | None
+    path: str,
+    job: str,
+    params: dict[str, str],
+    date: str | None,
+    slots: int,
+    force: str | None,
+    env: str | None,
 ) -> int:
     """Run one job from a file to its end, here, and stream its log.
 
@@ -49,7 +58,7 @@ def run(
 
     survive_hangups()
     site = client()
-    drafts = perform(operations.definitions.files.prepare_private, [path], job)
+    drafts = perform(operations.definitions.files.prepare_private, Files([path], env), job)
     node = PrivateNode(database_url(), slots=slots).start()
     try:
         started = perform(

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from rota.definitions.checks.jobs import works_in
-from rota.errors import did_you_mean
+from rota.errors import Problem, did_you_mean
 from rota.model.bundle import Bundle
 from rota.model.jobs import Job
 
@@ -16,7 +16,7 @@ _MAKES_NAMES = re.compile(r"import\s+\*|__getattr__|globals\(\)|setattr\(")
 _Read = Callable[[Path], tuple[set[str], list[str]] | None]
 
 
-def call_warnings(bundle: Bundle) -> Iterator[str]:
+def call_warnings(bundle: Bundle) -> Iterator[Problem]:
     seen, read = set(), cache(_words_and_functions)
     for entry in bundle.entries.values():
         if not isinstance(job := entry.spec, Job):
@@ -25,7 +25,7 @@ def call_warnings(bundle: Bundle) -> Iterator[str]:
             if work.call and (job.folder, work.call) not in seen:
                 seen.add((job.folder, work.call))
                 if doubt := _doubt(Path(job.folder), work.call, read):
-                    yield str(entry.problem(f"call: {doubt}", *path, "call"))
+                    yield entry.problem(f"call: {doubt}", *path, "call")
 
 
 def _doubt(folder: Path, call: str, read: _Read) -> str | None:

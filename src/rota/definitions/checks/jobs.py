@@ -85,6 +85,12 @@ def _work_faults(
         yield Fault((*path, "call"), f"call: write module:function, not {work.call!r:.60}")
     if work.call and work.stdin is not None:
         yield Fault((*path, "stdin"), "stdin is for commands; give a function a parameter")
+    if job.artifacts and (job.steps or job.external):
+        home = (
+            "put it on the step that writes the files" if job.steps else "its files lie elsewhere"
+        )
+        kind = "a chain" if job.steps else "an external job"
+        yield Fault((*path, "artifacts"), f"artifacts has no effect on {kind}; {home}")
     if work.timeout == 0:
         yield Fault((*path, "timeout"), "a timeout must be above zero; leave it out for none")
     try:

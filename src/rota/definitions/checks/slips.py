@@ -3,18 +3,13 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from rota.definitions.checks.calls import call_warnings
 from rota.definitions.checks.jobs import works_in
 from rota.definitions.checks.schedules import calendar_warnings
-from rota.definitions.row_files import columns_used, read_rows
 from rota.definitions.validation import Fault
-from rota.errors import InvalidError, did_you_mean
 from rota.model.blackouts import Blackout
 from rota.model.bundle import Bundle, KeyPath
 from rota.model.calendars import Calendar
-from rota.model.expressions import is_template
 from rota.model.jobs import Job, Step, Work
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
@@ -32,15 +27,14 @@ _OPERATORS = {"|", "||", "&&", ">", ">>", "<", "2>&1"}
 _RUNS_A_SHELL = re.compile(r"(ba|da|k|z)?sh|ssh|su")
 _BASH_ONLY = re.compile(r"(?:^|[;&|]|\bif|\bthen)[ \t]*(source(?= )|\[\[(?= ))", re.MULTILINE)
 _IN_BACKGROUND = re.compile(r"[^&\\]&\s*\Z")
-_OWN_SCRIPT = re.compile(r"\./[\w./-]+(?=\s|$)")
 
 
 def warnings_of(bundle: Bundle, now: float) -> list[str]:
-    """They are given at every check, since most depend on the disk or the date."""
+    """They are given at every check, since some depend on the date."""
     found = [str(warning) for warning in bundle.warnings]
     for entry in bundle.entries.values():
         found += [str(entry.problem(slip.text, *slip.path)) for slip in _slips(entry.spec, now)]
-    return [*found, *call_warnings(bundle)]
+    return found
 
 
 def _slips(spec: Spec, now: float) -> Iterator[Fault]:
@@ -54,9 +48,7 @@ def _slips(spec: Spec, now: float) -> Iterator[Fault]:
         for path, work in works_in(spec):
             yield from _env_slips(work, path)
             yield from _path_slips(work, path)
-            if isinstance(work, Step):
-                yield from _loop_slips(spec, work, (*path, "for_each", "csv"))
-        yield from _command_slips(spec, ())
+        yield from _command_slips(spec)
 
 
 def _rule_slips(rules: tuple[str, ...], key: str) -> Iterator[Fault]:
@@ -65,7 +57,7 @@ def _rule_slips(rules: tuple[str, ...], key: str) -> Iterator[Fault]:
             yield Fault((key, number), f"in {rule!r:.60}, {text}")
 
 
-def _shell_syntax(text: str) -> str | None:
+def shell_syntax(text: str) -> str | None:
     """The first thing in the text that only a shell would expand."""
     plain = _EXPRESSION.sub("x", text)
     if found := _VARIABLE.search(plain):
@@ -77,7 +69,7 @@ def _shell_syntax(text: str) -> str | None:
 
 def _env_slips(work: Work, path: KeyPath) -> Iterator[Fault]:
     for name, value in work.env.items():
-        if syntax := _shell_syntax(value):
+        if syntax := shell_syntax(value):
             yield Fault(
                 (*path, "env", name),
                 f"env.{name}: {syntax} is not expanded here. Write the value in full, or set it "
@@ -93,7 +85,7 @@ def _path_slips(work: Work, path: KeyPath) -> Iterator[Fault]:
         paths["for_each", "csv"] = work.for_each.csv
     for place, text in paths.items():
         plain = _EXPRESSION.sub("x", text or "")
-        syntax = _shell_syntax(plain)
+        syntax = shell_syntax(plain)
         if syntax and (syntax, place[0]) != ("~", "wait_for"):
             problem = f"{syntax} is not expanded here. Write the path in full."
         elif code := _DATE_CODE.search(plain):
@@ -104,18 +96,22 @@ def _path_slips(work: Work, path: KeyPath) -> Iterator[Fault]:
         yield Fault((*path, *place), f"{place[0]}: {problem}")
 
 
-def _command_slips(job: Job, path: KeyPath) -> Iterator[Fault]:
-    """Calls are looked at with the `shell` and `cwd` that they inherit."""
+def commands_in(job: Job, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Job]]:
+    """Calls come with the `shell` and `cwd` that they inherit."""
     if job.run:
-        found = _line_slips(job) if isinstance(job.run, str) else _argument_slips(job.run)
-        for text in (*found, *_script_slips(job)):
-            yield Fault((*path, "run"), f"run: {text}")
+        yield (*path, "run"), job
     for number, step in enumerate(job.steps):
         for position, call in enumerate(step.all_calls):
             if call.job is None:
                 place = ("calls", position) if step.calls else ()
                 inner = job.in_place[step.path(call)]
-                yield from _command_slips(inner, (*path, "steps", number, *place))
+                yield from commands_in(inner, (*path, "steps", number, *place))
+
+
+def _command_slips(job: Job) -> Iterator[Fault]:
+    for path, each in commands_in(job):
+        found = _line_slips(each) if isinstance(each.run, str) else _argument_slips(each.run)
+        yield from (Fault(path, f"run: {text}") for text in found)
 
 
 def _line_slips(job: Job) -> Iterator[str]:
@@ -135,51 +131,6 @@ def _argument_slips(arguments: tuple[str, ...]) -> Iterator[str]:
         yield "the list's one item is taken as a program's name. Give each argument as an item."
     # An argument with spaces in it may well be a program for awk or the like.
     for argument in (each for each in arguments if " " not in each):
-        if syntax := (argument if argument in _OPERATORS else _shell_syntax(argument)):
+        if syntax := (argument if argument in _OPERATORS else shell_syntax(argument)):
             yield f"a list runs with no shell, so {syntax} is plain text. Give run as one line."
             return
-
-
-def _script_slips(job: Job) -> Iterator[str]:
-    """A script that is missing is no slip: it may be deployed to the nodes alone."""
-    found = _OWN_SCRIPT.match(job.run if isinstance(job.run, str) else job.run[0])
-    if not found:
-        return
-    script = os.path.join(job.folder, job.cwd, found[0])
-    if not os.path.isfile(script) or not os.access(script, os.R_OK):
-        return
-    if not os.stat(script).st_mode & 0o111:
-        yield f"{found[0]} is not executable. Run chmod +x on it."
-    with open(script, "rb") as file:
-        first_line = file.readline(256)
-    if first_line.startswith(b"#!") and first_line.endswith(b"\r\n"):
-        yield f"{found[0]} has Windows line endings, so it cannot start. Save it with LF."
-
-
-def _loop_slips(job: Job, step: Step, path: KeyPath) -> Iterator[Fault]:
-    loop = step.for_each
-    if not loop or not loop.csv or is_template(loop.csv) or _shell_syntax(loop.csv):
-        return
-    file = Path(job.folder, loop.csv)
-    if os.path.exists(file):
-        try:
-            read_rows(str(file), loop.encoding, columns_used(step, loop))
-        except InvalidError as error:
-            yield Fault(path, f"for_each: {error}")
-    elif not _is_expected(job, file.name):
-        beside = os.listdir(file.parent) if os.access(f"{file.parent}/.", os.R_OK) else []
-        yield Fault(
-            path,
-            f"for_each: there is no file {file}, so the step {step.name} fails unless it is made "
-            f"first.{did_you_mean(file.name, beside)}",
-        )
-
-
-def _is_expected(job: Job, name: str) -> bool:
-    """Whether the chain waits for a file of this name, or names it to work that may write it."""
-    for _, work in works_in(job):
-        if name in str([work.run, work.env, getattr(work, "with_", None)]):
-            return True
-        if any(name in (wait.file or "") for wait in work.wait_for):
-            return True
-    return False

@@ -71,7 +71,7 @@ def _launch(chain: Chain, rows: Sequence[CallRow]) -> None:
 def new_call(chain: Chain, call: Call, reserved: int | None = None) -> RunRow:
     if call.job:
         # A job that cannot be read fails its call, and so the chain's handlers can act on it.
-        called = chain.change.catalog.called_or_remains(call.job, chain.job.scope)
+        called = chain.change.catalog.called_or_remains(call.job, chain.job)
     else:
         called = chain.job.within(chain.step.path(call))
     return create.new_child(chain.change, called, chain.run, reserved)
@@ -110,7 +110,7 @@ def _launch_call(chain: Chain, row: CallRow, scope: dict[str, Any]) -> RunRow:
 
 def _launch_undo(chain: Chain, row: CallRow) -> RunRow:
     change, data = chain.change, json.loads(row.data or "{}")
-    job = change.catalog.called_job(data["job"], chain.job.scope)
+    job = change.catalog.called_job(data["job"], chain.job)
     child = create.new_child(change, job, chain.run)
     child.call = CallState(row.pass_number, row.position, undo=True, awaited=True)
     with create.admitted_or_failed(change, child):

@@ -111,7 +111,7 @@ class Chain:
         return {
             **memo["names"],
             "steps": Lazy(self.spec.step_numbers, result),
-            CALENDARS: lambda name: self.change.catalog.days(name, self.job.scope),
+            CALENDARS: lambda name: self.change.catalog.days_for(name, self.job),
         }
 
     @property

@@ -160,7 +160,7 @@ def _loop_rows(chain: Chain, step: Step, loop: ForEach, files: RowFiles | None) 
     scope = chain.scope()
     if not loop.csv:
         return freeze(loop, numbered(render(loop.rows, scope)), scope)
-    path = os.path.join(chain.spec.folder, render_text(loop.csv, scope))
+    path = os.path.join(chain.job.folder, render_text(loop.csv, scope))
     columns = columns_used(step, loop)
     sources = files.take(chain.run.id, path, loop.encoding, columns) if files else None
     try:

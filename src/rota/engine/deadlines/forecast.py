@@ -58,10 +58,11 @@ class Forecast(Reckoning):
 
     def estimates(self, run: RunRow | None = None) -> Estimates:
         """A run of `rota run` calls jobs of its own private definitions."""
-        scope = self.site.scope_of(run) if run else LIVE
+        by = self._catalog.job_or_remains(run.job, run.version) if run else None
+        scope = by.scope if by else LIVE
         if scope not in self._by_scope:
             find = self._catalog.called_job
-            self._by_scope[scope] = Estimates(self._tx, lambda name: find(name, scope).spec)
+            self._by_scope[scope] = Estimates(self._tx, lambda name: find(name, by).spec)
         return self._by_scope[scope]
 
     def duration_of(self, run: RunRow) -> float:

@@ -78,7 +78,7 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
     rescheduled = reschedule(change, specs, old.keys() - new.keys())
     notes = notes_of(change, rescheduled, old.keys() - new.keys())
     renamed = renamed_jobs(change, specs, old.keys() - new.keys())
-    definitions.retire(tx, [version.id for version in replaced])
+    definitions.retire(tx, [version.id for version in replaced], tx.revision + 1)
     definitions.insert(tx, list(new.values()))
     for key, version in (old | new).items():
         verb = "retired" if key not in new else "changed" if key in old else "added"
@@ -138,6 +138,7 @@ def _version(change: Change, draft: Draft, number: int, scope: int) -> Version:
         digest=draft.digest,
         spec=draft.text,
         created=change.now,
+        since=change.tx.revision + 1,
     )
 
 

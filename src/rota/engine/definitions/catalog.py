@@ -15,12 +15,13 @@ from rota.model.calendars import Calendar
 from rota.model.jobs import Job
 from rota.model.locks import Lock, Queue
 from rota.model.planning import Standing
+from rota.model.releases import folder_in
 from rota.model.runs import RunRow
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
 from rota.model.structs import from_json
 from rota.model.timetable import Timetable
-from rota.store import definitions, locks, turns
+from rota.store import definitions, locks, releases, turns
 from rota.store.definitions import LIVE, Version
 from rota.store.schedules import ScheduleRow
 from rota.store.transactions import Transaction, Writing
@@ -39,15 +40,23 @@ class JobRef(NamedTuple):
     version: int
     scope: int
     spec: Job
+    revision: int | None = None  # as of which it has other definitions; None for the present
+    release: str | None = None
 
     def within(self, path: str) -> "JobRef":
-        return JobRef(f"{self.name}/{path}", self.version, self.scope, self.spec.in_place[path])
+        return self._replace(name=f"{self.name}/{path}", spec=self.spec.in_place[path])
+
+    @property
+    def folder(self) -> str:
+        own = self.spec.folder
+        return own if self.release is None else folder_in(self.release, own)
 
 
 class Parsed(NamedTuple):
     id: int
     scope: int
     spec: Spec
+    source: str  # Only that of a deployed job is sure not to have changed since.
 
 
 class Unreadable(NamedTuple):
@@ -96,7 +105,7 @@ class Catalog:
         if len(cache.by_id) > _MAX_CACHED:
             cache.clear()
         self._by_id, self._unreadable = cache.by_id, cache.unreadable
-        self._jobs: dict[tuple[str, int], JobRef] = {}
+        self._jobs: dict[tuple[str, int, int | None], JobRef] = {}
         self._private: dict[Any, Any] = {}
 
     @property
@@ -141,15 +150,19 @@ class Catalog:
 
     def job_of(self, run: RunRow) -> JobRef:
         """The job as it was when the run was made."""
-        return self.job_at(run.job, run.version)
+        if (found := self._jobs.get(key := (run.job, run.version, run.revision))) is None:
+            job = self.job_at(run.job, run.version)
+            found = self._jobs[key] = job._replace(revision=run.revision, release=run.release)
+        return found
 
     def job_at(self, name: str, version: int) -> JobRef:
-        if (found := self._jobs.get((name, version))) is None:
+        """Its definition alone. Which release has its code depends on the run."""
+        if (found := self._jobs.get((name, version, -1))) is None:
             spec, path = self.version(Job, version), name.partition("/")[2]
             found = JobRef(
                 name, version, self._by_id[version].scope, spec.in_place[path] if path else spec
             )
-            self._jobs[name, version] = found
+            self._jobs[name, version, -1] = found
         return found
 
     def fault_in(self, run: RunRow) -> str | None:
@@ -177,11 +190,22 @@ class Catalog:
             stored = self._unreadable[version].version
             return JobRef(name, version, stored.scope, job_remains(stored))
 
-    def called_or_remains(self, name: str, scope: int = LIVE) -> JobRef:
+    def job_or_remains_of(self, run: RunRow) -> JobRef:
+        job = self.job_or_remains(run.job, run.version)
+        return job._replace(revision=run.revision, release=run.release)
+
+    def home_of(self, job: JobRef) -> str:
+        """Names its folder alike in every release of its source."""
+        found = self._by_id.get(job.version) if job.release else None
+        return f"{found.source}:{job.spec.folder}" if found else job.folder
+
+    def called_or_remains(self, name: str, by: JobRef | None = None) -> JobRef:
         try:
-            return self.called_job(name, scope)
+            return self.called_job(name, by)
         except UnreadableError:
-            stored = self._current("job", name, scope, LIVE) or self._last("job", name)
+            stored = self._as_of("job", name, by)
+            stored = stored or self._current("job", name, by.scope if by else LIVE, LIVE)
+            stored = stored or self._last("job", name)
             assert stored is not None
             return self.job_or_remains(name, stored.id)
 
@@ -214,17 +238,28 @@ class Catalog:
         return self.require(kind, name).id
 
     def job(self, name: str, scope: int = LIVE) -> JobRef:
-        found = self.require("job", name, scope)
-        assert isinstance(found.spec, Job)
-        return JobRef(name, found.id, found.scope, found.spec)
+        return self._reference(name, self.require("job", name, scope), None)
 
-    def called_job(self, name: str, scope: int = LIVE) -> JobRef:
-        """A run of an old version may call a job that has since been retired."""
-        if self.find("job", name, scope) or not (
-            old := definitions.versions(self._tx, "job", name)
-        ):
-            return self.job(name, scope)
-        return JobRef(name, old[-1].id, LIVE, self.version(Job, old[-1].id))
+    def job_for(self, name: str, by: JobRef) -> JobRef:
+        """As it was when the run that asks for it was made. If it was not there, as it is now."""
+        if earlier := self._earlier("job", name, by):
+            return self._reference(name, earlier, by.revision)
+        return self.job(name, by.scope)
+
+    def called_job(self, name: str, by: JobRef | None = None) -> JobRef:
+        """One that has been retired is taken as it last was."""
+        try:
+            return self.job(name) if by is None else self.job_for(name, by)
+        except NotFoundError:
+            if (last := self._last("job", name)) is None:
+                raise
+            return self._reference(name, self._parsed(last), None, (last.until or 0) - 1)
+
+    def days_for(self, calendar: str | None, by: JobRef) -> BusinessDays:
+        earlier = self._earlier("calendar", calendar, by) if calendar else None
+        if earlier and isinstance(earlier.spec, Calendar):
+            return earlier.spec.days
+        return self.days(calendar, by.scope)
 
     def days(self, calendar: str | None, scope: int = LIVE) -> BusinessDays:
         spec = None if calendar is None else self.require("calendar", calendar, scope).spec
@@ -309,6 +344,38 @@ class Catalog:
     def known(self) -> Known:
         return Known(lambda kind, name: getattr(self.find(kind, name), "spec", None), self.names)
 
+    def _earlier(self, kind: str, name: str, by: JobRef) -> Parsed | None:
+        """The version of that job's time, unless that is the present."""
+        found = self._as_of(kind, name, by)
+        return self._parsed(found) if found else None
+
+    def _as_of(self, kind: str, name: str, by: JobRef | None) -> Version | None:
+        if by is None or by.revision in (None, self._revision):
+            return None
+        memo, key = self.memo, ("as of", kind, name, by.scope, by.revision)
+        if key not in memo:
+            private = self._current(kind, name, by.scope) if by.scope != LIVE else None
+            memo[key] = private or definitions.as_of(self._tx, kind, name, by.revision or 0)
+        return memo[key]  # type: ignore[no-any-return]
+
+    @property
+    def _revision(self) -> int:
+        """A transaction that only reads does not know it, and takes the latest of everything."""
+        return self._tx.revision if isinstance(self._tx, Writing) else 2**62
+
+    def _reference(
+        self, name: str, found: Parsed, revision: int | None, last_seen: int | None = None
+    ) -> JobRef:
+        assert isinstance(found.spec, Job)
+        release = None
+        if found.spec.is_deployed:
+            at = next(each for each in (revision, last_seen, self._revision) if each is not None)
+            memo, key = self.memo, ("release", found.source, at)
+            if key not in memo:
+                memo[key] = releases.release_at(self._tx, found.source, at)
+            release = memo[key]
+        return JobRef(name, found.id, found.scope, found.spec, revision, release)
+
     def _parsed(self, version: Version) -> Parsed:
         if (found := self._read(version)) is None:
             raise UnreadableError(self._unreadable[version.id].why)
@@ -317,7 +384,8 @@ class Catalog:
     def _read(self, version: Version) -> Parsed | None:
         if version.id not in self._by_id and version.id not in self._unreadable:
             try:
-                self._by_id[version.id] = Parsed(version.id, version.scope, parse(version))
+                spec = parse(version)
+                self._by_id[version.id] = Parsed(version.id, version.scope, spec, version.source)
             except UnreadableError as error:
                 self._unreadable[version.id] = Unreadable(version, str(error))
         return self._by_id.get(version.id)

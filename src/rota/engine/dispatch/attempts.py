@@ -1,6 +1,5 @@
 """Turns a claimed run into an attempt that a runner can start."""
 
-import os
 import shlex
 
 from msgspec import structs
@@ -11,8 +10,10 @@ from rota.model.attempts import Attempt, Body
 from rota.model.encoding import to_json
 from rota.model.expressions import is_template
 from rota.model.jobs import Job
+from rota.model.routing import read_routing_key
 from rota.model.run_state import Filled
 from rota.model.runs import RunRow
+from rota.store.outbox import OutboxEntry
 
 _MAX_SHARED = 10_000
 
@@ -22,7 +23,7 @@ class Attempts:
 
     def __init__(self) -> None:
         self._generation = -1
-        self._shared: dict[tuple[int, str], Body] = {}
+        self._shared: dict[tuple[int, str, str | None], Body] = {}
 
     def of(self, change: Change, run: RunRow) -> Attempt:
         params = to_json(change.params.values(run)) if parameters.shares(run) else run.params
@@ -34,20 +35,25 @@ class Attempts:
             return _of_run(change, run)
         if self._generation != change.tx.revision or len(self._shared) > _MAX_SHARED:
             self._generation, self._shared = change.tx.revision, {}
-        key = (run.version, run.job)
+        key = (run.version, run.job, run.release)
         if key not in self._shared:
             self._shared[key] = _of_run(change, run)
         return self._shared[key]
 
 
 def _of_run(change: Change, run: RunRow) -> Body:
-    settings = change.settings(run)
-    return _build(change, change.catalog.job_of(run).spec, run.filled or Filled())._replace(
-        resilient=settings.on_crash == "retry", log_level=settings.log_level, job=run.job
+    settings, job, filled = change.settings(run), change.catalog.job_of(run), run.filled or Filled()
+    return _build(change, job.spec, job.folder, filled)._replace(
+        resilient=settings.on_crash == "retry",
+        log_level=settings.log_level,
+        job=run.job,
+        artifacts=filled.artifacts or job.spec.artifacts,
     )
 
 
-def outbox_body(change: Change, job: Job, filled: Filled | None, call: str, timeout: float) -> Body:
+def outbox_body(
+    change: Change, job: Job, entry: OutboxEntry, filled: Filled | None, call: str, timeout: float
+) -> Body:
     """For one of Rota's own functions, called with the job's folder, user and environment.
 
     If that function goes on to import a job's code, the caller must name the job in the body.
@@ -58,21 +64,20 @@ def outbox_body(change: Change, job: Job, filled: Filled | None, call: str, time
         filled = structs.replace(filled, env=env)
     if filled.cwd is None and is_template(job.cwd):
         filled = structs.replace(filled, cwd=".")
-    return _build(change, job, filled)._replace(
+    return _build(change, job, read_routing_key(entry.routing_key).folder, filled)._replace(
         argv=None, call=call, stdin=None, timeout=timeout, resilient=True, param_types={}
     )
 
 
-def _build(change: Change, job: Job, filled: Filled) -> Body:
+def _build(change: Change, job: Job, folder: str, filled: Filled) -> Body:
     command = filled.run or job.run
     if isinstance(command, str):
         command = (*shlex.split(job.shell), "-c", command)
-    cwd = job.cwd if filled.cwd is None else filled.cwd
     return Body(
         argv=None if command is None else tuple(command),
         call=job.call,
-        folder=job.folder,
-        cwd=os.path.normpath(os.path.join(job.folder, cwd)),
+        folder=folder,
+        cwd=job.cwd if filled.cwd is None else filled.cwd,
         env=job.env if filled.env is None else filled.env,
         pass_env=job.pass_env,
         secrets={name: secret.place for name, secret in job.secrets.items()},

@@ -30,7 +30,7 @@ class Dispatch:
         self,
         queues: Collection[str],
         private: bool,
-        has_folder: Callable[[str], bool],
+        has_folder: Callable[[str], bool | None],
         files: RowFiles,
     ) -> None:
         self.reach = Reach(queues, private, self._look_for_folder)
@@ -68,11 +68,11 @@ class Dispatch:
         return batches, self._more
 
     def _look_for_folder(self, folder: str) -> bool:
-        if found := self._has_folder(folder):
-            self.lacks.discard(folder)
-        else:
+        if (found := self._has_folder(folder)) is False:
             self.lacks.add(folder)
-        return found
+        else:
+            self.lacks.discard(folder)
+        return bool(found)
 
     def _routing_keys(self, change: Change) -> list[RoutingKey]:
         """Those with a ready run that this node may take."""
@@ -122,7 +122,7 @@ class Dispatch:
             first, share = ready[at], math.ceil((len(ready) - at) / slots)
             batch = [first]
             for run in ready[at + 1 : at + min(share, self._batch_size(change, first))]:
-                if (run.version, run.job) != (first.version, first.job) or _goes_alone(run):
+                if _code_of(run) != _code_of(first) or _goes_alone(run):
                     break
                 batch.append(run)
             started = (attend(change, self._start, run, len(batch) > 1) for run in batch)
@@ -142,7 +142,8 @@ class Dispatch:
         if seconds is None or _goes_alone(run):
             return 1
         job = change.catalog.job_of(run)
-        limited = job.spec.locks or change.catalog.limit(run.queue, job.scope)
+        # The next run of a batch could overwrite this one's artifacts before they are stored.
+        limited = job.spec.locks or job.spec.artifacts or change.catalog.limit(run.queue, job.scope)
         if job.spec.call is None or job.spec.on_crash != "retry" or limited:
             return 1
         return max(1, min(MAX_BATCH, int(BATCH_SECONDS / max(seconds, 1e-6))))
@@ -150,6 +151,10 @@ class Dispatch:
 
 def _slotless(keys: list[RoutingKey]) -> list[RoutingKey]:
     return [key for key in keys if key.kind != "work"]
+
+
+def _code_of(run: RunRow) -> object:
+    return run.version, run.job, run.release
 
 
 def _goes_alone(run: RunRow) -> bool:

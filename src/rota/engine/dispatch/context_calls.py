@@ -1,5 +1,6 @@
 """Does what a function asks through its context. Each request is done whole or not at all."""
 
+import base64
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -20,7 +21,8 @@ from rota.model.run_state import HandedLoop, LastRequest, Overrides
 from rota.model.runs import RunRow
 from rota.model.spec import check_name
 from rota.model.values import bind
-from rota.store import runs, variables
+from rota.store import artifacts, runs, variables
+from rota.store.artifacts import Chunk
 
 MAX_VARIABLES = 10_000
 
@@ -30,6 +32,8 @@ def answer(change: Change, run: RunRow, request: Request) -> Any:
     try:
         if request.verb == "read":
             return variables.read(change.tx, check_name(*request.arguments))
+        if request.verb == "artifacts":
+            return artifacts.add(change.tx, run.id, run.attempt, _chunks(*request.arguments))
         last = run.function.last_request
         if last is None or last.serial != request.serial:
             reply = _VERBS[request.verb](change, run, *request.arguments)
@@ -40,6 +44,10 @@ def answer(change: Change, run: RunRow, request: Request) -> Any:
         submitted = change.get(last.reply)
         return views_for_function(change.tx, [submitted[each] for each in last.reply])
     return list(range(*last.reply)) if request.verb == "loop" else last.reply
+
+
+def _chunks(sent: list[list[Any]]) -> list[Chunk]:
+    return [Chunk(*each[:-1], base64.b64decode(each[-1])) for each in sent]  # type: ignore[call-arg]
 
 
 def _commit(
@@ -92,7 +100,7 @@ def _children(
     keyed: dict[tuple[str, str], int] = {}
     try:
         for name, params, stops_with_parent, given in submissions:
-            job = change.catalog.job(check_name(name), change.scope_of(run))
+            job = change.catalog.job_for(check_name(name), change.catalog.job_of(run))
             key = None if given is None else f"{run.key}:{to_json(given)}"
             known = key and (keyed.get((name, key)) or runs.keyed(change.tx, run.owner, name, key))
             child = change.run(known or None)

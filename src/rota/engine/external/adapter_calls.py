@@ -30,7 +30,7 @@ class AdapterCalls:
             work = ExternalWork(change, change.get([entry.run])[entry.run], entry)
             (method, _), given, filled = advance.next_call(work), work.given(), work.run.filled
             _record_call(work, method)
-        body = outbox_body(change, job, filled, _CALL, job.external.call_timeout)
+        body = outbox_body(change, job, entry, filled, _CALL, job.external.call_timeout)
         # A built-in adapter keeps nothing between calls, so jobs share its workers.
         body = body._replace(job="" if job.external.adapter in BUILT_IN else data.job)
         params = to_json({"method": method, "given": given})

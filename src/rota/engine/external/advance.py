@@ -214,7 +214,7 @@ def fail(work: ExternalWork, phase: Phase, why: str, *, in_doubt: bool) -> None:
     if spec.on_error is None or run.stop:
         _end_in_error(change, run, why)
         return
-    job = change.catalog.called_job(spec.on_error, work.job.scope)
+    job = change.catalog.called_job(spec.on_error, work.job)
     handler = create.new_child(change, job, run)
     facts = {"error": why, "phase": phase, "handle": state.handle or "", "run": run.id}
     with create.admitted_or_failed(change, handler):

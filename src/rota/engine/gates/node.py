@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from rota.engine.gates.gate import GateInQueue
+from rota.model.releases import release_in
 from rota.model.routing import ANY_QUEUE, RoutingKey, read_routing_key
 from rota.model.runs import RunRow
 from rota.model.views import Fact
@@ -34,7 +35,8 @@ class Reach(NamedTuple):
 
     def serves(self, routing_key: RoutingKey, node: int) -> bool:
         if routing_key.pin is not None:
-            return routing_key.pin == node
+            folder = routing_key.folder
+            return routing_key.pin == node and (not release_in(folder) or self.has_folder(folder))
         return self.serves_queue(routing_key.queue) and self.has_folder(routing_key.folder)
 
 
@@ -63,6 +65,9 @@ def stall_among(candidates: Iterable[NodeRow], routing_key: RoutingKey) -> Stall
     if not able:
         return Stall(f"no live node serves the queue {queue}", f"rota serve --queue {queue}")
     if not any(Reach.of(node).serves(routing_key, node.id) for node in able):
+        if place := release_in(routing_key.folder):
+            text = f"no live node could unpack the release {place[0]}"
+            return Stall(text, "rota events --type node.error")
         text = f"no live node has the folder {routing_key.folder}"
         return Stall(text, "rota serve, where it is")
     return None

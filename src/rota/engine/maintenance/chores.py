@@ -8,6 +8,7 @@ from rota.engine.definitions import unreadable
 from rota.engine.isolation.attend import attend
 from rota.engine.locks import line
 from rota.engine.maintenance import retention
+from rota.engine.maintenance.old_releases import prune_releases
 from rota.engine.maintenance.stranded import Stranded
 
 _JUMP = 30.0
@@ -36,6 +37,7 @@ class Chores:
         began = self._monotonic()
         if began >= self._prune_records_at:
             more = self._do(change, "remove old events", retention.prune_records)
+            more = self._do(change, "remove old releases", prune_releases) or more
             self._prune_records_at = began + (1 if more else 3600)
         if began >= self._prune_runs_at:
             more = self._do(change, "remove old runs", retention.prune_runs)

@@ -125,9 +125,13 @@ class OutboxDispatch:
                     change.look_again_at(change.now)
                 elif not self._serves(read_routing_key(entry.routing_key)):
                     unserved.add(entry.routing_key)
-                elif entry.channel in full or quick[entry.channel] >= _QUICK_IN_CHANNEL:
+                elif (
+                    entry.channel in full
+                    or quick[entry.channel] >= _QUICK_IN_CHANNEL
+                    or not self._serves_first(first := _in_turn(change, entry), entry)
+                ):
                     full.add(entry.channel)
-                elif attempt := attend(change, self._claim, _in_turn(change, entry)):
+                elif attempt := attend(change, self._claim, first):
                     attempts.append([attempt])
                     in_all[entry.channel] += 1
                     quick[entry.channel] += 1
@@ -140,6 +144,11 @@ class OutboxDispatch:
         if full:
             change.look_again_at(change.now + _SLOW)
         return attempts
+
+    def _serves_first(self, first: OutboxEntry, entry: OutboxEntry) -> bool:
+        """A listener's earlier event may need another release, which has yet to be unpacked."""
+        folder = read_routing_key(first.routing_key).folder
+        return self._serves(read_routing_key(entry.routing_key)._replace(folder=folder))
 
     def _claim(self, change: Change, entry: OutboxEntry) -> Attempt | None:
         claim = OutboxClaim(change.tx.new_id())

@@ -13,7 +13,7 @@ def new_entry(
     change: Change, kind: str, job: JobRef, run: RunRow | None, channel: str, data: Frozen
 ) -> OutboxEntry:
     """The caller inserts it."""
-    routing_key = RoutingKey("external", job.spec.queue, run.pin if run else None, job.spec.folder)
+    routing_key = RoutingKey("external", job.spec.queue, run.pin if run else None, job.folder)
     change.outbox_changed = change.tx.wakes = True
     return OutboxEntry(
         id=change.tx.new_id(),

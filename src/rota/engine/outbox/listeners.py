@@ -49,13 +49,13 @@ def _post(change: Change, rows: list[EventRow]) -> None:
             if job and each.wants(row.type):
                 data = ListenerCall(job.name, job.version, each.call, each.timeout, row)
                 # The same name is another function in another folder.
-                channel = f"{each.call} {job.spec.folder}"
+                channel = f"{each.call} {change.catalog.home_of(job)}"
                 made.append(new_entry(change, "listener", job, run, channel, data))
     outbox.insert(change.tx, made)
 
 
 def _of_run(change: Change, run: RunRow) -> tuple[JobRef | None, Sequence[Listener]]:
-    job = change.catalog.job_or_remains(run.job, run.version)
+    job = change.catalog.job_or_remains_of(run)
     schedule = run.origin.listening_schedule
     of_schedule = _listeners(change.catalog, Schedule, schedule) if schedule else ()
     return job, (*job.spec.listeners, *of_schedule)
@@ -99,7 +99,9 @@ class ListenerCalls:
             self.take(change, entry, Outcome(0, 0, "failed", message="it was a day behind"), ())
             return None
         job = change.catalog.job_at(data.job, data.version).spec
-        body = outbox_body(change, job, None, "rota.runners.listener_call:tell", data.timeout)
+        body = outbox_body(
+            change, job, entry, None, "rota.runners.listener_call:tell", data.timeout
+        )
         params = to_json({"call": data.call, "event": data.event})
         run = data.event.run or 0
         return Attempt(run, claim, "", "1970-01-01", params, body._replace(job=data.job))

@@ -28,6 +28,7 @@ _STOPS = {
     "shutdown": "Its node was shut down.",
     "timeout": "It ran out of time.",
 }
+_RESTRAINTS = ("blackout", "lock", "queue")
 _NETWORK = ("*_proxy", "*_PROXY", "SSL_CERT_*", "REQUESTS_CA_BUNDLE")
 
 
@@ -49,7 +50,7 @@ def _post(change: Change, events: list[EventRow]) -> None:
             # Whoever hears of stuck work has just been sent the fuller `run.set_aside`.
             addresses -= audience.of(row, run, {"stuck"})
         if addresses:
-            message = _message(row, run, data)
+            message = _message(row, run, data, _runbook(change, row, run))
             addressed |= {(to, message.text): message for to in sorted(addresses, key=str)}
     if addressed:
         digests.store(change, [(to, message) for (to, _), message in addressed.items()])
@@ -59,12 +60,23 @@ def _give_up(change: Change, row: EventRow, why: str) -> None:
     change.event("notification.failed", note=f"{why}; giving up", cursor=row.id)
 
 
-def _message(row: EventRow, run: RunRow | None, data: dict[str, Any]) -> Message:
+def _runbook(change: Change, row: EventRow, run: RunRow | None) -> str | None:
+    if run is not None:
+        return change.runbook_of(run)
+    # A restraint's event names a job only to reach its audience.
+    is_of_job = row.job and row.type.partition(".")[0] not in _RESTRAINTS
+    spec = change.dates.job(row.job or "") if is_of_job else None
+    return spec.runbook if spec else None
+
+
+def _message(
+    row: EventRow, run: RunRow | None, data: dict[str, Any], runbook: str | None
+) -> Message:
     day = run.date if run else data.get("date")
     kind = row.type.partition(".")[0]
     if kind == "schedule":
         name = subject = f"the schedule {row.schedule}"
-    elif kind in ("blackout", "lock", "queue"):
+    elif kind in _RESTRAINTS:
         name = subject = f"the {kind} {data['name']}"
     else:
         name = row.job or ""
@@ -95,8 +107,10 @@ def _message(row: EventRow, run: RunRow | None, data: dict[str, Any]) -> Message
         cursor=row.id,
         topic=f"{name} {news}",
         title=f"Rota: {subject} {news}",
-        text="\n\n".join(filter(None, [headline, detail, command])),
-        brief=f"{headline} {command}",
+        text="\n\n".join(
+            filter(None, [headline, detail, command, runbook and f"Runbook: {runbook}"])
+        ),
+        brief=" ".join(filter(None, [headline, command, runbook])),
         level=_LEVELS.get(news, "warning"),
         asks=asks,
     )

@@ -23,6 +23,7 @@ from rota.model.run_state import Filled, Origin
 from rota.model.runs import RunRow
 from rota.model.statuses import Cause
 from rota.model.values import as_text, revive
+from rota.model.waits import is_relative
 from rota.timing.zones import zone
 
 _BY_HAND = ("manual", "rerun", "start", "backfill")
@@ -58,8 +59,10 @@ def new_run(
         queue=spec.queue,
         priority=spec.priority,
         schedule=schedule,
+        revision=change.tx.revision if job.revision is None else job.revision,
+        release=job.release,
         pin=pin,
-        routing_key=routing_key_for(spec, pin),
+        routing_key=routing_key_for(job, pin),
         origin=Origin(
             private=pin is not None and cause == "manual",
             has_audience=bool(spec.listeners or spec.notify or listening_schedule),
@@ -108,10 +111,11 @@ def issue_callback(run: RunRow) -> str:
     return run.this_attempt.callback_token
 
 
-def routing_key_for(spec: Job, pin: int | None) -> str:
+def routing_key_for(job: JobRef, pin: int | None) -> str:
+    spec = job.spec
     if spec.external:
-        return str(RoutingKey("external", spec.queue, pin, spec.folder))
-    return str(RoutingKey("chain" if spec.steps else "work", spec.queue, pin, spec.folder))
+        return str(RoutingKey("external", spec.queue, pin, job.folder))
+    return str(RoutingKey("chain" if spec.steps else "work", spec.queue, pin, job.folder))
 
 
 def fill(
@@ -134,6 +138,9 @@ def fill(
     run.params = text
     if templates := job.spec.templates:
         run.filled = _filled(templates, {**(chain or {}), **scope(change, run, job)})
+        for path in filter(None, run.filled.wait_for or ()) if job.release else ():
+            if is_relative(path):
+                raise InvalidError(f"wait_for: a deployed job needs an absolute path, not {path}")
 
 
 def is_filled(run: RunRow, spec: Job) -> bool:
@@ -147,7 +154,7 @@ def scope(site: SiteView, run: RunRow, job: JobRef) -> dict[str, Any]:
     return {
         "params": revive(job.spec.params, site.params.values(run)),
         "date": date.fromisoformat(run.date),
-        CALENDARS: lambda name: site.catalog.days(name, job.scope),
+        CALENDARS: lambda name: site.catalog.days_for(name, job),
     }
 
 
@@ -158,7 +165,7 @@ def _filled(templates: dict[str, Any], names: Scope) -> Filled:
             filled[key] = json.loads(as_text(value))
         elif key == "env":
             filled[key] = {name: as_text(each) for name, each in value.items()}
-        elif key in ("run", "wait_for"):
+        elif key in ("run", "wait_for", "artifacts"):
             filled[key] = tuple(map(as_text, value))
         else:
             filled[key] = as_text(value)

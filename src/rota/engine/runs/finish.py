@@ -30,14 +30,17 @@ def take_outcome(change: Change, run: RunRow, outcome: Outcome) -> None:
     if outcome.outputs or run.outputs:
         run.outputs = to_json(outcome.outputs) if outcome.outputs else None
     masked_outputs.note_attempt(run, outcome)
+    if outcome.artifacts_left_out:
+        change.event("run.artifacts_left_out", run, note=outcome.artifacts_left_out)
     exited = outcome.ending in ("exited", "garbled")
     verdict = spec.exit_codes.judge(outcome.code or 0) if exited else "failed"
+    warning = verdict == "warning" or bool(outcome.artifacts_left_out)
     if verdict != "failed" and outcome.ending == "garbled":
         change.end(run, "failed", message=outcome.message)  # A retry would do the work twice.
     elif verdict != "failed" and run.function.ends_with:
-        _linger(change, run, outcome, verdict == "warning")
+        _linger(change, run, outcome, warning)
     elif verdict != "failed":
-        succeed(change, run, outcome.outputs or {}, warning=verdict == "warning")
+        succeed(change, run, outcome.outputs or {}, warning=warning)
     elif outcome.ending == "lost":
         lose(change, run, outcome.message or "it was lost", gone=True)
     elif run.stop:

@@ -60,7 +60,7 @@ def take_back_ending(change: Change, run: RunRow) -> None:
     run.history.endings_signalled = endings_signalled(run)
     run.doubt.acted_on = False
     run.finished = run.expires = run.pin = run.message = None
-    run.routing_key = create.routing_key_for(change.settings(run), None)
+    run.routing_key = create.routing_key_for(change.catalog.job_or_remains_of(run), None)
 
 
 def endings_signalled(run: RunRow) -> tuple[str, ...]:
@@ -105,7 +105,7 @@ def _go_on(change: Change, run: RunRow) -> None:
     take_back_ending(change, run)
     above = change.run(run.parent)
     run.pin = above.pin if above and not above.ended else None
-    run.routing_key = create.routing_key_for(change.catalog.job_of(run).spec, run.pin)
+    run.routing_key = create.routing_key_for(change.catalog.job_of(run), run.pin)
     if run.chain is not None:
         run.return_code = None
     if timeout := change.settings(run).timeout:  # The time that a person took is not the run's.

@@ -65,7 +65,7 @@ def _new_run(change: Change, old: RunRow, job: JobRef, latest: bool, cascade: bo
     if parent := change.run(old.parent):
         run = create.new_child(change, job, parent, cause="rerun")
         run.pin = None if parent.ended else parent.pin
-        run.routing_key = create.routing_key_for(job.spec, run.pin)
+        run.routing_key = create.routing_key_for(job, run.pin)
     else:
         day = within_horizon(date.fromisoformat(old.date))
         run = create.new_run(change, job, "rerun", old.owner, day=day, schedule=old.schedule)

@@ -19,6 +19,7 @@ from rota.model.views.ahead import (
     Why,
     Window,
 )
+from rota.model.views.releases import Artifact, ArtifactPiece, Deployed, ReleaseView, SourceView
 from rota.model.views.runs import CallView, Event, EventPage, ExternalView, LogPiece, Run, StepView
 from rota.model.views.site import (
     AccountView,
@@ -44,12 +45,15 @@ __all__ = [
     "AccountView",
     "Alert",
     "Applied",
+    "Artifact",
+    "ArtifactPiece",
     "BlackoutView",
     "Broken",
     "CallView",
     "Closures",
     "Comparison",
     "DeadlineView",
+    "Deployed",
     "Difference",
     "Event",
     "EventPage",
@@ -68,11 +72,13 @@ __all__ = [
     "Planned",
     "QueueView",
     "Rehearsal",
+    "ReleaseView",
     "Role",
     "Run",
     "ScheduleState",
     "ScheduleView",
     "Signaled",
+    "SourceView",
     "StepView",
     "Totals",
     "Why",

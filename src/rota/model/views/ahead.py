@@ -59,6 +59,7 @@ class Fact:
 class Why:
     summary: str
     facts: list[Fact]
+    runbook: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

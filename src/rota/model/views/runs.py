@@ -76,6 +76,7 @@ class Run:
     started: dt.datetime | None
     finished: dt.datetime | None
     description: str | None = None  # of a loop's row
+    release: str | None = None  # that has its code, if its job is deployed
     rerun_of: int | None = None
     rerun: int | None = None  # the latest run that is a rerun of this one
     in_doubt: bool = False  # its work may still be going on, so it keeps its locks

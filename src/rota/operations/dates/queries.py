@@ -10,18 +10,21 @@ from rota.operations.access import VIEWERS, allows
 from rota.operations.arguments import business_date, printable
 from rota.operations.dates import dependents
 from rota.operations.dates.views import job_date_views
+from rota.operations.definitions.tags import jobs_tagged
 from rota.operations.session import Session
 from rota.store import definitions
 
 
 @allows(VIEWERS)
-def day(session: Session, date: Date | str) -> list[JobDateView]:
+def day(session: Session, date: Date | str, tag: str | None = None) -> list[JobDateView]:
     """Every job that is due on the business date, or has run for it, the soonest first."""
     on = business_date(date)
     with session.read() as tx:
         site = SiteView(tx, session.cache)
         site.dates.preload_definitions()
         jobs = site.dates.jobs_with_record(on).union(definitions.names(tx, "job"))
+        if tag is not None:
+            jobs &= jobs_tagged(session, tx, tag)
         views = job_date_views(site, [(job, on) for job in sorted(jobs) if _belongs(site, job, on)])
     return sorted(views, key=lambda each: each.due.timestamp() if each.due else float("inf"))
 

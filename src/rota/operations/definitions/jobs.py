@@ -7,6 +7,7 @@ from rota.model.views import JobView
 from rota.operations.access import EVERYONE, OPERATORS, VIEWERS, allows
 from rota.operations.arguments import printable
 from rota.operations.definitions import edits
+from rota.operations.definitions.tags import jobs_tagged
 from rota.operations.definitions.views import job_view
 from rota.operations.session import Session
 from rota.store import definitions, history
@@ -14,7 +15,16 @@ from rota.store.run_views import run_views
 
 
 @allows(EVERYONE)
-def list_jobs(session: Session, retired: bool = False) -> list[JobView]:
+def list_jobs(session: Session, retired: bool = False, tag: str | None = None) -> list[JobView]:
+    found = _every_job(session, retired)
+    if tag is None:
+        return found
+    with session.read() as tx:
+        tagged = jobs_tagged(session, tx, tag)
+    return [each for each in found if each.name in tagged]
+
+
+def _every_job(session: Session, retired: bool) -> list[JobView]:
     if retired:
         session.require(VIEWERS, "listing retired jobs")
     with session.read() as tx:
@@ -37,7 +47,7 @@ def get_job(session: Session, name: str) -> JobView:
 
 
 def _outline(job: JobView) -> JobView:
-    kept = ("description", "params", "outputs", "timezone")
+    kept = ("description", "params", "outputs", "timezone", "tags")
     return replace(
         job, source="", definition={k: v for k, v in job.definition.items() if k in kept}
     )

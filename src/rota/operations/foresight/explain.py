@@ -1,6 +1,7 @@
 """`rota why`."""
 
 import shlex
+from dataclasses import replace
 from datetime import date as Date
 
 from rota.engine.site_view import SiteView
@@ -24,7 +25,8 @@ _VERBS = {"succeeded": "has", "failed": "has", "killed": "was", "canceled": "was
 @allows(VIEWERS)
 def why_run(session: Session, run: RunRef) -> Why:
     with session.read() as tx:
-        return _of_run(SiteView(tx, session.cache), find_run(session, tx, run))
+        site, found = SiteView(tx, session.cache), find_run(session, tx, run)
+        return replace(_of_run(site, found), runbook=site.runbook_of(found))
 
 
 @allows(VIEWERS)
@@ -42,7 +44,8 @@ def why_date(session: Session, job: str, date: Date | str) -> Why:
                 ]
             except UnreadableError as error:
                 reasons = [_unreadable(error)]
-            return Why(f"{job} has no run for {day}", reasons)
+            spec = site.dates.job(job)
+            return Why(f"{job} has no run for {day}", reasons, spec.runbook if spec else None)
         latest = _of_run(site, found[0])
         earlier = [
             Fact("run", run.status == "succeeded", _summary(run), f"rota why {run.id}", run.id)
@@ -51,9 +54,8 @@ def why_date(session: Session, job: str, date: Date | str) -> Why:
         if more := history.count(tx, wanted) - len(found):
             search = f"rota runs --job {shlex.quote(job)} --date {day}"
             earlier.append(Fact("run", True, f"and {more:,} more before those", search))
-        return Why(
-            latest.summary, [*latest.facts, *job_date.beside_runs(site, job, str(day)), *earlier]
-        )
+        facts = [*latest.facts, *job_date.beside_runs(site, job, str(day)), *earlier]
+        return Why(latest.summary, facts, site.runbook_of(found[0]))
 
 
 def _summary(run: RunRow) -> str:

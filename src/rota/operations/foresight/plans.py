@@ -21,7 +21,8 @@ from rota.model.timetable import Timetable
 from rota.model.unreadable import BAD_DATA, cause_of
 from rota.model.views import Closures, Holiday, Plan, Window
 from rota.operations.access import ADMINS, VIEWERS, allows
-from rota.operations.definitions.files import Paths, sound_definitions
+from rota.operations.definitions.files import sound_definitions
+from rota.operations.definitions.reading import Files, Paths
 from rota.operations.definitions.views import why_unreadable
 from rota.operations.session import Session
 from rota.store import definitions, schedules
@@ -48,12 +49,19 @@ class Summary(NamedTuple):
 def plan(
     session: Session, first: Date | str, last: Date | str, paths: Paths = (), job: str | None = None
 ) -> Plan:
-    days = planning.read_period(first, last)
     if paths:
-        session.require(ADMINS, "reading definitions, which runs code,")
-        return plan_of(from_files(session, paths, days[0]), days, job)
+        return plan_of_files(session, first, last, Files.at(paths), job)
+    days = planning.read_period(first, last)
     with session.read() as tx:
         return plan_of(live(SiteView(tx, session.cache)), days, job)
+
+
+@allows(ADMINS)
+def plan_of_files(
+    session: Session, first: Date | str, last: Date | str, files: Files, job: str | None = None
+) -> Plan:
+    days = planning.read_period(first, last)
+    return plan_of(from_files(session, files, days[0]), days, job)
 
 
 def plan_of(site: Site, days: tuple[Date, Date], job: str | None = None) -> Plan:
@@ -144,9 +152,9 @@ def _left_out(kind: str, name: str, error: Exception) -> str:
     return f"the {kind} {name} is unreadable, so it is left out: {cause_of(error)}"
 
 
-def from_files(session: Session, paths: Paths, first: Date) -> Site:
+def from_files(session: Session, files: Files, first: Date) -> Site:
     """As if the files had been applied just as the period began."""
-    bundle, specs = sound_definitions(session, paths)
+    bundle, specs = sound_definitions(session, files)
     known, standing = all_checks.known_in(specs), []
     for (_, name), entry in bundle.entries.items():
         if isinstance(schedule := entry.spec, Schedule):

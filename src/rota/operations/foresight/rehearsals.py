@@ -15,12 +15,12 @@ from rota.model.jobs import Job
 from rota.model.views import Alert, Comparison, Difference, Planned, Rehearsal
 from rota.operations.access import ADMINS, OPERATORS, allows
 from rota.operations.definitions.carried_over import as_applied, carried_over
+from rota.operations.definitions.comparing import stored_definitions
 from rota.operations.definitions.files import (
-    Paths,
     after_applying,
     sound_definitions,
-    stored_definitions,
 )
+from rota.operations.definitions.reading import Files
 from rota.operations.definitions.views import why_unreadable
 from rota.operations.foresight import plans
 from rota.operations.foresight.rehearsal.playing import Progress, play
@@ -35,7 +35,7 @@ def rehearse(
     session: Session,
     first: Date | str,
     last: Date | str,
-    paths: Paths = (),
+    files: Files | None = None,
     what_if: WhatIf | None = None,
     progress: Progress | None = None,
 ) -> Rehearsal:
@@ -43,12 +43,12 @@ def rehearse(
     days, what_if = planning.read_period(first, last), what_if or WhatIf()
     if what_if.slots is not None and not 1 <= what_if.slots <= 100_000:
         raise InvalidError("slots must be from 1 to 100,000")
-    if not paths:
+    if not files:
         with session.read():
-            specs = after_applying(session, ())
+            specs = after_applying(session)
     else:
         session.require(ADMINS, "reading definitions, which runs code,")
-        bundle, specs = sound_definitions(session, paths)
+        bundle, specs = sound_definitions(session, files)
         specs = {k: spec for k, spec in specs.items() if k[0] != "schedule" or k in bundle.entries}
     specs, left_out = _playable(session, specs)
     played = play(session, specs, carried_over(session, specs), days, what_if, progress)
@@ -73,14 +73,14 @@ def _playable(session: Session, specs: Specs) -> tuple[Specs, list[str]]:
 
 
 @allows(ADMINS)
-def compare(session: Session, first: Date | str, last: Date | str, paths: Paths) -> Comparison:
+def compare(session: Session, first: Date | str, last: Date | str, files: Files) -> Comparison:
     """The live site against the same with these files applied."""
     days = planning.read_period(first, last)
     with session.read() as tx:
         live = plans.live(SiteView(tx, session.cache))
-    old, _ = _playable(session, after_applying(session, ()))
+    old, _ = _playable(session, after_applying(session))
     before = plans.plan_of(plans.defined(old, live.schedules, live.blackouts), days)
-    new, left_out = _playable(session, after_applying(session, paths))
+    new, left_out = _playable(session, after_applying(session, files))
     applied = as_applied(session, new)
     blackouts = blackouts_in(new, session.now, applied.anchors)
     after = plans.plan_of(plans.defined(new, list(applied.schedules.values()), blackouts), days)

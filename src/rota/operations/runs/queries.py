@@ -14,6 +14,7 @@ from rota.model.views import Event, Run
 from rota.model.views.runs import event_of
 from rota.operations.access import EVERYONE, VIEWERS, allows
 from rota.operations.arguments import printable, whole
+from rota.operations.definitions.tags import jobs_tagged
 from rota.operations.runs.find import RunRef, find_run
 from rota.operations.runs.views import definition_used, detailed, explained, log_level_of
 from rota.operations.session import Session
@@ -41,6 +42,7 @@ class Search:
     top: bool = False
     to_repair: bool = False
     asking: bool = False
+    tag: str | None = None
 
     def require_narrowed(self, verb: str) -> None:
         if self.return_code is None and not any(vars(replace(self, top=False)).values()):
@@ -121,7 +123,12 @@ def events_of(session: Session, run: RunRef, at_log_level: bool = False) -> list
 def _level(event: Event) -> str:
     if event.data.get("status") in ("failed", "killed", "unknown"):
         return "error"
-    if event.type in ("run.retrying", "run.reported_late", "calendar.exhausted"):
+    if event.type in (
+        "run.retrying",
+        "run.reported_late",
+        "run.artifacts_left_out",
+        "calendar.exhausted",
+    ):
         return "warning"
     return "debug" if event.type in ("run.queued", "run.scheduled", "run.created") else "info"
 
@@ -142,8 +149,12 @@ def run_filter(session: Session, tx: Transaction, search: Search) -> history.Fil
     owner = printable(search.owner) if search.owner else None
     job = search.job and printable(search.job)
     jobs = _matching(tx, job) if job and set(job) & set("*?") else None
+    job = None if jobs else job
+    if search.tag is not None:
+        tagged = jobs_tagged(session, tx, search.tag)
+        jobs = ["", *(tagged if jobs is None else tagged.intersection(jobs))]
     return history.Filter(
-        job=None if jobs else job,
+        job=job,
         jobs=jobs,
         statuses=statuses,
         schedule=search.schedule and printable(search.schedule),

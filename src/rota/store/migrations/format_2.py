@@ -36,7 +36,9 @@ ALTER TABLE accounts ADD COLUMN actor TEXT
 _RUN_COLUMNS = """
 ALTER TABLE {table} RENAME COLUMN lane TO routing_key;
 ALTER TABLE {table} ADD COLUMN rerun BIGINT;
-ALTER TABLE {table} ADD COLUMN in_doubt BIGINT
+ALTER TABLE {table} ADD COLUMN in_doubt BIGINT;
+ALTER TABLE {table} ADD COLUMN revision BIGINT;
+ALTER TABLE {table} ADD COLUMN release TEXT
 """
 
 _EXTERNAL_RUNS = """
@@ -117,6 +119,38 @@ UPDATE submission_keys SET at = coalesce(
 )
 """
 
+# A run of format 1 has no revision, so it goes on calling the current version of a job.
+_RELEASES = """
+ALTER TABLE definitions ADD COLUMN since BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE definitions ADD COLUMN until BIGINT;
+UPDATE definitions SET until = 0 WHERE retired IS NOT NULL;
+CREATE INDEX runs_revision ON runs (revision) WHERE cause = 'rerun';
+CREATE TABLE releases (
+    id TEXT PRIMARY KEY, source TEXT NOT NULL, label TEXT NOT NULL, environment TEXT,
+    previous TEXT, files BIGINT NOT NULL, size BIGINT NOT NULL
+);
+CREATE TABLE release_contents (
+    id TEXT PRIMARY KEY, definitions BYTEA NOT NULL, members BYTEA NOT NULL
+);
+CREATE TABLE deployments (
+    source TEXT NOT NULL, since BIGINT NOT NULL, release TEXT, environment TEXT,
+    at DOUBLE PRECISION NOT NULL, actor TEXT NOT NULL, first_run BIGINT NOT NULL,
+    until BIGINT, last_run BIGINT, PRIMARY KEY (source, since)
+);
+CREATE INDEX deployments_current ON deployments (source) WHERE until IS NULL;
+CREATE TABLE pieces (
+    digest TEXT PRIMARY KEY, size BIGINT NOT NULL, uses BIGINT NOT NULL,
+    touched DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX pieces_unused ON pieces (touched) WHERE uses = 0;
+CREATE TABLE piece_data (digest TEXT PRIMARY KEY, data BYTEA NOT NULL);
+CREATE TABLE artifacts (
+    run BIGINT NOT NULL, attempt BIGINT NOT NULL, name TEXT NOT NULL, position BIGINT NOT NULL,
+    size BIGINT NOT NULL, modified DOUBLE PRECISION NOT NULL, is_last BIGINT NOT NULL,
+    data BYTEA NOT NULL, PRIMARY KEY (run, attempt, name, position)
+)
+"""
+
 
 def _pages(tx: Transaction, select: str) -> Iterator[list[Any]]:
     """The rows of a query whose first column is `id`, a page at a time."""
@@ -169,6 +203,7 @@ STEPS = (
     _RUN_COLUMNS.format(table="runs"),
     _EXTERNAL_RUNS,
     _OUTBOX,
+    _RELEASES,
     _add_folders_to_channels,
     _UNDO_CALLS,
     _index_definitions,

@@ -1,0 +1,111 @@
+"""Commands for releases."""
+
+from typing import Any
+
+import click
+
+from rota.cli import text
+from rota.cli.definitions.files import summary
+from rota.cli.options import (
+    client,
+    dry_run_option,
+    env_option,
+    reason_option,
+    report,
+    reporting,
+    switch_env_option,
+    take_over_option,
+    warn,
+)
+from rota.cli.progress import progress_bar
+from rota.model.views import Deployed, ReleaseView
+
+_MAX_LISTED = 20
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False))
+@click.option("--label", default="", metavar="TEXT", help="A name for people, such as a commit.")
+@env_option
+@switch_env_option
+@take_over_option
+@dry_run_option
+@reason_option
+@reporting
+def deploy(folder: str, **options: Any) -> None:
+    """Store a folder's definitions and code as a release, and make it current.
+
+    Any node can then run its jobs. Runs that have been made keep the release that they have.
+    """
+    with progress_bar("Deploying", in_logs_too=True) as progress:
+        done = client().deploy(folder, progress=progress, **options)
+    warn(done.definitions.warnings)
+    report(done, lambda: _outcome(done, options["dry_run"]))
+
+
+@click.command()
+@click.argument("source")
+@click.option("--to", metavar="ID|LABEL", help="[default: the one that the current one replaced]")
+@switch_env_option
+@take_over_option
+@dry_run_option
+@reason_option
+@reporting
+def rollback(source: str, **options: Any) -> None:
+    """Make an earlier release of a source current again."""
+    done = client().rollback(source, **options)
+    warn(done.definitions.warnings)
+    report(done, lambda: _outcome(done, options["dry_run"]))
+
+
+@click.command()
+@click.argument("source", required=False)
+@reporting
+def releases(source: str | None) -> None:
+    """List the releases that are kept, the newest first."""
+    found = client().releases(source)
+    report(
+        found, lambda: _table(found) if found else "No releases. `rota deploy FOLDER` makes one."
+    )
+
+
+def _table(found: list[ReleaseView]) -> str:
+    rows = [
+        [
+            each.id,
+            each.source,
+            each.label,
+            text.styled("current", fg="green") if each.current else "",
+            each.environment,
+            text.local(each.deployed),
+            each.by,
+            f"{each.files:,}",
+            text.size(each.size),
+        ]
+        for each in found
+    ]
+    header = ["RELEASE", "SOURCE", "LABEL", "STATE", "ENV", "DEPLOYED", "BY", "FILES", "SIZE"]
+    return text.table(header, rows)
+
+
+def _outcome(done: Deployed, dry_run: bool) -> str:
+    release = done.release
+    groups = {
+        "left out": [f"{path} ({reason})" for path, reason in done.left_out.items()],
+        "new file": done.added_files or [],
+        "new code": done.changed_files or [],
+        "gone": done.removed_files or [],
+    }
+    lines = []
+    for title, paths in groups.items():
+        lines += [f"{title:<9}{text.safe(path)}" for path in paths[:_MAX_LISTED]]
+        if len(paths) > _MAX_LISTED:
+            lines.append(f"{title:<9}{len(paths) - _MAX_LISTED:,} more, which `--json` names")
+    name = f"Release {release.id}" + (f" ({text.safe(release.label)})" if release.label else "")
+    name += f" of {release.source}" + (f" in {release.environment}" if release.environment else "")
+    if done.replaces == release.id:
+        state = "is current already"
+    else:
+        state = "would become current" if dry_run else "is now current"
+    contents = f"{text.counted(release.files, 'file')}, {text.size(release.size)}"
+    return "\n".join([*lines, summary(done.definitions), f"{name} {state}: {contents}."])

@@ -1,0 +1,198 @@
+"""Checks a bundle against a site, and works out what storing it would change."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from rota.definitions.checks import all_checks
+from rota.definitions.checks.dates import far_date_faults
+from rota.definitions.checks.dependencies import dependency_warnings
+from rota.definitions.checks.slips import warnings_of
+from rota.engine.definitions.apply import Draft, new_draft
+from rota.engine.definitions.catalog import parse
+from rota.errors import (
+    DefinitionError,
+    Problem,
+    UnreadableError,
+)
+from rota.model.bundle import Bundle
+from rota.model.jobs import Job
+from rota.model.listing import some_of
+from rota.model.spec import Spec
+from rota.model.views import Applied
+from rota.operations.definitions.coverage import Coverage
+from rota.operations.definitions.views import keys_of, why_unreadable
+from rota.operations.session import Session
+from rota.store import definitions
+from rota.store.definitions import LIVE, REMOVED, Version
+
+_STAYS_REMOVED = (
+    "it was removed by hand, and stays removed. Delete this entry, or change it to bring it back."
+)
+
+
+class Difference(NamedTuple):
+    drafts: list[Draft]
+    replaced: list[Version]
+    moved: dict[int, str]
+    forgotten: list[int]  # removals that have lapsed, since the file's entry has changed or gone
+    summary: Applied
+
+    @property
+    def changes_anything(self) -> bool:
+        return bool(self.drafts or self.replaced or self.moved or self.forgotten)
+
+
+def stored_definitions(session: Session, scope: int = LIVE) -> list[Version]:
+    if not session.database.exists():
+        return []
+    with session.read() as tx:
+        return definitions.current(tx, scope=scope)
+
+
+def readable(versions: Iterable[Version]) -> dict[tuple[str, str], Spec]:
+    specs = {}
+    for each in versions:
+        with suppress(UnreadableError):
+            specs[each.kind, each.name] = parse(each)
+    return specs
+
+
+def require_sound(
+    session: Session,
+    bundle: Bundle,
+    current: list[Version],
+    problems: list[Problem],
+    *,
+    beside: bool = True,
+) -> all_checks.Specs:
+    if far := _far_dates(bundle, current):  # the other checks would have to reckon with them
+        raise DefinitionError([*bundle.problems, *problems, *far])
+    covers = Coverage(bundle).covers
+    staying = {
+        (each.kind, each.name): each
+        for each in current
+        if (each.kind, each.name) not in bundle.entries and not covers(each.source)
+    }
+    standing = readable(staying.values())
+    # Whatever names an unreadable definition is not at fault for that.
+    bundle = replace(bundle, broken=bundle.broken | (staying.keys() - standing.keys()))
+    if problems := problems + all_checks.check(
+        bundle, standing, session.now, check_standing=beside
+    ):
+        raise DefinitionError(problems)
+    return standing | {key: entry.spec for key, entry in bundle.entries.items()}
+
+
+def _far_dates(bundle: Bundle, current: list[Version]) -> list[Problem]:
+    far = {key: each for key, each in bundle.entries.items() if far_date_faults(each.spec, None)}
+    stored = readable(each for each in current if (each.kind, each.name) in far)
+    return [
+        entry.problem(fault.text, *fault.path)
+        for key, entry in far.items()
+        for fault in far_date_faults(entry.spec, stored.get(key))
+    ]
+
+
+def _check_as_new(
+    bundle: Bundle,
+    specs: all_checks.Specs,
+    drafts: list[Draft],
+    replaced: list[Version],
+    now: float,
+    past_times: bool,
+) -> list[str]:
+    known, blackouts = all_checks.known_in(specs), all_checks.blackouts_in(specs, now)
+    old = readable(each for each in replaced if each.kind == "schedule")
+    problems, warnings = [], []
+    for key in (each[:2] for each in drafts):
+        entry = bundle.entries[key]
+        faults, doubts = all_checks.check_as_new(entry.spec, old.get(key), known, blackouts, now)
+        problems += [entry.problem(fault.text, *fault.path) for fault in faults]
+        warnings += [str(entry.problem(text)) for text in doubts]
+    if problems and not past_times:
+        raise DefinitionError(problems)
+    return [
+        *map(str, problems),
+        *warnings,
+        *warnings_of(bundle, now),
+        *dependency_warnings(bundle, specs, known, now),
+    ]
+
+
+def compare(
+    session: Session,
+    bundle: Bundle,
+    current: list[Version],
+    take_over: bool,
+    past_times: bool = False,
+) -> Difference:
+    """With `past_times`, a schedule or a blackout that lies all in the past is no fault."""
+    covers = Coverage(bundle).covers
+    drop_needless_followers(bundle, current)
+    old = {(each.kind, each.name): each for each in current}
+    removed = {(each.kind, each.name): each for each in stored_definitions(session, REMOVED)}
+    moved: dict[int, str] = {}
+    drafts, replaced, forgotten, problems, notes = [], [], [], [], []
+    taken_from: set[str] = set()
+    added, changed, unchanged, keys = [], [], 0, {}
+    for key, entry in bundle.entries.items():
+        new, version = new_draft(*key, entry.spec, entry.source), old.pop(key, None)
+        removal = removed.pop(key, None)
+        if removal and removal.digest == new.digest:
+            unchanged += 1
+            moved |= {removal.id: new.source} if removal.source != new.source else {}
+            notes.append(str(entry.problem(_STAYS_REMOVED)))
+            continue
+        forgotten += [removal.id] if removal else []
+        # One that was added in the place of a removed one counts as an edit of it.
+        holder = removal or version
+        if version and holder and not (take_over or covers(holder.source)):
+            source = holder.source or "a program or a person that added it at run time"
+            advice = "--take-over moves it."
+            problems.append(entry.problem(f"the name belongs to {source}. {advice}"))
+        elif version and holder and holder.source and not covers(holder.source):
+            taken_from.add(holder.source)
+        if version is None:
+            drafts.append(new)
+            added.append(" ".join(key))
+        elif _differs(version, new):
+            drafts.append(new)
+            replaced.append(version)
+            changed.append(" ".join(key))
+            was, now = keys_of(version), json.loads(new.text)
+            keys[changed[-1]] = [name for name in was | now if was.get(name) != now.get(name)]
+        else:
+            unchanged += 1
+            moved |= {version.id: new.source} if version.source != new.source else {}
+    specs = require_sound(session, bundle, current, problems)
+    warnings = notes + _check_as_new(bundle, specs, drafts, replaced, session.now, past_times)
+    forgotten += [each.id for each in removed.values() if covers(each.source)]
+    gone = [each for each in old.values() if covers(each.source)]
+    for source in sorted(taken_from):
+        if left := [f"{each.kind} {each.name}" for each in old.values() if each.source == source]:
+            warnings.append(f"{source} still has {some_of(left)}. They stay in force.")
+    retired = [f"{each.kind} {each.name}" for each in gone]
+    summary = Applied(added, changed, retired, unchanged, warnings, keys)
+    return Difference(drafts, replaced + gone, moved, forgotten, summary)
+
+
+def drop_needless_followers(bundle: Bundle, current: list[Version]) -> None:
+    """A job that has its schedule from another source does not follow others."""
+    covers = Coverage(bundle).covers
+    for each in current if bundle.implied else ():
+        if each.kind == "schedule" and each.source and not covers(each.source):
+            keys = keys_of(each)
+            if keys.get("job") in bundle.implied and (keys.get("when") or keys.get("trigger")):
+                bundle.entries.pop(("schedule", keys["job"]), None)
+
+
+def _differs(version: Version, new: Draft) -> bool:
+    """An edit at run time keeps the file's digest, and stands as long as it can be read."""
+    if version.digest != new.digest:
+        return True
+    if version.source != new.source and isinstance(new.spec, Job) and new.spec.is_deployed:
+        return True  # Its runs find their code by the source of their version.
+    return version.spec != new.text and why_unreadable(version) is not None

@@ -1,0 +1,57 @@
+"""Gets the definitions that a request is about: from paths, or as its sender has read them."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, Protocol
+
+from rota.errors import InvalidError
+from rota.operations.definitions.sources import list_sources
+
+if TYPE_CHECKING:
+    from rota.model.bundle import Bundle
+
+Paths = Sequence[str | os.PathLike[str]]
+
+
+class Site(Protocol):
+    def perform(self, operation: Callable[..., Any], *args: Any, **kwargs: Any) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Files:
+    paths: Sequence[str] = ()
+    env: str | None = None
+    # A client reads the files on its own machine, and sends a server this in their place.
+    definitions: dict[str, Any] | None = None
+
+    @classmethod
+    def at(cls, paths: Paths, env: str | None = None) -> "Files":
+        if env is not None and not paths:
+            raise InvalidError("an environment is for reading files, so name some")
+        return cls([os.fspath(each) for each in paths], env)
+
+    def __bool__(self) -> bool:
+        return bool(self.paths) or self.definitions is not None
+
+
+def read(site: Site, files: Files, *, with_slips: bool = False) -> "Bundle":
+    """`with_slips` adds the warnings that take a look at the disk."""
+    from rota.definitions.checks.disk import disk_warnings
+    from rota.definitions.loading import load
+    from rota.definitions.sending import received
+
+    if files.definitions is not None:
+        return received(files.definitions)
+    if not files.paths or any("\0" in each for each in files.paths):
+        raise InvalidError("name a file or a folder of definitions")
+
+    @cache
+    def environments() -> dict[str, str | None]:
+        return {each.name: each.environment for each in site.perform(list_sources)}
+
+    bundle = load(files.paths, files.env, lambda source: environments().get(source))
+    if with_slips and not bundle.problems:
+        bundle.warnings += disk_warnings(bundle)
+    return bundle

@@ -1,0 +1,143 @@
+"""Releases, and which was current when. `store/pieces.py` has the contents of their files."""
+
+import json
+import zlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from rota.errors import NotFoundError
+from rota.model.releases import Member, folder_in, pieces_of
+from rota.store import pieces
+from rota.store.transactions import Transaction
+
+
+class ReleaseRow(NamedTuple):
+    id: str
+    source: str
+    label: str
+    environment: str | None
+    previous: str | None  # the one that was current when it was last deployed
+    files: int
+    size: int
+
+
+class Deployment(NamedTuple):
+    """A time in which a source had one release, or else one environment for its applied files."""
+
+    source: str
+    since: int  # the site's revision
+    release: str | None
+    environment: str | None
+    at: float
+    actor: str
+    first_run: int  # The runs that were made in this time have ids from here to `last_run`.
+    until: int | None = None
+    last_run: int | None = None
+
+
+def _releases(tx: Transaction, where: str, *args: Any) -> list[ReleaseRow]:
+    sql = f"SELECT {', '.join(ReleaseRow._fields)} FROM releases WHERE {where}"
+    return [ReleaseRow(*row) for row in tx.rows(sql, *args)]
+
+
+def _deployments(tx: Transaction, where: str, *args: Any) -> list[Deployment]:
+    sql = f"SELECT {', '.join(Deployment._fields)} FROM deployments WHERE {where}"
+    return [Deployment(*row) for row in tx.rows(sql, *args)]
+
+
+def get(tx: Transaction, release: str) -> ReleaseRow | None:
+    return next(iter(_releases(tx, "id = ?", release)), None)
+
+
+def every(tx: Transaction) -> list[ReleaseRow]:
+    return _releases(tx, "1 = 1")
+
+
+def history(tx: Transaction) -> list[Deployment]:
+    """The newest first."""
+    return _deployments(tx, "1 = 1 ORDER BY since DESC, source")
+
+
+def current(tx: Transaction) -> dict[str, Deployment]:
+    return {each.source: each for each in _deployments(tx, "until IS NULL ORDER BY source")}
+
+
+def release_at(tx: Transaction, source: str, revision: int) -> str | None:
+    found = _deployments(
+        tx, "source = ? AND since <= ? ORDER BY since DESC LIMIT 1", source, revision
+    )
+    return found[0].release if found else None
+
+
+def begin(tx: Transaction, deployment: Deployment) -> None:
+    tx.insert("deployments", Deployment._fields, [deployment])
+
+
+def end_earlier(tx: Transaction, new: Deployment, last_run: int) -> None:
+    sql = "UPDATE deployments SET until = ?, last_run = ? WHERE source = ? AND since < ?"
+    tx.execute(f"{sql} AND until IS NULL", new.since, last_run, new.source, new.since)
+
+
+def compressed(value: Any) -> bytes:
+    return zlib.compress(json.dumps(msgspec.to_builtins(value)).encode())
+
+
+def insert(tx: Transaction, row: ReleaseRow, definitions: bytes, members: bytes) -> None:
+    """The last two are `compressed`, which is done before the write lock is taken."""
+    tx.insert("releases", ReleaseRow._fields, [row])
+    tx.insert(
+        "release_contents", ["id", "definitions", "members"], [(row.id, definitions, members)]
+    )
+
+
+def update(tx: Transaction, row: ReleaseRow) -> None:
+    tx.update("releases", ["label", "previous"], ["id"], [(row.label, row.previous, row.id)])
+
+
+def _content(tx: Transaction, release: str, column: str) -> Any:
+    stored = tx.value(f"SELECT {column} FROM release_contents WHERE id = ?", release)
+    if stored is None:
+        raise NotFoundError(f"the release {release} is no longer kept")
+    return json.loads(zlib.decompress(stored))
+
+
+def definitions_of(tx: Transaction, release: str) -> dict[str, Any]:
+    return dict(_content(tx, release, "definitions"))
+
+
+def members_of(tx: Transaction, release: str) -> list[Member]:
+    return msgspec.convert(_content(tx, release, "members"), list[Member])
+
+
+def in_use(tx: Transaction) -> set[str]:
+    """Those that are current, or that an unfinished run has."""
+    sql = "SELECT release FROM deployments WHERE until IS NULL UNION SELECT release FROM live"
+    return set(filter(None, tx.column(sql)))
+
+
+def is_needed(tx: Transaction, release: str, times: Sequence[Deployment]) -> bool:
+    """Any run that was made while it was current may yet call one of its jobs, in a rerun."""
+    call = f"%:{folder_in(release, '.')}%"
+    if tx.rows("SELECT 1 FROM outbox WHERE routing_key LIKE ? LIMIT 1", call):
+        return True
+    for each in times:
+        if each.until is None:
+            return True
+        pinned, revisions = "revision >= ? AND revision < ?", (each.since, each.until)
+        searches = (
+            ("runs WHERE id BETWEEN ? AND ?", (each.first_run, each.last_run)),
+            (f"runs WHERE cause = 'rerun' AND {pinned}", revisions),
+            (f"live WHERE {pinned}", revisions),
+        )
+        if any(tx.rows(f"SELECT 1 FROM {where} LIMIT 1", *args) for where, args in searches):
+            return True
+    return False
+
+
+def delete(tx: Transaction, release: str) -> None:
+    pieces.count_use(tx, pieces_of(members_of(tx, release)), -1)
+    tx.execute("DELETE FROM deployments WHERE release = ?", release)
+    for table in ("releases", "release_contents"):
+        tx.execute(f"DELETE FROM {table} WHERE id = ?", release)
