@@ -28,6 +28,12 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def release_cache(tmp_path_factory):
+    """No test unpacks a release in the cache of whoever runs the suite."""
+    os.environ["ROTA_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with Server() as server:

@@ -61,9 +61,14 @@ class VirtualSite:
         self.client = Client(Session(self.database, "ann"))
         self.engines = []
 
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text), encoding="utf-8")
+        return path
+
     def define(self, text, name="jobs.yaml"):
-        (self.folder / name).write_text(textwrap.dedent(text), encoding="utf-8")
-        return self.client.apply(self.folder / name)
+        return self.client.apply(self.write(name, text))
 
     def add_node(self, slots=4, **settings):
         engine = Engine(self.database, Settings(slots, monotonic=lambda: self.elapsed, **settings))

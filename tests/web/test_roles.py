@@ -16,7 +16,7 @@ EXPECTED = {
         GET /runs/{run}/logs/tail, GET /runs/{run}/logs/stream, GET /events, GET /events/latest,
         GET /events/stream, GET /jobs, GET /jobs/{job}, GET /jobs/{job}/runs,
         GET /schedules, GET /schedules/{schedule}, GET /etag, GET /runs/{run}/repair-outlook,
-        GET /runs/{run}/actions""",
+        GET /runs/{run}/actions, GET /runs/{run}/artifacts, GET /runs/{run}/artifacts/piece""",
     "soa": """POST /runs, POST /runs/many, POST /runs/remove, POST /runs/remove-matching,
         POST /runs/{run}/cancel, POST /runs/{run}/kill, POST /runs/{run}/hold,
         POST /runs/{run}/release, POST /runs/{run}/rerun, POST /schedules,
@@ -29,7 +29,7 @@ EXPECTED = {
     "voa": """GET /status, GET /runs/{run}/why, GET /jobs/{job}/why, GET /jobs/{job}/versions,
         GET /blackouts, GET /plan, GET /nodes, GET /locks, GET /queues, GET /variables,
         GET /metrics, GET /plan/closures, GET /runs/{run}/definition, GET /deadlines,
-        GET /day, GET /jobs/{job}/dates/{date}/impact""",
+        GET /day, GET /jobs/{job}/dates/{date}/impact, GET /sources, GET /releases""",
     "oa": """POST /runs/{run}/set-ok, POST /runs/{run}/answer, PUT /jobs/{job}/log-level,
         POST /blackouts, PATCH /blackouts/{blackout}, DELETE /blackouts/{blackout},
         POST /rehearsals, POST /nodes/{node}/drain, POST /queues/{queue}/hold,
@@ -39,7 +39,9 @@ EXPECTED = {
         POST /jobs/{job}/dates/{date}/waive, POST /jobs/{job}/backfill""",
     "a": """POST /definitions/apply, POST /definitions/check, POST /plan/compare, GET /users,
         POST /users, PATCH /users/{user}, DELETE /users/{user}, POST /users/{user}/sign-in-link,
-        GET /tokens, POST /tokens, DELETE /tokens/{token}, POST /tokens/{token}/rotate""",
+        GET /tokens, POST /tokens, DELETE /tokens/{token}, POST /tokens/{token}/rotate,
+        POST /plan, POST /releases, POST /releases/missing-pieces, POST /releases/pieces,
+        POST /releases/rollback""",
     "svoac-?": "GET /healthz",
 }
 ALLOWED = {" ".join(each.split()): who for who, all in EXPECTED.items() for each in all.split(",")}
@@ -48,6 +50,7 @@ CALLERS |= {None: "-", "wrong": "?"}
 LOCAL = {f"site.database.{name}" for name in ("status", "upgrade", "backup", "restore", "copy")}
 LOCAL |= {
     "accounts.manage.first_link",  # rota serve
+    "definitions.files.apply_unless_older",
     "definitions.files.prepare_private",  # rota run
     "definitions.files.start_private",
     "runs.control.stop_tree",

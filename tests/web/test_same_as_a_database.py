@@ -1,5 +1,6 @@
 """The client and the command line do through a server just what they do on a database."""
 
+import base64
 import datetime as dt
 import queue
 import re
@@ -23,6 +24,7 @@ from rota.errors import (
     SignInError,
     StateError,
 )
+from rota.model.attempts import Request
 from rota.model.views import Issued
 from rota.operations.session import Session
 
@@ -73,6 +75,21 @@ def definitions(do, site):
     do.job_versions("re/port %41", raises=NotFoundError)
 
 
+def releases(do, site):
+    site.write("checkout/_rota.yaml", "source: finance")
+    site.write("checkout/jobs.yaml", "jobs: {post: {run: x, tags: sox}}")
+    for version in ("one", "two"):
+        site.write("checkout/é.sh", version)
+        do.deploy(site.folder / "checkout", label=version, dry_run=True)
+        do.deploy(site.folder / "checkout", label=version, reason=AWKWARD)
+    do.check(site.folder / "checkout")
+    do.check(site.folder / "checkout", env="prod", raises=DefinitionError)
+    do.rollback("finance")
+    do.rollback("finance", to="three", raises=NotFoundError)
+    do.releases("finance")
+    do.jobs(tag="sox")
+
+
 def runs(do, site):
     do.submit("report", {"n": 2}, DAY, key=AWKWARD.strip())
     do.submit("report", {"n": 3}, DAY, key=AWKWARD.strip(), raises=InvalidError)
@@ -87,6 +104,11 @@ def runs(do, site):
     site.settle()
     say(site, good, 0, b"one\n\xff\xfe\xfb\n")
     say(site, good, 8, b"two\n", "err")
+    chunk = ["a/é +.bin", 0, 3, site.now, base64.b64encode(b"\xff\xfe\xfb").decode()]
+    site.runner.reports.append(Request(good, 1, 1, "artifacts", [[chunk]]))
+    site.settle()
+    do.artifacts(good)
+    assert do.artifact(good, "a/é +.bin") == [b"\xff\xfe\xfb"]
     do.wait(good, 0, raises=TimeoutError)
     do.kill(3, "stuck")
     site.end(good, outputs={"total": "7"})
@@ -243,7 +265,7 @@ def test_every_method_gives_the_same_results_and_errors(api, tmp_path):
     local, remote = Diary(Client(Session(twin.database, "pat"))), Diary(api.connect("pat", "admin"))
     hold_to_the_document(remote.client, api.app.openapi())
     with closing(local.client):
-        for part in (definitions, runs, dates, schedules, the_site):
+        for part in (definitions, releases, runs, dates, schedules, the_site):
             part(local, twin)
             part(remote, api.site)
     for expected, found in zip(local.entries, remote.entries, strict=True):

@@ -1,5 +1,6 @@
 import pytest
 
+from rota.definitions.checks.disk import disk_warnings
 from rota.definitions.checks.slips import warnings_of
 from rota.definitions.loading import load
 
@@ -12,6 +13,7 @@ def warnings(tmp_path):
         (tmp_path / "j.yaml").write_text(f"jobs: {{a: {{{keys}}}}}")
         bundle = load([tmp_path / "j.yaml"])
         assert bundle.problems == []
+        bundle.warnings += disk_warnings(bundle)
         return warnings_of(bundle, NOW)
 
     (tmp_path / "rows.csv").write_text("entity\nnorth\n")

@@ -151,7 +151,7 @@ def compare(
         holder = removal or version
         if version and holder and not (take_over or covers(holder.source)):
             source = holder.source or "a program or a person that added it at run time"
-            advice = "--take-over moves it."
+            advice = "`--take-over`, with `rota apply` or `rota deploy`, moves it."
             problems.append(entry.problem(f"the name belongs to {source}. {advice}"))
         elif version and holder and holder.source and not covers(holder.source):
             taken_from.add(holder.source)
