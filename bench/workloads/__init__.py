@@ -13,6 +13,7 @@ from bench.workloads import (
     growing,
     history,
     rehearsing,
+    releases,
     rules,
     work,
 )
@@ -33,6 +34,7 @@ GROUPS = {
         "external": {"rota": external.watching},
         "rules": {"rota": rules.answering},
         "console": {"rota": console.browsing},
+        "release": releases.DEPLOYING,
     },
     "growth": {
         "history": {"rota": history.lengthening},

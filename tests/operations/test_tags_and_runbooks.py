@@ -24,7 +24,7 @@ def test_jobs_runs_days_and_bulk_actions_go_by_tag(site):
     assert [run.id for run in site.runs(tag="daily")] == [post, pay]
     assert [site.runs(job, tag="sox") for job in ("pay", "pa*")] == [[], []]
     site.client.act_on_matching("cancel", "enough", tag="sox")
-    assert [site.state(post), site.state(pay)] == ["canceled/operator", "queued"]
+    assert [site.state(post), site.state(pay)] == ["canceled", "queued"]
     with pytest.raises(NotFoundError, match='Did you mean "daily"'):
         site.client.count(tag="dayly")
 

@@ -36,7 +36,7 @@ class Adapter(rota.Adapter):
         return "handle"
 
     def poll(self, run):
-        return rota.Succeeded()
+        return rota.Result()
 """
 
 

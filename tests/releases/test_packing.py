@@ -71,6 +71,8 @@ def test_it_leaves_out_just_what_git_ignores(tmp_path, seed):
         "*/",
         "a",
         "# a",
+        "a/**",
+        "**/b/",
         "\\",
     ]
     for folder in chance.sample(folders, 2):

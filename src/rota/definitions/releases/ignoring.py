@@ -6,27 +6,39 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
+from pathspec import GitIgnoreSpec, Pattern
 
 from rota.errors import InvalidError
 
+_OWN = ".rotaignore"
 _ENV_FILE = re.compile(r"\.env(\..*|rc)?|.+\.env")
 _SQLITE = b"SQLite format 3\0"
 _BESIDE_A_DATABASE = ("wal", "shm", "journal", "nodes", "releases")
 
 
-class _Rules(NamedTuple):
-    """Those of one folder. Its .rotaignore comes last, so it has the last word."""
+class _Rule(NamedTuple):
+    """One line. pathspec lets it match all below a folder too, where git asks it of each alone."""
 
     folder: Path
-    spec: GitIgnoreSpec
-    origins: list[str]  # the file of each pattern
-    asked_for: list[GitIgnoreSpec]  # the lines of its .rotaignore that bring a file back by name
+    origin: str  # the name of its file
+    ignores: bool
+    whole: Pattern
+    last_part: Pattern
+    depth: int | None  # at which alone it matches
+    is_literal: bool  # its last part has no wildcard
+
+    def matches(self, path: Path, ending: str) -> bool:
+        """`ending` is a slash for a folder."""
+        if not self.last_part.match_file(path.name + ending):
+            return False
+        relative = path.relative_to(self.folder)
+        is_deep_enough = self.depth in (None, len(relative.parts))
+        return is_deep_enough and bool(self.whole.match_file(f"{relative}{ending}"))
 
 
 class Ignoring(NamedTuple):
     secrets: Collection[Path]
-    rules: tuple[_Rules, ...] = ()  # the nearest first
+    rules: tuple[_Rule, ...] = ()  # The first that matches decides.
 
     @classmethod
     def above(cls, root: Path, secrets: Collection[Path]) -> "Ignoring":
@@ -35,27 +47,19 @@ class Ignoring(NamedTuple):
         top = next((each for each in (root, *root.parents) if (each / ".git").exists()), root)
         for folder in reversed(root.parents):
             if folder.is_relative_to(top):
-                found = found.within(folder, spared=root)
+                found = found.within(folder)
         return found
 
-    def within(self, folder: Path, spared: Path | None = None) -> "Ignoring":
-        """Whoever deploys a folder that git ignores wants it, so such a rule is dropped."""
-        lines = [
-            (name, line)
-            for name in (".git/info/exclude", ".gitignore", ".rotaignore")
+    def within(self, folder: Path) -> "Ignoring":
+        """As in git, a nearer file wins, and then a later line. Any .rotaignore wins over git."""
+        own = [
+            rule
+            for name in (".git/info/exclude", ".gitignore", _OWN)
             for line in _lines(folder / name)
-            if spared is None or not _spec([line]).match_file(f"{spared.relative_to(folder)}/")
+            if (rule := _rule(folder, name, line))
         ]
-        if not lines:
-            return self
-        asked_for = [
-            _spec([line[1:]])
-            for name, line in lines
-            if name == ".rotaignore" and re.fullmatch(r"![^*?\[]*[^*?\[/]", line)
-        ]
-        spec = _spec([line for _, line in lines])
-        rules = _Rules(folder, spec, [name for name, _ in lines], asked_for)
-        return self._replace(rules=(rules, *self.rules))
+        rules = sorted([*reversed(own), *self.rules], key=lambda each: each.origin != _OWN)
+        return self._replace(rules=tuple(rules))
 
     def reason(self, path: Path, is_folder: bool) -> str | None:
         """None if it belongs in the release."""
@@ -63,23 +67,12 @@ class Ignoring(NamedTuple):
             return "git's own"
         if path in self.secrets:
             return "a secret"
-        if (usual := _usual_reason(path, is_folder)) and not self._is_asked_for(path):
-            return usual
-        for rules in self.rules:
-            relative = f"{path.relative_to(rules.folder)}{'/' if is_folder else ''}"
-            found = rules.spec.check_file(relative)
-            if found.index is not None:
-                return f"in {rules.origins[found.index]}" if found.include else None
-        return None
-
-    def _is_asked_for(self, path: Path) -> bool:
-        """By its own name. To bring a whole folder back does not bring a password in it."""
-        return any(
-            each.match_file(relative) and not each.match_file(f"{relative.parent}/")
-            for rules in self.rules
-            for relative in [path.relative_to(rules.folder)]
-            for each in rules.asked_for
-        )
+        ending = "/" if is_folder else ""
+        rule = next((each for each in self.rules if each.matches(path, ending)), None)
+        if rule and rule.ignores:
+            return f"in {rule.origin}"
+        is_asked_for = rule and rule.origin == _OWN and rule.is_literal
+        return None if is_asked_for else _usual_reason(path, is_folder)
 
 
 def _usual_reason(path: Path, is_folder: bool) -> str | None:
@@ -119,16 +112,23 @@ def _lines(file: Path) -> list[str]:
     lines = file.read_text(encoding="utf-8-sig", errors="surrogateescape").splitlines()
     if any("\0" in line for line in lines):
         raise InvalidError(f"{file} is not plain text. Save it as UTF-8.")
-    return [line for line in lines if _is_pattern(line)]
+    return lines
 
 
-def _is_pattern(line: str) -> bool:
-    """Git passes over a line that is no pattern, such as one that ends with a backslash."""
+def _rule(folder: Path, origin: str, line: str) -> _Rule | None:
+    """None for a comment, and for what git passes over too, such as a lone backslash."""
+    text = line.removeprefix("!").rstrip()
+    parts = text.strip("/").split("/")
+    if parts[-1] == "**":  # It stands for all that is in a folder, but not for the folder.
+        line = "**/*".join(line.rsplit("**", 1))
+    last = f"/{parts[-1]}{'/' if text.endswith('/') else ''}"
     try:
-        return any(each.include is not None for each in _spec([line]).patterns)
+        whole, last_part = GitIgnoreSpec.from_lines([line, last]).patterns
     except (ValueError, re.error):
-        return False
-
-
-def _spec(lines: list[str]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(lines)
+        return None
+    if whole.include is None:
+        return None
+    is_anchored = "/" in text.rstrip("/") and "**" not in parts
+    depth = len(parts) if is_anchored else None
+    is_literal = not set(parts[-1]) & set("*?[")
+    return _Rule(folder, origin, whole.include, whole, last_part, depth, is_literal)
