@@ -1,6 +1,6 @@
 """A job with `after` and no schedule gets one with no rule, so that it can be paused like any."""
 
-from rota.model.bundle import Bundle
+from rota.model.bundle import Bundle, Entry
 from rota.model.jobs import Job
 from rota.model.schedules import Schedule
 
@@ -19,5 +19,5 @@ def add_schedules(bundle: Bundle) -> None:
         elif key not in bundle.broken:
             spec = Schedule(timezone=job.timezone, job=entry.name)
             line = entry.lines.get(("after",), entry.lines.get((), 1))
-            bundle.entries[key] = entry._replace(kind="schedule", spec=spec, lines={(): line})
+            bundle.entries[key] = Entry(*key, spec, entry.source, entry.file, {(): line})
             bundle.implied.add(entry.name)

@@ -7,7 +7,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from rota.errors import InvalidError, did_you_mean
+from rota.model.after import After
 from rota.model.bundle import KeyPath
+from rota.model.jobs import Call, Job, Step
 from rota.model.spec import Spec
 
 _S = TypeVar("_S", bound=Spec)
@@ -33,6 +35,8 @@ _SYNONYMS = {
     **dict.fromkeys(("depends", "depends_on", "condition"), "after"),
     **dict.fromkeys(("retry", "attempts", "max_retries"), "retries"),
     "function": "call",
+    "variables": "vars",
+    "exclude": "ignore",
     "tz": "timezone",
     "environment": "env",
     "parameters": "params",
@@ -93,9 +97,14 @@ def _fault(model: type[Spec], details: ErrorDetails) -> Fault:
     return Fault(path, _place(path) + text)
 
 
-def _place(path: KeyPath) -> str:
+def key_text(path: KeyPath) -> str:
+    """Such as steps[2].timeout, where items count from 1."""
     text = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in path)
-    return f"{text.lstrip('.')}: " if text else ""
+    return text.lstrip(".")
+
+
+def _place(path: KeyPath) -> str:
+    return f"{text}: " if (text := key_text(path)) else ""
 
 
 def _shown(value: Any) -> str:
@@ -116,7 +125,9 @@ def _keys_at(model: type[Spec], path: KeyPath) -> list[str]:
             nested = False
     names = [field.alias or name for name, field in model.model_fields.items()]
     written = [name for name in names if name not in FILLED_IN]
-    return [*written, "schedule"] if "folder" in names else written
+    # Loading takes these two out before the model sees the rest.
+    written += ["schedule"] if model is Job else []
+    return [*written, "matrix"] if model in (Job, Step, Call, After) else written
 
 
 def _specs_in(annotation: Any) -> Iterator[type[Spec]]:

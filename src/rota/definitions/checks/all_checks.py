@@ -10,6 +10,7 @@ from rota.definitions.checks.known import Known
 from rota.definitions.checks.locks import deadly_order
 from rota.definitions.checks.names import lookalike_warnings
 from rota.definitions.checks.sizes import runaway_chains, size_faults
+from rota.definitions.repeats import without_repeats
 from rota.definitions.validation import Fault
 from rota.errors import Problem
 from rota.model.blackouts import Blackout, InForce
@@ -40,7 +41,8 @@ def check(
     problems += _blame(bundle, runaway_chains(jobs), "steps")
     problems += _blame(bundle, _deadlocks(jobs), "locks")
     problems += _blame(bundle, circles(jobs), "after")
-    return sorted(set(problems), key=lambda p: (p.file, p.line or 0, p.text))
+    problems.sort(key=lambda p: (p.file, p.line or 0, p.text))
+    return without_repeats(bundle, problems)
 
 
 def known_in(specs: Specs, excused: Callable[[str, str], bool] = lambda kind, name: False) -> Known:

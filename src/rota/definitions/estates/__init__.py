@@ -1,0 +1,1 @@
+"""What `_rota.yaml` and `matrix` add to the files of definitions."""
