@@ -283,3 +283,10 @@ def test_an_override_that_may_not_work_gets_a_warning(estate):
 def test_settings_saved_on_windows(estate, tmp_path, encoding):
     (tmp_path / "_rota.yaml").write_bytes("defaults:\r\n  env: {A: é}\r\n".encode(encoding))
     assert estate(None, JOB).job("a")["env"] == {"A": "é"}
+
+
+def test_a_whole_job_can_be_a_var(estate):
+    jobs = "jobs: {a: '${{ vars.job }}'}\nschedules: {a: {job: a, when: '@hourly'}}"
+    found = estate("vars: {job: {run: x, schedule: '@daily'}}", jobs)
+    assert found.job("a")["run"] == "x"
+    assert found.problems == ["jobs.yaml:2: schedule a: it is also defined at jobs.yaml:1"]

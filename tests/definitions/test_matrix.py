@@ -243,3 +243,11 @@ def test_a_matrix_stores_what_writing_it_out_would(estate):
         made, written = (estate(None, json.dumps({"jobs": jobs})) for jobs in (short, long))
         assert made.problems == []
         assert made.stored() == written.stored()
+
+
+def test_matrices_within_matrices_are_refused_before_any_is_filled_in(estate):
+    many = {"n": list(range(2000))}
+    step = {"matrix": many, "name": "${{ matrix.misspelt }}", "run": "x"}
+    jobs = {"j${{ matrix.n }}": {"matrix": {"n": list(range(300))}, "steps": [step]}}
+    (problem,) = estate(None, json.dumps({"jobs": jobs})).problems
+    assert "can add at most 2,000,000 values" in problem

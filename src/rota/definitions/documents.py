@@ -168,6 +168,8 @@ class Document:
             schedule |= short.value if isinstance(short.value, dict) else {"when": short}
             schedule |= {key: keys.pop(key) for key in lifted}
             place = short.used or short.place
+            if place.file != self._file:  # the whole job is a var
+                place = job.place
             if family := self._bundle.matrices.get(f"job {name}"):
                 self._bundle.matrices[f"schedule {name}"] = family
             self._add("schedule", name, Placed(schedule | {"job": Placed(name, place)}, place))

@@ -5,7 +5,8 @@ An expression that also names something of a run stays one, with those values wr
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from rota.definitions.estates.allowance import Allowance
@@ -35,6 +36,7 @@ _ABSENT = {
     "matrix": "there is no matrix here. Give this entry one, as in matrix: {region: [north]}",
 }
 _EXPANDED_AGAIN = "it comes to a text with ${{ in it, and filled text is never expanded again"
+_cached = lru_cache(maxsize=4096)  # a matrix asks the same of an expression for each entry
 
 
 class Text:
@@ -130,16 +132,13 @@ class Text:
     def _values_for(self, source: str) -> dict[str, Any]:
         """Only what the expression names is copied, since there may be many vars."""
         values: dict[str, Any] = {}
-        for reference in sorted(set(references(source)), key=lambda each: (-len(each), each)):
-            if reference[0] in _ABSENT:
-                holder = values
-                for key in reference[:-1]:
-                    holder = holder.setdefault(key, {})
-                holder[reference[-1]] = _typed(self._look_up(reference))
-        for tested in map(ast.unparse, _tested_for_truth(parse(source))):
-            if _reference(parse(tested)) and _is_early(tested):
-                # This refuses a text such as "no", which would count as true.
-                holds(tested, values)
+        for reference in _early_references(source):
+            holder = values
+            for key in reference[:-1]:
+                holder = holder.setdefault(key, {})
+            holder[reference[-1]] = _typed(self._look_up(reference))
+        for tested in _tested_for_truth(source):
+            holds(tested, values)  # it refuses a text such as "no", which would count as true
         return values
 
     def _with_values(self, source: str) -> str:
@@ -177,6 +176,7 @@ def _is_whole(parts: list[str]) -> bool:
     return len(parts) == 3 and not parts[0] and not parts[2].strip("\n")
 
 
+@_cached
 def _is_early(source: str) -> bool:
     """Whether the expression names `vars` or `matrix`."""
     if _OPENED.search(source):
@@ -185,13 +185,21 @@ def _is_early(source: str) -> bool:
             "${{ }} or quotes, as in params.region == matrix.region"
         )
     try:
-        return any(reference[0] in _ABSENT for reference in references(source))
+        return bool(_early_references(source))
     except InvalidError:
         if _NAMED.search(source):
             raise
         return False
 
 
+@_cached
+def _early_references(source: str) -> list[tuple[str, ...]]:
+    """The longest first, so that a whole mapping takes the place of its parts."""
+    early = {reference for reference in references(source) if reference[0] in _ABSENT}
+    return sorted(early, key=lambda each: (-len(each), each))
+
+
+@_cached
 def _awaits_a_run(source: str) -> bool:
     names = {node.id for node in ast.walk(parse(source)) if isinstance(node, ast.Name)}
     roots = {reference[0] for reference in references(source)}
@@ -209,13 +217,17 @@ def _reference(node: ast.AST) -> tuple[str, ...]:
     return ()
 
 
-def _tested_for_truth(tree: ast.AST) -> Iterator[ast.expr]:
-    for node in ast.walk(tree):
+@_cached
+def _tested_for_truth(source: str) -> list[str]:
+    """The vars and the values of a matrix that `and`, `or`, `not` or `if` ask the truth of."""
+    tested: list[ast.expr] = []
+    for node in ast.walk(parse(source)):
         match node:
             case ast.BoolOp(values=operands):
-                yield from operands
+                tested += operands
             case ast.UnaryOp(ast.Not(), operand) | ast.IfExp(test=operand):
-                yield operand
+                tested.append(operand)
+    return [ast.unparse(each) for each in tested if _reference(each) in _early_references(source)]
 
 
 def _environment_of(place: Place) -> str:

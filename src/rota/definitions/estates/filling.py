@@ -1,6 +1,7 @@
 """Fills `vars` and `matrix` into a definition, and writes out each part that has a matrix."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
@@ -23,7 +24,7 @@ _BELOW: dict[tuple[Role, str], Role] = {
     ("work", "if"): "condition",
     ("loop", "where"): "condition",
 }
-_MAY_HAVE_MATRIX = ("work", "after")
+_MAY_HAVE_MATRIX: tuple[Role, ...] = ("work", "after")
 _IN_A_COMMAND = (
     "a command line is never filled in, so that data cannot become shell code. "
     'Add env: {NAME: "${{ vars.name }}"} and write "$NAME", or give run as a list.'
@@ -36,9 +37,9 @@ def has_matrix(keys: Any, role: Role) -> bool:
         return any(has_matrix(each, role) for each in keys)
     if not isinstance(keys, dict):
         return False
-    parts = ((_BELOW.get((role, key)), each) for key, each in keys.items())
+    parts = ((_BELOW.get((role, key), "data"), each) for key, each in keys.items())
     return "matrix" in keys or any(
-        has_matrix(each, below) for below, each in parts if below in ("work", "after")
+        has_matrix(each, below) for below, each in parts if below in _MAY_HAVE_MATRIX
     )
 
 
@@ -51,6 +52,7 @@ class Filler:
 
     def definitions(self, name: str, keys: Placed, role: Role) -> list[tuple[str, Placed]]:
         """Each definition that an entry of a file stands for, with its name."""
+        Filler(self.scope, copy(self.allowance))._measure(keys, role)
         found, names = [], _Names(keys)
         for filler, entry, body in self._copies(keys):
             filled = filler._key(name, keys)
@@ -64,7 +66,7 @@ class Filler:
             return self._text(placed, role) if MENTION.search(value) else placed
         if isinstance(value, list):
             if role in _MAY_HAVE_MATRIX:
-                return placed.holding([copy for each in value for copy in self._part(each, role)])
+                return placed.holding([part for each in value for part in self._part(each, role)])
             return placed.holding([self.fill(each) for each in value])
         if not isinstance(value, dict):
             return placed
@@ -77,15 +79,31 @@ class Filler:
             keys[filled] = self.fill(each, _BELOW.get((role, filled), "data"))
         return placed.holding(keys)
 
+    def _measure(self, placed: Placed, role: Role) -> None:
+        """Refuse matrices within matrices that are too large, sooner than filling them in would."""
+        for part in placed.as_list():
+            keys = part.value if isinstance(part.value, dict) else {}
+            inner = [
+                (each, below)
+                for key, each in keys.items()
+                if (below := _BELOW.get((role, key), "data")) in _MAY_HAVE_MATRIX
+                and has_matrix(each.plain(), below)
+            ]
+            for filler, _, _ in self._copies(part):
+                if not inner:
+                    break  # all its copies are paid for with the first
+                for each, below in inner:
+                    filler._measure(each, below)
+
     def _part(self, part: Placed, role: Role) -> Iterator[Placed]:
         """The steps, calls or entries of `after` that one of them stands for."""
         names = _Names(part)
         for filler, entry, body in self._copies(part):
-            copy = filler.fill(body, role)
-            name = copy.value.get("name") if isinstance(copy.value, dict) else None
+            filled = filler.fill(body, role)
+            name = filled.value.get("name") if isinstance(filled.value, dict) else None
             if name and isinstance(name.value, str):
                 names.add(name.value, entry)
-            yield copy
+            yield filled
 
     def _copies(self, placed: Placed) -> Iterator[tuple["Filler", Values, Placed]]:
         """For each entry of its matrix, or just once: a filler, the entry, and the other keys."""

@@ -1,6 +1,7 @@
 """`matrix`: the sets of values for which something is written out, once for each."""
 
 import math
+from collections.abc import Iterator
 from itertools import product
 
 from rota.definitions.placed import Placed
@@ -35,11 +36,11 @@ def count_entries(matrix: Placed) -> int:
     return count
 
 
-def entries_of(matrix: Placed) -> list[Values]:
+def entries_of(matrix: Placed) -> Iterator[Values]:
     if isinstance(matrix.value, list):
-        return [entry.value for entry in matrix.value]
+        return (entry.value for entry in matrix.value)
     lists = (values.value for values in matrix.value.values())
-    return [dict(zip(matrix.value, chosen, strict=True)) for chosen in product(*lists)]
+    return (dict(zip(matrix.value, chosen, strict=True)) for chosen in product(*lists))
 
 
 def check_values(values: Values, holder: str) -> None:
