@@ -84,6 +84,7 @@ def releases(do, site):
         do.deploy(site.folder / "checkout", label=version, reason=AWKWARD)
     do.check(site.folder / "checkout")
     do.check(site.folder / "checkout", env="prod", raises=DefinitionError)
+    do.trace("post", site.folder / "checkout")
     do.rollback("finance")
     do.rollback("finance", to="three", raises=NotFoundError)
     do.releases("finance")

@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 from rota import operations
 from rota.client.base import Base, Path
+from rota.errors import DefinitionError
 from rota.model.views import (
     Applied,
     Deployed,
     JobView,
     ReleaseView,
 )
-from rota.operations.definitions.reading import Files
+from rota.model.views.origins import TracedJob
+from rota.operations.definitions.reading import Files, read
 
 
 class DefinitionMethods(Base):
@@ -29,6 +31,15 @@ class DefinitionMethods(Base):
     def check(self, *paths: Path, env: str | None = None) -> Applied:
         """What storing them would do. Raises `DefinitionError` with every problem."""
         return self._do(operations.definitions.files.check, Files.at(paths, env))
+
+    def trace(self, job: str, *paths: Path, env: str | None = None) -> TracedJob:
+        """A job as it comes out of these files, with where each of its keys came from."""
+        from rota.definitions.origins import trace_job
+
+        bundle = read(self._session, Files.at(paths, env))
+        if bundle.problems:
+            raise DefinitionError(bundle.problems)
+        return trace_job(bundle, job)
 
     def deploy(
         self,

@@ -30,7 +30,7 @@ def deploy(
 ) -> Deployed:
     bundle = read(site, files, with_slips=True)
     if bundle.problems:
-        raise DefinitionError(sorted(set(bundle.problems), key=lambda p: (p.file, p.line or 0)))
+        raise DefinitionError(bundle.problems)
     source = _source_of(bundle, files.paths[0])
     packed = packing.pack(
         bundle.roots[source].folder,

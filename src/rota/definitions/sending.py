@@ -30,6 +30,7 @@ class _Bundle(Frozen, frozen=True):
     folders: list[str] = []
     roots: dict[str, Root] = {}
     implied: list[str] = []
+    matrices: dict[str, str] = {}
     problems: list[Problem] = []
     warnings: list[Problem] = []
     broken: list[tuple[str, str]] = []
@@ -55,6 +56,7 @@ def to_send(bundle: Bundle) -> dict[str, Any]:
         folders=sorted(bundle.folders),
         roots=bundle.roots,
         implied=sorted(bundle.implied),
+        matrices=bundle.matrices,
         problems=bundle.problems,
         warnings=bundle.warnings,
         broken=sorted(bundle.broken),
@@ -74,6 +76,7 @@ def received(sent: dict[str, Any]) -> Bundle:
         folders=set(whole.folders),
         roots=dict(whole.roots),
         implied=set(whole.implied),
+        matrices=dict(whole.matrices),
         problems=list(whole.problems),
         warnings=list(whole.warnings),
         broken=set(whole.broken),

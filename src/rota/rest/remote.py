@@ -2,15 +2,16 @@
 
 import inspect
 import json
-import os
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import httpx
 from pydantic import TypeAdapter
 
+from rota.definitions.paths import absolute
 from rota.errors import DatabaseError, DefinitionError, InvalidError, Problem, SignInError
 from rota.model.encoding import to_json
 from rota.operations.definitions.reading import Files, read
@@ -99,7 +100,7 @@ def _parts(route: Route, given: dict[str, Any]) -> dict[str, dict[str, Any]]:
         value = given[field.argument]
         value = getattr(value, field.member) if field.member else value
         if field.name == "paths":
-            value = [os.path.abspath(each) for each in value]
+            value = [str(absolute(Path(each))) for each in value]
         elif field.name == "ids" and value is not None and route.place(field) == "query":
             value = [0, *value]  # an empty list would vanish from a query
         try:

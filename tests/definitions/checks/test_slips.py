@@ -14,7 +14,7 @@ def warnings(tmp_path):
         bundle = load([tmp_path / "j.yaml"])
         assert bundle.problems == []
         bundle.warnings += disk_warnings(bundle)
-        return warnings_of(bundle, NOW)
+        return list(map(str, warnings_of(bundle, NOW)))
 
     (tmp_path / "rows.csv").write_text("entity\nnorth\n")
     (tmp_path / "plain.sh").write_text("#!/bin/sh\n")

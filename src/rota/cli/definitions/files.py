@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from rota.cli import text
+from rota.cli.definitions.printing import traced_job
 from rota.cli.options import (
     client,
     env_option,
@@ -24,8 +25,9 @@ _MAX_LISTED = 40
 @click.command()
 @_paths
 @env_option
+@click.option("--print", "job", metavar="JOB", help="Show it, with where each key came from.")
 @reporting
-def check(paths: tuple[str, ...], env: str | None) -> None:
+def check(paths: tuple[str, ...], env: str | None, job: str | None) -> None:
     """Check YAML files, Python files and folders, and change nothing.
 
     They may name what is applied already, if there is a database.
@@ -33,7 +35,11 @@ def check(paths: tuple[str, ...], env: str | None) -> None:
     found = client().check(*paths, env=env)
     total = len(found.added) + len(found.changed) + found.unchanged
     warn(found.warnings)
-    report(found, lambda: f"No problems in {text.counted(total, 'definition')}.")
+    if job is None:
+        report(found, lambda: f"No problems in {text.counted(total, 'definition')}.")
+    else:
+        traced = client().trace(job, *paths, env=env)
+        report(traced, lambda: traced_job(traced))
 
 
 @click.command()

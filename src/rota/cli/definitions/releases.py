@@ -92,15 +92,15 @@ def _outcome(done: Deployed, dry_run: bool) -> str:
     release = done.release
     groups = {
         "left out": [f"{path} ({reason})" for path, reason in done.left_out.items()],
-        "new file": done.added_files or [],
-        "new code": done.changed_files or [],
-        "gone": done.removed_files or [],
+        "added file": done.added_files or [],
+        "changed file": done.changed_files or [],
+        "removed file": done.removed_files or [],
     }
     lines = []
     for title, paths in groups.items():
-        lines += [f"{title:<9}{text.safe(path)}" for path in paths[:_MAX_LISTED]]
+        lines += [f"{title} {text.safe(path)}" for path in paths[:_MAX_LISTED]]
         if len(paths) > _MAX_LISTED:
-            lines.append(f"{title:<9}{len(paths) - _MAX_LISTED:,} more, which `--json` names")
+            lines.append(f"{title} {len(paths) - _MAX_LISTED:,} more, which `--json` names")
     name = f"Release {release.id}" + (f" ({text.safe(release.label)})" if release.label else "")
     name += f" of {release.source}" + (f" in {release.environment}" if release.environment else "")
     if done.replaces == release.id:

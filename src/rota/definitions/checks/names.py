@@ -86,6 +86,8 @@ def _check_reference(reference: tuple[str, ...], names: Names) -> None:
 def _one_of(word: str, known: Sequence[str], what: str) -> None:
     if word in known:
         return
+    if word == "vars" and what == "name":
+        raise InvalidError("vars come from a _rota.yaml, and this file lies below none")
     hyphened = next((name for name in known if name.startswith(f"{word}-")), None)
     hint = f' Write ["{hyphened}"] for a name with a hyphen.' if hyphened else ""
     hint = hint or did_you_mean(word, known) or f" There is {some_of(known)}."

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from rota.definitions.checks.jobs import works_in
 from rota.definitions.checks.schedules import calendar_warnings
 from rota.definitions.validation import Fault
+from rota.errors import Problem
 from rota.model.blackouts import Blackout
 from rota.model.bundle import Bundle, KeyPath
 from rota.model.calendars import Calendar
@@ -29,11 +30,11 @@ _BASH_ONLY = re.compile(r"(?:^|[;&|]|\bif|\bthen)[ \t]*(source(?= )|\[\[(?= ))",
 _IN_BACKGROUND = re.compile(r"[^&\\]&\s*\Z")
 
 
-def warnings_of(bundle: Bundle, now: float) -> list[str]:
+def warnings_of(bundle: Bundle, now: float) -> list[Problem]:
     """They are given at every check, since some depend on the date."""
-    found = [str(warning) for warning in bundle.warnings]
+    found = list(bundle.warnings)
     for entry in bundle.entries.values():
-        found += [str(entry.problem(slip.text, *slip.path)) for slip in _slips(entry.spec, now)]
+        found += [entry.problem(slip.text, *slip.path) for slip in _slips(entry.spec, now)]
     return found
 
 

@@ -10,6 +10,7 @@ from rota.definitions.checks import all_checks
 from rota.definitions.checks.dates import far_date_faults
 from rota.definitions.checks.dependencies import dependency_warnings
 from rota.definitions.checks.slips import warnings_of
+from rota.definitions.repeats import without_repeats
 from rota.engine.definitions.apply import Draft, new_draft
 from rota.engine.definitions.catalog import parse
 from rota.errors import (
@@ -69,7 +70,7 @@ def require_sound(
     beside: bool = True,
 ) -> all_checks.Specs:
     if far := _far_dates(bundle, current):  # the other checks would have to reckon with them
-        raise DefinitionError([*bundle.problems, *problems, *far])
+        raise DefinitionError(without_repeats(bundle, [*bundle.problems, *problems, *far]))
     covers = Coverage(bundle).covers
     staying = {
         (each.kind, each.name): each
@@ -79,7 +80,7 @@ def require_sound(
     standing = readable(staying.values())
     # Whatever names an unreadable definition is not at fault for that.
     bundle = replace(bundle, broken=bundle.broken | (staying.keys() - standing.keys()))
-    if problems := problems + all_checks.check(
+    if problems := without_repeats(bundle, problems) + all_checks.check(
         bundle, standing, session.now, check_standing=beside
     ):
         raise DefinitionError(problems)
@@ -111,15 +112,11 @@ def _check_as_new(
         entry = bundle.entries[key]
         faults, doubts = all_checks.check_as_new(entry.spec, old.get(key), known, blackouts, now)
         problems += [entry.problem(fault.text, *fault.path) for fault in faults]
-        warnings += [str(entry.problem(text)) for text in doubts]
+        warnings += [entry.problem(text) for text in doubts]
     if problems and not past_times:
-        raise DefinitionError(problems)
-    return [
-        *map(str, problems),
-        *warnings,
-        *warnings_of(bundle, now),
-        *dependency_warnings(bundle, specs, known, now),
-    ]
+        raise DefinitionError(without_repeats(bundle, problems))
+    told = without_repeats(bundle, [*problems, *warnings, *warnings_of(bundle, now)])
+    return [*map(str, told), *dependency_warnings(bundle, specs, known, now)]
 
 
 def compare(
