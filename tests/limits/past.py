@@ -243,6 +243,77 @@ def page(n):
     return site()._do(queries.page, queries.Search(), None, n)
 
 
+@limit("Entries of a matrix", "definitions.estates.matrix:MAX_ENTRIES", "at most {} entries")
+def matrix(n):
+    check({"jobs": {"a${{ matrix.n }}": {"run": "x", "matrix": {"n": list(range(n))}}}})
+
+
+@limit(
+    "Values that defaults, vars and matrices add",
+    "definitions.estates.allowance:MAX_ADDED_VALUES",
+    "can add at most {} values",
+)
+def added_values(n):
+    keys = {"run": ["x"] * (n // 5000 + 1), "matrix": {"n": list(range(5001))}}
+    check({"jobs": {"a${{ matrix.n }}": keys}})
+
+
+@limit("Tags of a job", "model.jobs:MAX_TAGS", "at most {}")
+def tags(n):
+    job(tags=[f"t{each}" for each in range(n)])
+
+
+@limit("Patterns in `artifacts`", "model.jobs:MAX_PATTERNS", "at most {}")
+def patterns(n):
+    job(artifacts=["x"] * n)
+
+
+def deploy(label=""):
+    write("_rota.yaml", "source: big")
+    write("jobs.yaml", "jobs: {}")
+    rota.connect("rota.db").deploy(".", label=label)
+
+
+@limit("The size of a release", "model.releases:MAX_BYTES", "at most {}")
+def release_size(n):
+    with open("big", "wb") as file:
+        file.truncate(n)
+    deploy()
+
+
+@limit("Files of a release", "model.releases:MAX_MEMBERS", "at most {} files")
+def release_files(n):
+    for number in range(n):
+        Path(str(number)).touch()
+    deploy()
+
+
+@limit("Bytes in a path of a release", "model.releases:MAX_PATH", "at most {} bytes")
+def release_path(n):
+    Path(*["x" * 100] * (n // 100 + 1)).mkdir(parents=True)
+    deploy()
+
+
+@limit("Characters in a label", "model.releases:MAX_LABEL", "at most {} characters")
+def label(n):
+    deploy("x" * n)
+
+
+def artifacts_left_out(command):
+    client, _ = ran(a={"run": command, "artifacts": "out*"})
+    return next(client.events(types="run.artifacts_left_out")).note
+
+
+@limit("An attempt's artifacts", "model.limits:MAX_ARTIFACT_BYTES", "can have {}")
+def artifact_bytes(n):
+    return artifacts_left_out(f"truncate -s {n} out")
+
+
+@limit("Files among an attempt's artifacts", "model.limits:MAX_ARTIFACTS", "past the first {}")
+def artifact_files(n):
+    return artifacts_left_out(f"touch $(seq -f out%g {n})")
+
+
 def kept_of_log():
     """The lengths of the unbroken stretches that are left of a long log."""
     client, run = ran(a={"run": f"head -c {12 * 2**20} /dev/zero"})

@@ -31,11 +31,11 @@ def ledger(site):
 
 def test_the_same_content_is_the_same_release_from_any_folder(site):
     first = site.client.deploy(checkout(site, JOB, {"post.sh": "true"}), label="a")
-    before, cursor = counts(site.database), site.client.events()[-1].cursor
+    before, events = counts(site.database), len(list(site.client.events()))
     elsewhere = (site.folder / "finance").rename(site.folder / "other checkout")
     again = site.client.deploy(elsewhere)
     assert (again.release, again.replaces) == (first.release, first.release.id)
-    assert (counts(site.database), site.client.events()[-1].cursor) == (before, cursor)
+    assert (counts(site.database), len(list(site.client.events()))) == (before, events)
 
 
 def test_new_code_alone_makes_a_release_and_no_version_and_stores_only_what_is_new(site):
@@ -101,7 +101,7 @@ def test_rollbacks_go_further_back_and_never_to_one_that_was_rolled_back(site):
     bad = next(each.id for each in site.client.releases() if each.label == "bad")
     site.client.rollback("finance", to=bad[:6])
     assert current(site) == ["bad"]
-    first = site.client.events(types="release.rolled_back")[0]
+    first = next(site.client.events(types="release.rolled_back"))
     assert (first.actor, first.note, first.data["replaces"]) == ("ann", "it broke", bad)
     with pytest.raises(NotFoundError, match='Did you mean "finance"'):
         site.client.rollback("finanse")

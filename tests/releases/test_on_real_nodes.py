@@ -90,7 +90,7 @@ def test_a_release_that_no_node_can_unpack_waits_and_says_why(real):
     deploy_and_delete(real, "v1")
     real.node(cache=real.write("not-a-folder", ""))
     run = real.client.submit("far")
-    until(lambda: real.client.events(types="node.error"))
+    until(lambda: list(real.client.events(types="node.error")))
     until(lambda: "could unpack the release" in real.rota("why", run.id).stdout)
     assert real.client.get(run).status == "queued"
 

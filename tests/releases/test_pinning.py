@@ -53,14 +53,14 @@ def test_an_undo_and_a_calendar_are_those_of_the_chains_time(site):
           - {name: a, ask: Go?}
           - name: b
             run: [echo, "${{ add_business_days(date, 1, 'bank') }}"]
-            on: {failed: {undo: revert}}
+            on: {failed: {undo: revert, restart: step}}
     """
     site.define(text.replace("CLOSED", "2027-01-05").replace("WORD", "old"))
     run = site.start("night")
     site.define(text.replace("CLOSED", "2027-01-06").replace("WORD", "new"))
     site.client.answer(run, True)
-    site.drive(lambda run: run.job == "night/b")
-    assert words(site) == ["2027-01-06", "old"]
+    site.drive(lambda run: len(site.runner.begun) == 1)
+    assert words(site) == ["2027-01-06", "old", "2027-01-06"]
 
 
 def test_a_function_submits_the_jobs_of_its_time_and_else_the_present_ones(site):

@@ -47,8 +47,10 @@ def due(
 
 
 def first_in_channel(tx: Transaction, entry: OutboxEntry) -> OutboxEntry:
-    where = "due IS NOT NULL AND channel = ? AND routing_key = ? ORDER BY id LIMIT 1"
-    return next(iter(_select(tx, where, entry.channel, entry.routing_key)), entry)
+    """Among those for the same nodes. Their folders differ if their releases do."""
+    nodes = str(read_routing_key(entry.routing_key)._replace(folder=""))
+    where = "due IS NOT NULL AND channel = ? AND substr(routing_key, 1, ?) = ? ORDER BY id LIMIT 1"
+    return next(iter(_select(tx, where, entry.channel, len(nodes), nodes)), entry)
 
 
 def next_due(tx: Transaction) -> float | None:
