@@ -80,6 +80,7 @@ SPEED = [
     _limit("`rota runs`, s", 0.4, "startup", "rota", "`rota runs`, s"),
     _limit("Empty database to first job done, s", 1.5, "startup", "rota", "First job done, s"),
     _limit("Watching 10,000 external runs, PSS, MB", 200, "external", "rota", "PSS, MB"),
+    _limit("Watching 100,000 old files, % of a core", 5, "inbox", "rota", "% of a core"),
     _limit("The console's slowest page, p95, ms", 200, "console", "rota", "Slowest page p95, ms"),
     *(
         _limit(f"Short runs stuck, {kind}", 0, "mix", case, "Short runs that took longer")

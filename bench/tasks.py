@@ -33,3 +33,7 @@ def refuse(ctx):
 
 def rows(size):
     return {"rows": [{"n": n} for n in range(size)]}
+
+
+def take(file):
+    pass

@@ -17,6 +17,7 @@ from typing import Self
 
 from rota.definitions.row_files import read_rows
 from rota.engine.engine import Engine, Settings
+from rota.engine.files.lookers import InThreads
 from rota.errors import DatabaseError, InvalidError, RotaError, StateError
 from rota.model.spec import check_name
 from rota.runners import file_limit
@@ -100,7 +101,7 @@ class Node:
             os.set_blocking(self._bell[1], False)
             releases = self._release_cache()
             cleanup.callback(releases.close)
-            self._engine = Engine(self._database, _with_releases(self._settings, releases))
+            self._engine = Engine(self._database, self._wired(releases))
             node = self._engine.register()
             try:
                 self._presence = self._database.dialect.attend(node)
@@ -168,6 +169,15 @@ class Node:
         made = ReleaseCache(Database(self._url), folder, self._ring)
         made.start()
         return made
+
+    def _wired(self, releases: ReleaseCache) -> Settings:
+        return replace(
+            self._settings,
+            has_folder=releases.has_folder,
+            take_troubles=releases.take_troubles,
+            read_rows=lambda path, *how: read_rows(releases.locate(path), *how),
+            looker=InThreads(self._ring),
+        )
 
     def _main(self, engine: Engine, cleanup: ExitStack) -> None:
         try:
@@ -243,15 +253,6 @@ class Node:
                 os.read(self._bell[0], 4096)
             if ready != {hints} or self._presence.woken():
                 return
-
-
-def _with_releases(settings: Settings, releases: ReleaseCache) -> Settings:
-    return replace(
-        settings,
-        has_folder=releases.has_folder,
-        take_troubles=releases.take_troubles,
-        read_rows=lambda path, *how: read_rows(releases.locate(path), *how),
-    )
 
 
 def _within_file_limit(slots: int) -> int:

@@ -5,7 +5,7 @@ import io
 import json
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -71,11 +71,12 @@ def try_job(
     canceled: bool = False,
     variables: Mapping[str, Any] | None = None,
     children: Mapping[str, Mapping[str, Any]] | None = None,
+    files: Iterable[str | os.PathLike[str]] = (),
 ) -> Trial:
     """Call the function here, with a context that only records what is asked of it.
 
     A child succeeds as soon as it is waited for. `children` gives other fields by job, such as
-    `{"post": {"status": "failed"}}`.
+    `{"post": {"status": "failed"}}`. `files` is what it finds in `ctx.files`.
     """
     day = dt.date.today() if date is None else parse_date(date)
     loaded, trial = Function.of(function), Trial(variables=dict(variables or {}))
@@ -85,7 +86,7 @@ def try_job(
     body = Body(None, None, ".", ".", {}, (), {}, None, None, None, False, "debug", {}, 0, "test")
     key = os.urandom(16).hex()
     context = Context(Attempt(1, attempt, key, str(day), "{}", body), lambda: canceled, site.ask)
-    context.params = dict(params or {})
+    context.params, context.files = dict(params or {}), [os.fspath(each) for each in files]
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         ending, trial.return_code, outputs, trial.message = invoke(lambda: loaded, context)
     trial.log, trial.error_log = out.getvalue(), err.getvalue()

@@ -4,6 +4,7 @@ import io
 import json
 import resource
 import sys
+import time
 from datetime import date, timedelta
 from importlib import import_module
 from pathlib import Path
@@ -234,6 +235,20 @@ def variables(n):
     client.set_variable("v1", "there is room to change one")
     assert len(client.variables()) == n - 1
     client.set_variable("one-more", 1)
+
+
+@limit("Old files that `each_file` takes unasked", "model.files:MAX_UNASKED", "at most {} are")
+def old_files(n):
+    for each in range(n):
+        write(f"{each}.csv", "x")
+    time.sleep(0.02)  # so that the last of them is plainly older than the schedule
+    schedule = {"each_file": "*.csv", "param": "file", "stable": "0s"}
+    client = site(a={"run": "x", "params": {"file": "string"}, "schedule": schedule})
+    with rota.Node("rota.db", slots=1, lease="1s"):
+        for _ in range(1000):
+            if problem := client.get_schedule("a").error:
+                return problem
+            time.sleep(0.02)
 
 
 @limit("Items in a page", "operations.runs.queries:MAX_PAGE", "from 1 to {}")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from rota.client import Client
-from rota.engine.gates.file_watch import FileState
+from rota.engine.files.states import FileState
 from rota.model.statuses import STATUSES
 from rota.model.views import plain
 from rota.operations.accounts import authentication

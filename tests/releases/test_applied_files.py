@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from rota.errors import DefinitionError
 from rota.operations.definitions.files import apply_unless_older
 from rota.operations.definitions.reading import Files
 from rota.operations.session import Session
@@ -108,3 +109,12 @@ def test_a_node_leaves_a_deployed_source_alone(site):
     deploy(site, jobs("pay"), "v1")
     told = apply_unless_older(Session(site.database), Files.at([site.folder / "finance"]), False)
     assert "is deployed" in told
+
+
+def test_apply_asks_at_once_about_many_files_that_are_there_already(site):
+    for number in range(101):
+        site.write(f"in/{number}", "x")
+    text = "jobs: {a: {run: x, params: {f: string}, schedule: {each_file: in/*, param: f%s}}}"
+    with pytest.raises(DefinitionError, match="101 files"):
+        site.define(text % "")
+    assert site.define(text % ", existing: ignore").added == ["schedule a", "job a"]

@@ -170,6 +170,11 @@ def test_a_deployed_source_is_applied_only_on_purpose_and_can_go_back(site):
     [
         ("jobs: {a: {run: x, wait_for: {file: in/a.csv}}}", {}, r"jobs.yaml:1.*is relative"),
         ("jobs: {a: {run: x, notify: {to: {file: url}}}}", {}, "never holds a secret"),
+        (
+            "jobs: {a: {run: x, params: {f: string}, schedule: {each_file: in/*, param: f}}}",
+            {},
+            "is relative",
+        ),
         (JOB, {".gitignore": "mine/", "mine/a.yaml": "jobs: {b: {run: x}}"}, "leave it out"),
         (JOB, {"_rota.yaml": "timezone: UTC"}, "source: finance"),
     ],

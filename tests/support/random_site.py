@@ -5,7 +5,7 @@ import random
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from rota.engine.gates.file_watch import FileState
+from rota.engine.files.states import FileState
 from rota.errors import RotaError
 
 QUEUES = ("default", "narrow", "remote")

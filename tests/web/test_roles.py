@@ -104,6 +104,11 @@ def test_every_operation_has_a_route_or_is_local_on_purpose():
         ("submitter", "POST /runs/1/rerun", {"cascade": True}),
         ("submitter", "POST /runs/1/rerun", {"force": "now"}),
         ("submitter", "GET /jobs?retired=true", None),
+        (
+            "operator",
+            "POST /schedules",
+            {"job": "report", "name": "a", "definition": {"each_file": "/in/*", "param": "n"}},
+        ),
         ("viewer", "GET /plan?from=2027-01-04&to=2027-01-04&paths=jobs.yaml", None),
         (
             "operator",

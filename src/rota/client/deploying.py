@@ -1,6 +1,7 @@
 """The caller's half of a deploy: it reads the folder, and sends what the site lacks."""
 
 import base64
+import gc
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -49,6 +50,7 @@ def deploy(
             packed, missing, lambda done: progress(_PACKING + done * (1 - _PACKING))
         ):
             site.perform(releases.add_pieces, [base64.b64encode(each).decode() for each in batch])
+            gc.collect()  # httpx leaves each request in a cycle, where megabytes would pile up.
     done: Deployed = request(dry_run=dry_run)
     return replace(done, left_out=dict(sorted(packed.left_out.items())))
 

@@ -6,7 +6,7 @@ import os
 import socket
 import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rota.definitions.row_files import read_rows
 from rota.engine.after_end import conclude
@@ -18,7 +18,10 @@ from rota.engine.dispatch.claim import Dispatch
 from rota.engine.dispatch.claimed import ClaimedRuns
 from rota.engine.dispatch.context_waits import ContextWaits, Replies
 from rota.engine.dispatch.reports import settle
-from rota.engine.gates.file_watch import FileState, FileWatch, file_state
+from rota.engine.files.lookers import AtOnce, Looker
+from rota.engine.files.scanner import Instant
+from rota.engine.files.watcher import Watcher
+from rota.engine.gates.file_watch import FileWatch, Probe
 from rota.engine.isolation.attend import attend
 from rota.engine.isolation.suspects import Suspects
 from rota.engine.maintenance import rescuer
@@ -58,7 +61,8 @@ class Settings:
     prunes: bool = True
     has_folder: Callable[[str], bool | None] = os.path.isdir  # None while it is being unpacked
     take_troubles: Callable[[], list[str]] = list  # those that the node has met outside its steps
-    file_state: Callable[[str], FileState | None] = file_state
+    file_state: Probe | None = None  # in the place of the disk, for `wait_for`
+    looker: Looker = field(default_factory=AtOnce)
     read_rows: ReadRows = read_rows
     has_died: Callable[[NodeRow], bool] = has_died
     monotonic: Callable[[], float] = time.monotonic
@@ -85,7 +89,8 @@ class Engine:
         self._replies: Replies = []  # to be given once the transaction has committed
         self._rescuer = rescuer.Rescuer(database.dialect.proved_dead, settings.has_died)
         self._outbox, self._chores = OutboxDispatch(self._serves), Chores(settings.monotonic)
-        self._files, self._claims = FileWatch(settings.file_state), ClaimedRuns()
+        self._files, self._claims = FileWatch(settings.looker, settings.file_state), ClaimedRuns()
+        self._watcher = Watcher(settings.looker, settings.monotonic)
         self.node = 0
         self.next_due = 0.0  # the instant of its next duty, heartbeats apart
         self.draining = False
@@ -156,6 +161,7 @@ class Engine:
                 if last_step_failed:
                     self._reconcile(change)
                 self._files.report(change)
+                self._watcher.report(change)
                 if beats:
                     self._beat(change)
                 batches, due = self._work(change, agenda)
@@ -174,11 +180,18 @@ class Engine:
         self._act(batches, stops)
         self._claims.keep(change, (attempt for batch in batches for attempt in batch))
         self._rows.load()
-        if self._files.look(began if beats else None):
+        if self._look_for_files(Instant(began, change.now) if beats else None):
             return 0.0
         self.next_due = min(due, change.earliest_wake)
         until_due = self.next_due - change.now
         return max(0.0, min(until_due, self._last_beat + settings.tick - began))
+
+    def _look_for_files(self, now: Instant | None) -> bool:
+        """`now` is given when new looks are due. Says whether there is news."""
+        if now:
+            self._settings.looker.hurry()
+        has_news = self._files.look(now.monotonic if now else None)
+        return self._watcher.look(now) or has_news
 
     def _enrol(self, change: Change) -> int:
         settings = self._settings
@@ -241,6 +254,8 @@ class Engine:
     def _beat(self, change: Change) -> None:
         nodes.beat(change.tx, self.node, to_json(sorted(self._dispatch.lacks)[:100]))
         self._files.refresh(change, self._serves)
+        if not self._settings.private:
+            self._watcher.refresh(change, lambda key: not self.draining and self._serves(key))
         self._chores.at_each_beat(change)
         for trouble in self._settings.take_troubles():
             change.event("node.error", node=self.node, note=trouble)

@@ -57,6 +57,7 @@ class Attempt(NamedTuple):
     date: str
     params: str  # a JSON object; dates and datetimes are ISO text
     body: Body
+    files: tuple[str, ...] | None = None  # that met its wait, or that it was made for
 
     @property
     def id(self) -> AttemptId:

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from enum import IntEnum
 from typing import NamedTuple
 
-from rota.model import planning
+from rota.model import file_dates, planning
 from rota.model.after import After, job_of, leaves
 from rota.model.job_dates import Excuse, Fired, JobDate, Unfinished
 from rota.model.jobs import Job
@@ -74,6 +74,10 @@ class Estate(ABC):
     @abstractmethod
     def unfinished(self, job: str, day: str) -> Unfinished | None: ...
 
+    def failed_file(self, job: str, day: str) -> Fired | None:
+        """The latest run of a file that has not succeeded. Definitions alone know of none."""
+        return None
+
     def forget_dues(self) -> None:
         for memo in (self._dues, self._origins, self._last_origins, self._sources):
             memo.known.clear()
@@ -112,9 +116,10 @@ class Estate(ABC):
         return self.result(name, day) in MET_BY[wanted]
 
     def _of_job(self, record: JobDate) -> Final | None:
-        if record.outcome is None or self.unfinished(record.job, record.date):
+        failed = self.failed_file(record.job, record.date)
+        if not (record.outcome or failed) or self.unfinished(record.job, record.date):
             return None
-        statuses: set[Final | None] = {record.outcome.status}
+        statuses = {each.status for each in (record.outcome, failed) if each}
         statuses |= {each.status for each in self._side_by_side(record)}
         worst = next((each for each in UNSUCCESSFUL if each in statuses), None)
         return worst or (None if None in statuses else "succeeded")
@@ -129,11 +134,12 @@ class Estate(ABC):
         return firings if len(firings) > 1 else []
 
     def outlasting_failure(self, job: str, day: str) -> Fired | None:
-        """One schedule's, if the success of another came after it."""
+        """One schedule's or one file's, if the success of another came after it."""
         record = self.record(job, day)
         if record.outcome is None or record.outcome.status != "succeeded":
             return None
-        return next((e for e in self._side_by_side(record) if e.status in UNSUCCESSFUL), None)
+        failures = (each for each in self._side_by_side(record) if each.status in UNSUCCESSFUL)
+        return self.failed_file(job, day) or next(failures, None)
 
     def _of_part(self, chain: JobDate, name: str) -> Final | None:
         path, jobs = name.partition("/")[2], (chain.job, *chain.former_names)
@@ -161,7 +167,7 @@ class Estate(ABC):
                 yield each, firing
 
     def to_come(self, job: str, day: str) -> Iterator[Standing]:
-        """The schedules that are sure to fire for the date again, or whose tick is unanswered."""
+        """The schedules that will fire for the date again, await a trigger, or still take files."""
         record = self.record(job, day)
         if record.orders.skip:
             return
@@ -169,8 +175,11 @@ class Estate(ABC):
             fired = record.firings.get(each.name)
             if fired and fired.early:
                 continue
-            if (fired and fired.run is None) or planning.firing_for(
-                each, date.fromisoformat(day), to_come=True
+            on = date.fromisoformat(day)
+            if (
+                (fired and fired.run is None)
+                or planning.firing_for(each, on, to_come=True)
+                or file_dates.is_open(each, on)
             ):
                 yield each
 
@@ -218,6 +227,10 @@ class Estate(ABC):
         schedule, on = each.schedule, date.fromisoformat(day)
         if schedule.follows:
             return DUE
+        if schedule.each_file:
+            if file_dates.is_open(each, on) and file_dates.is_expected(each.timetable, on):
+                return DUE
+            return Due(Level.NOT_BY_RULE, f"{schedule.job} expects no file for {day}")
         if other := self.fired_instead(each, day):
             return Due(Level.NOT_BY_RULE, f"{schedule.job} has fired for {other} instead of {day}")
         has_firing = planning.firing_for(each, on) is not None
@@ -288,9 +301,20 @@ class Estate(ABC):
         if (record := self.record(job, day)).firings:
             return record.origin
         own = (planning.firing_for(each, date.fromisoformat(day)) for each in self.schedules(job))
-        if times := [each.time for each in own if each]:
+        on, times = date.fromisoformat(day), [each.time for each in own if each]
+        times += [file_dates.begins(each.timetable, on) for each in self.taking_files(job)]
+        if times:
             return min(times)
-        return min(filter(None, (self.origin(each, day) for each in self.above(job))), default=None)
+        above = (self.end_of_files(each, day) or self.origin(each, day) for each in self.above(job))
+        return min(filter(None, above), default=None)
+
+    def taking_files(self, job: str) -> list[Standing]:
+        return [each for each in self.schedules(job) if each.schedule.each_file]
+
+    def end_of_files(self, job: str, day: str) -> float | None:
+        """For a job with `each_file`: when the date is over, and so can have a result."""
+        on = date.fromisoformat(day)
+        return max((file_dates.ends(e.timetable, on) for e in self.taking_files(job)), default=None)
 
     def last_origin(self, job: str, day: str) -> float | None:
         """As `origin`, but for a follower the last firing that it cannot start before."""
@@ -309,7 +333,7 @@ class Estate(ABC):
             elif not entry.date and not self.due(job := entry.top_job, day).excuse:
                 on = date.fromisoformat(day)
                 instants += [planning.last_time_for(each, on) for each in self.schedules(job)]
-                instants.append(self.last_origin(job, day))
+                instants += [self.last_origin(job, day), self.end_of_files(job, day)]
         return max(filter(None, instants), default=None)
 
     def source_date(self, job: str, day: str) -> str:
@@ -338,7 +362,9 @@ class Estate(ABC):
 
 def _is_regular(each: Standing) -> bool:
     schedule = each.schedule
-    return schedule.trigger is not None or any(moment_of(text) is None for text in schedule.when)
+    if schedule.trigger is not None or schedule.each_file:
+        return True
+    return any(moment_of(text) is None for text in schedule.when)
 
 
 def _passed_up(record: JobDate) -> Due | None:
@@ -347,6 +373,8 @@ def _passed_up(record: JobDate) -> Due | None:
     if not excuses or not all(excuses):
         return None
     level = max(_LEVELS[each] for each in excuses if each)
+    if all(each.skip == "no_file" for each in record.firings.values()):
+        return Due(level, f"no file came for {record.job} on {record.date}")
     return Due(level, f"{record.job} was skipped on {record.date}")
 
 

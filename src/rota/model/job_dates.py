@@ -15,7 +15,11 @@ Excuse = Literal["rule", "result", "order"]
 
 # A firing that is skipped for one of these was never the date's own.
 NOT_ITS_FIRING = ("holiday", "filtered", "already_ran")
-_EXCUSES: Mapping[Reason | None, Excuse] = {"operator": "order", "vetoed": "result"}
+_EXCUSES: Mapping[Reason | None, Excuse] = {
+    "operator": "order",
+    "vetoed": "result",
+    "no_file": "result",
+}
 
 
 class Fired(Frozen, frozen=True):
@@ -94,6 +98,7 @@ class JobDate(Struct, omit_defaults=True, forbid_unknown_fields=True):
     signals: tuple[str, ...] = ()  # every ending that its runs have signalled, such as `failed`
     firings: MutableMapping[str, Fired] = {}  # by schedule
     has_many: bool = False  # firings, which are then stored apart and are costly to go through
+    has_files: bool = False  # Those that have failed are stored apart.
     origin: float | None = None  # once it has fired: the firing that its night began with
     orders: Orders = Orders()
     # Runs keep the names that they were made under, and go on counting for the date.
@@ -132,6 +137,7 @@ class JobDate(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     def take_ending(self, run: RunRow, status: Final) -> None:
         ending = Ending(run.id, status, run.finished or 0.0, run.reason, bool(run.forced))
+        self.has_files |= run.origin.file is not None
         if run.reason != "already_ran":
             self.signals = tuple(sorted({*self.signals, *SENT[status]}))
         if status == "skipped" and run.reason in NOT_ITS_FIRING:

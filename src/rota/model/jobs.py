@@ -134,14 +134,15 @@ class Wait(Spec):
     file: Text | None = None
     stable: Duration = 5.0
     min_size: Annotated[ByteSize, Field(le=2**62)] = ByteSize(0)
+    reuse: bool = False  # A file that has met it for one date may meet it for others.
     timeout: Duration | None = None
 
     @model_validator(mode="after")
     def _one_subject(self) -> "Wait":
         if bool(self.signal) == bool(self.file):
             raise InvalidError("wait for a signal or for a file; list them apart to wait for both")
-        if self.signal and self.model_fields_set & {"stable", "min_size"}:
-            raise InvalidError("stable and min_size are for files")
+        if self.signal and self.model_fields_set & {"stable", "min_size", "reuse"}:
+            raise InvalidError("stable, min_size and reuse are for files")
         return self
 
 

@@ -52,7 +52,8 @@ def followers(
     following = [
         each for each in chosen if each.schedule.follows and estate.following(each.schedule.job)
     ]
-    offsets = [each.schedule.date_offset for each in everything if each.schedule.when]
+    timed = (each.schedule for each in everything)
+    offsets = [each.date_offset for each in timed if each.when or each.each_file]
     if not following or not offsets:
         return
     first, last = days[0] + timedelta(min(offsets) - 2), days[1] + timedelta(max(offsets) + 1)

@@ -37,6 +37,18 @@ class Bypass(Frozen, frozen=True):
     outputs: dict[str, Any] = {}
 
 
+class TakenFile(Frozen, frozen=True):
+    """The file that an `each_file` made the run for, as `File` describes it."""
+
+    first_run: int  # which stands for the file in its reruns too
+    param: str  # that has its path
+    size: int
+    modified: int
+    touched: int
+    folder: int
+    checked: float  # It was unchanged at this instant.
+
+
 class Origin(Tracked):
     """How the run was asked for. It lasts as long as the run, and a rerun gets a copy."""
 
@@ -51,6 +63,7 @@ class Origin(Tracked):
     stops_with_parent: bool = False
     call_place: tuple[int, int] | None = None  # its step and position, if those give it conditions
     backfill: Backfill | None = None
+    file: TakenFile | None = None
 
 
 class Filled(Frozen, frozen=True):
@@ -74,7 +87,7 @@ class PlaceInLine(Frozen, frozen=True):
 class Admission(Tracked):
     """What the gates know of the run. It lasts as long as the run, so a retry waits no more.
 
-    A rerun inherits only `conditions_met` and `waived`.
+    A rerun inherits only `conditions_met`, `files_met`, `waived` and a file's `takes_turns`.
     """
 
     start_by: float | None = None  # from its schedule's `too_late`
@@ -91,6 +104,7 @@ class Admission(Tracked):
     awaits_dates: bool = False  # it has entries in the table `after_waits`
     # Conditions are known by their positions in `wait_for`.
     conditions_met: tuple[int, ...] = ()
+    files_met: Mapping[int, tuple[str, ...]] = {}  # the paths that met each
     file_obstacles: Mapping[int, str] = {}  # why what lies at a condition's path does not count
     awaited: tuple[str, ...] = ()  # its entries in the table `waits`
     waiting_since: float | None = None

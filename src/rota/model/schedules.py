@@ -22,6 +22,7 @@ from rota.model.spec import (
     Zone,
 )
 from rota.model.triggers import Condition, parse_condition
+from rota.model.values import ParamName
 from rota.timing.moments import parse_moment
 from rota.timing.rules import follows_calendar
 from rota.timing.zones import zone
@@ -40,6 +41,10 @@ class Schedule(Spec):
     job: Name
     when: Annotated[OneOrMore[Text], Field(max_length=MAX_RULES)] = ()
     trigger: Text | None = None
+    each_file: Text | None = None
+    param: ParamName | None = None
+    stable: Duration = 5.0
+    existing: AnyCase[Literal["take", "ignore"]] | None = None
     description: Text = ""
     timezone: Zone = "UTC"
     params: dict[str, Value] = Field(default_factory=dict)
@@ -67,8 +72,8 @@ class Schedule(Spec):
 
     @property
     def follows(self) -> bool:
-        """With no rule and no trigger, it fires for a date when its job's `after` is met."""
-        return not self.when and self.trigger is None
+        """With no rule, trigger or files, it fires for a date when its job's `after` is met."""
+        return not self.when and self.trigger is None and self.each_file is None
 
     @property
     def moves(self) -> bool:
@@ -83,7 +88,8 @@ class Schedule(Spec):
 
     @property
     def on_overlap(self) -> str:
-        return self.overlap or ("queue" if self.is_business or self.follows else "skip")
+        queues = self.is_business or self.follows or self.each_file
+        return self.overlap or ("queue" if queues else "skip")
 
     @property
     def on_missed(self) -> str:

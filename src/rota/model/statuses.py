@@ -33,12 +33,23 @@ SkipReason = Literal[
     "precondition",
     "operator",
     "already_ran",
+    "no_file",
+    "superseded",
 ]
 EndReason = KillReason | SkipReason | Literal["set_aside"]
 Reason = WaitReason | EndReason
 
 Cause = Literal[
-    "schedule", "signal", "after", "start", "backfill", "replay", "manual", "rerun", "parent"
+    "schedule",
+    "signal",
+    "file",
+    "after",
+    "start",
+    "backfill",
+    "replay",
+    "manual",
+    "rerun",
+    "parent",
 ]
 RunAction = Literal[
     "answer", "rerun", "set_ok", "release", "finish", "hold", "cancel", "kill", "remove"

@@ -50,6 +50,10 @@ class Command(Group):
             self.note(note)
         env = params | launch.env | identity_variables(attempt)
         env["ROTA_OUTPUT"] = self._output = self._file("output", "")
+        if any("\n" in path for path in attempt.files or ()):
+            self.note("$ROTA_FILES is not set: it has a path a line, and one holds a line break")
+        elif attempt.files is not None:
+            env["ROTA_FILES"] = self._file("files", "".join(f"{each}\n" for each in attempt.files))
         with ExitStack() as child_ends, ExitStack() as on_failure:
             stdin: Any = subprocess.DEVNULL
             if body.stdin is not None:

@@ -33,6 +33,7 @@ class Context:
         self.key: str = attempt.key
         self.date: date = date.fromisoformat(attempt.date)
         self.params: dict[str, Any] = revived(attempt.body.param_types, json.loads(attempt.params))
+        self.files: list[str] = list(attempt.files or ())
         self.system_id: str = attempt.body.system_id
         self.state: dict[str, Any] = {}  # for the expressions of the rows of `loop_next_step`
         self._ask, self._looped = ask, False

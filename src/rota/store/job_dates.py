@@ -8,7 +8,7 @@ from msgspec import structs
 from rota.model.encoding import to_json
 from rota.model.job_dates import JobDate, Order, Orders, Unfinished
 from rota.model.structs import from_json, to_plain
-from rota.store import firings
+from rota.store import files, firings
 from rota.store.transactions import Transaction
 
 Key = tuple[str, str]  # a job and a date
@@ -97,10 +97,13 @@ def erase_old(tx: Transaction, before: str, changed_before: float, limit: int) -
         jobs = [job for its_day, job in rows if its_day == day]
         tx.execute("DELETE FROM job_dates WHERE date = ? AND job IN (?*)", day, jobs)
         firings.erase(tx, jobs, day)
+        files.erase_failures(tx, jobs, day)
     return len(rows) == limit
 
 
 def unfinished(tx: Transaction, search: Search) -> dict[Key, Unfinished]:
+    if search.jobs and len(search.jobs) == 1 and search.first == search.last:
+        return _unfinished_of(tx, search.jobs[0], search.first)
     where, args = search.where()
     has_rerun = "max(CASE cause WHEN 'rerun' THEN 1 ELSE 0 END)"
     sql = f"SELECT job, date, min(id), max(id), {has_rerun} FROM live WHERE {where} AND {_COUNTS}"
@@ -108,6 +111,15 @@ def unfinished(tx: Transaction, search: Search) -> dict[Key, Unfinished]:
         (job, day): Unfinished(first, last, bool(rerun))
         for job, day, first, last, rerun in tx.rows(f"{sql} GROUP BY job, date", *args)
     }
+
+
+def _unfinished_of(tx: Transaction, job: str, day: str) -> dict[Key, Unfinished]:
+    """It reads only the ends of an index, since each of ten thousand endings may ask."""
+    its = f"SELECT id FROM live WHERE job = ? AND date = ? AND {_COUNTS}"
+    sql = f"""SELECT ({its} ORDER BY id LIMIT 1), ({its} ORDER BY id DESC LIMIT 1),
+        EXISTS ({its} AND cause = 'rerun')"""
+    ((first, last, has_rerun),) = tx.rows(sql, job, day, job, day, job, day)
+    return {} if first is None else {(job, day): Unfinished(first, last, bool(has_rerun))}
 
 
 class Wait(NamedTuple):

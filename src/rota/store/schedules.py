@@ -33,7 +33,9 @@ class ScheduleRow:
 
 _NAMES = [field.name for field in fields(ScheduleRow)]
 _PROGRESS = ["state", "fired_until", "next_at", "error", "fired", "owed"]
-_COMING = "next_at IS NOT NULL AND state = 'active' AND error IS NULL"
+# For a schedule with `each_file`, `next_at` is no firing but the end of its open date.
+_COMING = """next_at IS NOT NULL AND state = 'active' AND error IS NULL
+    AND name NOT IN (SELECT schedule FROM file_watches)"""
 _values, _progress = attrgetter(*_NAMES), attrgetter(*_PROGRESS, "name")
 
 

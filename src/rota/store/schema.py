@@ -85,6 +85,31 @@ CREATE TABLE waits (
 );
 CREATE INDEX waits_run ON waits (run);
 
+-- One row for each schedule with `each_file`.
+CREATE TABLE file_watches (
+    schedule TEXT PRIMARY KEY, job TEXT NOT NULL, pattern TEXT NOT NULL,
+    since DOUBLE PRECISION NOT NULL, surveyed BIGINT NOT NULL, looked DOUBLE PRECISION,
+    problem TEXT, checked_until BIGINT NOT NULL, checked_at DOUBLE PRECISION NOT NULL
+);
+-- The files that have had their runs. `mark` is a digest of a path, size and time of change.
+CREATE TABLE seen_files (
+    job TEXT NOT NULL, mark TEXT NOT NULL, touched BIGINT NOT NULL, folder BIGINT NOT NULL,
+    gone BIGINT NOT NULL, expires DOUBLE PRECISION NOT NULL, PRIMARY KEY (job, mark)
+);
+CREATE INDEX seen_files_expiry ON seen_files (expires);
+-- Those whose latest run has not succeeded, which keeps their date from succeeding.
+CREATE TABLE failed_files (
+    first_run BIGINT PRIMARY KEY, job TEXT NOT NULL, date TEXT NOT NULL, run BIGINT NOT NULL,
+    status TEXT NOT NULL
+);
+CREATE INDEX failed_files_date ON failed_files (job, date, status, first_run);
+-- The files that have met a job's `wait_for`, each for one business date.
+CREATE TABLE used_files (
+    job TEXT NOT NULL, mark TEXT NOT NULL, date TEXT NOT NULL, expires DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (job, mark)
+);
+CREATE INDEX used_files_expiry ON used_files (expires);
+
 CREATE TABLE live ({_RUN_COLUMNS});
 CREATE INDEX live_ready ON live (routing_key, priority DESC, id) WHERE status = 'queued';
 CREATE INDEX live_wake ON live (wake) WHERE wake IS NOT NULL;
@@ -92,6 +117,8 @@ CREATE INDEX live_node ON live (node) WHERE node IS NOT NULL;
 CREATE INDEX live_stop ON live (node) WHERE stop IS NOT NULL;
 CREATE INDEX live_schedule ON live (schedule, id) WHERE schedule IS NOT NULL;
 CREATE INDEX live_job ON live (job, date, id) WHERE parent IS NULL;
+CREATE INDEX live_rerun ON live (job, date, cause) WHERE cause = 'rerun';
+CREATE INDEX live_schedule_rerun ON live (schedule, cause, id) WHERE cause = 'rerun';
 CREATE INDEX live_parent ON live (parent, id) WHERE parent IS NOT NULL;
 CREATE INDEX live_question ON live (id) WHERE reason = 'question';
 CREATE INDEX live_external ON live (queue) WHERE phase IS NOT NULL;

@@ -47,9 +47,10 @@ def behind_other_dates(tx: Transaction) -> list[RunRow]:
 
 
 def latest_ended(tx: Transaction, names: list[str], day: str) -> list[RunRow]:
-    """The job date's last run from each schedule, and its last from none, of those that ran."""
+    """The job date's last run from each schedule or file, and from none, of those that ran."""
     ran = f"date = ? AND job IN (?*) AND {_TOP} AND (started IS NOT NULL OR forced = 1)"
-    ids = f"SELECT max(id) FROM runs WHERE {ran} AND status <> 'skipped' GROUP BY schedule"
+    file = "CASE WHEN schedule IN (SELECT schedule FROM file_watches) THEN params END"
+    ids = f"SELECT max(id) FROM runs WHERE {ran} AND status <> 'skipped' GROUP BY schedule, {file}"
     return runs.select(tx, "runs", f"id IN ({ids}) ORDER BY id", day, names)
 
 

@@ -3,8 +3,8 @@ import pwd
 
 import pytest
 
-from rota.engine.gates import file_watch
-from rota.engine.gates.file_watch import FileState, file_state
+from rota.engine.files import states
+from rota.engine.files.states import FileState, file_state
 
 
 def write(folder, *names, text="abc"):
@@ -56,7 +56,7 @@ def test_a_folder_is_as_big_as_its_files_and_changes_with_any_of_them(tmp_path):
 def test_too_many_files_and_a_pipe_are_named_as_the_cause(tmp_path, monkeypatch):
     write(tmp_path, "in/a", "in/b", "in/c")
     os.mkfifo(tmp_path / "pipe")
-    monkeypatch.setattr(file_watch, "MAX_FILES", 2)
+    monkeypatch.setattr(states, "MAX_FILES", 2)
     for path in ("in", "in/*", "in/**/z"):
         assert "more than 2 files" in file_state(f"{tmp_path}/{path}").obstacle
     assert "neither a plain file" in file_state(f"{tmp_path}/pipe").obstacle
@@ -117,9 +117,9 @@ def test_a_folder_that_may_be_entered_but_not_listed_is_named_as_the_cause(tmp_p
     write(tmp_path, "in/a.csv")
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", refuse)
-        states = [file_state(f"{tmp_path}/in/{name}") for name in ("*.csv", "**/*.csv", "b.csv")]
+        found = [file_state(f"{tmp_path}/in/{name}") for name in ("*.csv", "**/*.csv", "b.csv")]
     cause = f"the node may not read {tmp_path}/in"
-    assert [state and state.obstacle for state in states] == [cause, cause, None]
+    assert [state and state.obstacle for state in found] == [cause, cause, None]
 
 
 @pytest.mark.parametrize("comes, state", [(True, "running"), (False, "killed/timeout")])

@@ -1,6 +1,6 @@
 import pytest
 
-from rota.engine.gates.file_watch import FileState, file_state
+from rota.engine.files.states import FileState, file_state
 from rota.errors import StateError
 
 

@@ -29,6 +29,9 @@ _HEARD = 3
 _schedule_keys = key_options(
     {
         "trigger": "CONDITION",
+        "each-file": "PATTERN",
+        "stable": "DURATION",
+        "existing": "take|ignore",
         "description": "TEXT",
         "timezone": "ZONE",
         "start": "TIME",
@@ -46,6 +49,10 @@ _schedule_keys = key_options(
         "log-level": "LEVEL",
     },
     {"when": "RULE"},
+)
+# The key is `param`, but `--param` gives a parameter its value, as it does everywhere.
+_file_param = click.option(
+    "--file-param", "param", metavar="NAME", help="The parameter that gets each file's path."
 )
 
 
@@ -85,6 +92,7 @@ def schedule() -> None:
 @click.argument("job", shell_complete=complete_job)
 @click.option("--name", help="[default: the job's, with a random ending]")
 @_schedule_keys
+@_file_param
 @params_option
 @click.option("--paused", is_flag=True, default=None)
 @reporting
@@ -104,6 +112,7 @@ def show_schedule(name: str) -> None:
 @schedule.command("change")
 @_name
 @_schedule_keys
+@_file_param
 @params_option
 @reporting
 def change_schedule(name: str, **keys: Any) -> None:
@@ -151,6 +160,8 @@ def schedule_table(found: list[ScheduleView]) -> str:
     rows = []
     for each in found:
         when, trigger = "; ".join(each.definition.get("when", ())), each.definition.get("trigger")
+        if pattern := each.definition.get("each_file"):
+            when = f"each file {pattern}"
         heard = some_of(each.heard[::-1], _HEARD, " ") if each.heard else ""
         heard += " (see --json)" if len(each.heard) > _HEARD else ""
         rows.append([each.name, each.job, text.status(each.state), when, trigger, heard])

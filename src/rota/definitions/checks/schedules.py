@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from rota.definitions.checks.after import follower_faults
+from rota.definitions.checks.each_file import each_file_faults
 from rota.definitions.checks.jobs import argument_faults
 from rota.definitions.checks.known import Known
 from rota.definitions.checks.names import Names, template_faults
@@ -30,7 +31,9 @@ def schedule_faults(schedule: Schedule, known: Known, now: float) -> Iterator[Fa
     yield from known.require("job", schedule.job, ("job",))
     yield from template_faults(schedule.params, Names([]), known, ("params",))
     if job := known.job(schedule.job):
-        yield from argument_faults(schedule.job, job, schedule.params, ("params",))
+        passed = [schedule.param] if schedule.param else []
+        yield from argument_faults(schedule.job, job, schedule.params, ("params",), passed)
+    yield from each_file_faults(schedule, job)
     if schedule.calendar:
         yield from known.require("calendar", schedule.calendar, ("calendar",))
     elif "on_holiday" in schedule.model_fields_set:

@@ -7,12 +7,11 @@ from dataclasses import replace
 from rota.definitions.checks.jobs import works_in
 from rota.definitions.validation import Fault
 from rota.model.bundle import Bundle, Entry, KeyPath
+from rota.model.files import DATA_ELSEWHERE, is_relative
 from rota.model.jobs import Job, Work
 from rota.model.releases import is_plain_path
 from rota.model.secrets import Secret
-from rota.model.waits import is_relative
 
-_DATA_ELSEWHERE = "is relative, but a release has a new folder each time. Give an absolute path."
 _NEVER_THERE = (
     "is relative, and a release never holds a secret. Give its absolute path on the nodes."
 )
@@ -56,14 +55,14 @@ def _faults(work: Work, path: KeyPath) -> Iterator[Fault]:
     for number, wait in enumerate(work.wait_for):
         # One that begins with an expression is judged as its run is made.
         if wait.file and is_relative(wait.file) and not wait.file.startswith("${{"):
-            yield Fault((*path, "wait_for", number), f"wait_for: {wait.file} {_DATA_ELSEWHERE}")
+            yield Fault((*path, "wait_for", number), f"wait_for: {wait.file} {DATA_ELSEWHERE}")
     for file in _files_of_notify(work):
         if not os.path.isabs(file):
             yield Fault((*path, "notify"), f"notify: {file} {_NEVER_THERE}")
     if work.external and work.external.adapter == "slurm":
         folder = str(work.external.options.get("state_directory", "~"))
         if is_relative(folder) and not folder.startswith("${{"):
-            text = f"external: state_directory {_DATA_ELSEWHERE}"
+            text = f"external: state_directory {DATA_ELSEWHERE}"
             yield Fault((*path, "external", "state_directory"), text)
 
 

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from rota.engine.change import Change
-from rota.engine.dates import cascade, firings
+from rota.engine.dates import cascade, firings, remake
 from rota.engine.gates.admit import admit
 from rota.engine.runs import create
 from rota.engine.schedules.create_run import fill_as_scheduled
@@ -25,6 +25,7 @@ class Backfilling:
     def __init__(self, change: Change, job: str, *, every_date: bool) -> None:
         self._change, self._dates, self._every_date = change, change.dates, every_date
         self._job = change.catalog.job(job)
+        remake.require_firings(change, job, "backfill")
         self._unrecorded = job_dates.unrecorded_span(change.tx, job)
         self._passed_over: dict[str, list[str]] = {}  # the dates, by cause
 
@@ -48,6 +49,7 @@ class Backfilling:
     def _owed(self, day: str) -> Iterator[Standing | None]:
         dates, job = self._dates, self._job.name
         record, schedules = dates.record(job, day), dates.schedules(job)
+        schedules = [each for each in schedules if not each.schedule.each_file]
         needed = dates.allowed_by(self._job.spec.after, day, record.orders.waived)
         due_by = [each for each in schedules if dates.due_on(each, day).yes]
         is_due = bool(due_by) and not needed.excuse and (needed.yes or not dates.following(job))

@@ -13,12 +13,12 @@ from msgspec import structs
 from rota.engine.definitions.catalog import Catalog
 from rota.errors import RotaError
 from rota.model.estate import Estate, shifted
-from rota.model.job_dates import NOT_ITS_FIRING, Ending, JobDate, Unfinished
+from rota.model.job_dates import NOT_ITS_FIRING, Ending, Fired, JobDate, Unfinished
 from rota.model.jobs import Job
 from rota.model.planning import Standing
 from rota.model.runs import RunRow
 from rota.model.statuses import Final
-from rota.store import job_dates, schedules
+from rota.store import files, job_dates, schedules
 from rota.store.job_dates import Key, Search
 from rota.store.schedules import ScheduleRow
 from rota.store.transactions import Transaction, Writing
@@ -184,6 +184,12 @@ class DateBook(Estate):
         firsts, lasts, reruns = zip(*found, strict=True)
         return Unfinished(min(firsts), max(lasts), any(reruns))
 
+    def failed_file(self, job: str, day: str) -> Fired | None:
+        if not self.record(job, day).has_files:
+            return None
+        found = files.worst_failure(self._direct, self.names(job, day), day)
+        return found and Fired(0.0, run=found.run, status=found.status)
+
     def edit(self, name: str, day: str) -> JobDate:
         """The record, which is written with whatever the caller then changes in it."""
         record = self.record(name, day)
@@ -264,6 +270,7 @@ class DateBook(Estate):
         ended, self._ended = self._ended, []
         telling = [a for a, b in zip_longest(ended, ended[1:]) if a.ended and not _outdates(b, a)]
         self.preload((run.job, run.date) for run in telling)
+        _note_endings_of_files(self._direct, telling)
         for run in telling:
             record = self.edit(run.job, run.date)
             record.take_ending(run, cast(Final, run.status))
@@ -277,6 +284,20 @@ class DateBook(Estate):
             self._take_in_endings()
         job_dates.put(self._direct, self._changed.values())
         self._changed = {}
+
+
+def _note_endings_of_files(tx: Transaction, ended: list[RunRow]) -> None:
+    """A skip changes nothing, and nor does a rerun that is canceled before it has started."""
+    latest: dict[int, files.Failure] = {}
+    for run in ended:
+        is_called_off = run.cause == "rerun" and run.status == "canceled" and run.started is None
+        if (file := run.origin.file) and run.status != "skipped" and not is_called_off:
+            status = cast(Final, run.status)
+            latest[file.first_run] = files.Failure(
+                file.first_run, run.job, run.date, run.id, status
+            )
+    files.mend(tx, [key for key, each in latest.items() if each.status == "succeeded"])
+    files.put_failures(tx, [each for each in latest.values() if each.status != "succeeded"])
 
 
 def _outdates(later: RunRow | None, run: RunRow) -> bool:

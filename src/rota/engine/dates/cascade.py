@@ -98,7 +98,8 @@ def _runs_of(change: Change, job: str, day: str) -> list[RunRow]:
         return going
     record = change.dates.record(job, day)
     latest = change.find(turns.latest_ended, change.dates.names(job, day), day)
-    ended = sorted({record.schedule_of(run): run for run in latest}.values(), key=lambda r: r.id)
+    by_work = {(record.schedule_of(run), run.origin.file): run for run in latest}
+    ended = sorted(by_work.values(), key=lambda run: run.id)
     if not ended and record.outcome:
         return _made_anew(change, job, day)
     chosen = [run for run in ended if run.schedule] or ended

@@ -8,7 +8,7 @@ from rota.model.conditions import Need
 from rota.model.job_dates import JobDate
 from rota.store.job_dates import Key
 
-_ALWAYS = ("overlap", "missed", "too_late", "unmet")
+_ALWAYS = ("overlap", "missed", "too_late", "unmet", "superseded")
 _IF_AWAITED = ("paused", "blackout")
 
 

@@ -9,13 +9,14 @@ from rota.engine.change import Change
 from rota.engine.dates import orders
 from rota.engine.dates.graph import graph_of
 from rota.engine.deadlines import opening
+from rota.engine.files import closing
 from rota.engine.gates.admit import admit
 from rota.engine.runs import create
 from rota.engine.runs.rerun import new_rerun
 from rota.engine.schedules import fire
 from rota.engine.schedules.create_run import is_busy, record_firing
 from rota.errors import StateError
-from rota.model import planning
+from rota.model import file_dates, planning
 from rota.model.job_dates import Fired
 from rota.model.planning import Standing
 from rota.model.runs import RunRow
@@ -32,11 +33,14 @@ def start(change: Change, job: str, day: str) -> RunRow:
             f"{job} has no schedule, and so no firing to start. "
             f"`rota submit {job} --date {day}` runs it."
         )
+    require_firings(change, job, "start")
     if coming := min(dates.next_firings(job, day), key=lambda pair: pair[1].time, default=None):
         each, firing = coming
         if not (each.schedule.trigger and _has_fired(change, each, day)):
             return _start_early(change, each, firing)
     for each in dates.schedules(job):
+        if each.schedule.each_file:
+            continue
         if not _has_fired(change, each, day) and not dates.due_on(each, day).excuse:
             by_rule = planning.firing_for(each, on)
             return _start_early(change, each, by_rule or Firing(change.now, on))
@@ -48,6 +52,25 @@ def start(change: Change, job: str, day: str) -> RunRow:
     latest = record.outcome or record.unstarted
     run = f", as run {latest.run}" if latest else ""
     raise StateError(f"{job}@{day} has fired already{run}. {how_to_repeat(change, job, day)}.")
+
+
+def require_firings(change: Change, job: str, verb: str) -> None:
+    found = change.dates.schedules(job)
+    if found and all(each.schedule.each_file for each in found):
+        raise StateError(
+            f"{job} runs for each file that arrives, so it has no firing to {verb}. `rota rerun` "
+            f"repeats a file's run, and `rota submit {job} -p {found[0].schedule.param}=PATH "
+            "--date DATE` runs it for any file."
+        )
+
+
+def _close_again(change: Change, job: str, day: str) -> None:
+    """For a job with `each_file`, whose date may be over with no file to take an order."""
+    on = date.fromisoformat(day)
+    for each in change.dates.taking_files(job):
+        if not file_dates.is_open(each, on):
+            (row,) = schedules.named(change.tx, [each.name])
+            closing.close(change, row, each.timetable, on)
 
 
 def how_to_repeat(change: Change, job: str, day: str) -> str:
@@ -107,6 +130,8 @@ def for_bypass(change: Change, job: str, day: str, cause: Cause = "start") -> No
     if not dates.schedules(job):
         ref = change.catalog.job(job)
         admit(change, create.new_run(change, ref, "manual", change.actor or "", day=on))
+    elif dates.taking_files(job):
+        _close_again(change, job, day)
     elif not any(dates.to_come(job, day)) and not dates.due(job, day).excuse:
         record = dates.record(job, day)
         for each in dates.schedules(job):
@@ -123,11 +148,12 @@ def after_release(change: Change, job: str, day: str) -> None:
     _make_again(change, [job, *below], day, ("order",))
     wanted = history.Filter(job=job, date=day, statuses=["skipped"], top=True)
     for run in reversed(change.take_in(history.page(change.tx, wanted, None, 2**31))):
-        if run.reason == "operator" and run.cause == "manual" and run.rerun is None:
+        if run.reason == "operator" and run.cause in ("manual", "file") and run.rerun is None:
             again = new_rerun(change, run)
             change.dates.edit(job, day).orders = orders.unused(change.dates.record(job, day).orders)
             orders.pass_on(change, again, uses_up=not change.dates.schedules(job))
             admit(change, again)
+    _close_again(change, job, day)
     look_again(change, job, day)
 
 
@@ -146,7 +172,7 @@ def _make_again(change: Change, jobs: list[str], day: str, excuses: tuple[str, .
         (job, name, fired)
         for job in jobs
         for name, fired in dates.record(job, day).firings.items()
-        if fired.excuse in excuses and fired.skip != "vetoed"
+        if fired.excuse in excuses and fired.skip not in ("vetoed", "no_file")
     ]
     for job, name, fired in skipped:
         dates.edit(job, day).firings[name] = structs.replace(fired, excuse=None)
@@ -158,7 +184,7 @@ def _make_again(change: Change, jobs: list[str], day: str, excuses: tuple[str, .
         record = dates.edit(job, day)
         if excuse or each is None:
             record.firings[name] = fired
-        elif each.schedule.follows:
+        elif each.schedule.follows or each.schedule.each_file:
             del record.firings[name]
             record.unstarted, record.orders = None, orders.unused(record.orders)
             dates.stir_follower(job, day)

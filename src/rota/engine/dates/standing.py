@@ -31,6 +31,8 @@ def describe(site: SiteView, need: Need) -> str:
     for each, firing in dates.next_firings(job, day):
         how = ", but its schedule is paused" if each.paused else held
         return f"is due at {local_time(firing.time, each.schedule.timezone)}{how}"
+    if (end := dates.end_of_files(job, day)) and any(dates.to_come(job, day)):
+        return f"takes files until {local_time(end, dates.taking_files(job)[0].schedule.timezone)}"
     if record.outcome and need.name != job:
         return f"was not reached: run {record.outcome.run} ended {record.outcome.status}"
     if (ending := record.unstarted) and not any(dates.to_come(job, day)):

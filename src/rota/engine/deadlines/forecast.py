@@ -42,7 +42,8 @@ class Forecast(Reckoning):
         """For a run that is not made yet. None if there is to be none."""
         for each in self.site.dates.schedules(job):
             if each.name == schedule:
-                last = last and bool(each.schedule.when) and each.timetable.cadence is None
+                has_many = bool(each.schedule.when) and each.timetable.cadence is None
+                last = last and (has_many or bool(each.schedule.each_file))
                 end_of = partial(unmade.end_of_firing, self, each, day, last, steps)
                 return self.remembered((schedule, day, last, steps), f"{job}@{day}", end_of)
         return None

@@ -79,7 +79,7 @@ def _with_deadlines_below(
             elif schedule.trigger:  # If it has a tick, that opens its deadline.
                 is_to_fire = not schedule.when and each.name in triggered
             else:
-                is_to_fire = bool(spec.after) and each in dates.to_come(job, day)
+                is_to_fire = bool(spec.after and schedule.when) and each in dates.to_come(job, day)
             if is_to_fire:
                 yield job, each
 

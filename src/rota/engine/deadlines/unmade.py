@@ -9,7 +9,7 @@ from rota.engine.gates import not_before
 from rota.engine.gates.after import met_at
 from rota.engine.gates.gate import NEVER
 from rota.engine.site_view import SiteView
-from rota.model import planning
+from rota.model import file_dates, planning
 from rota.model.after import job_of
 from rota.model.blackouts import covering
 from rota.model.conditions import Conditions, earliest_start
@@ -71,6 +71,11 @@ def _fires_at(forecast: "Forecast", each: Standing, day: str, last: bool) -> flo
         if each.paused:
             forecast.hangs_on(f"the schedule {each.name} is paused")
         return site.now
+    if file_dates.is_open(each, on):
+        if each.paused:
+            forecast.hangs_on(f"the schedule {each.name} is paused")
+        edge = file_dates.ends if last else file_dates.begins
+        return max(site.now, edge(each.timetable, on))
     if each.paused:
         return None
     timetable, coming = each.timetable, planning.firing_for(each, on, to_come=True)
@@ -142,6 +147,10 @@ def result_at(forecast: "Forecast", name: str, day: str, wanted: str) -> float |
         return site.now
     if wanted == "failed" or (dates.due(name, day).excuse and not dates.unfinished(job, day)):
         return None
+    if wanted == "succeeded" and (failed := dates.failed_file(job, day)):
+        run = site.run(failed.run)
+        if run is None or run.rerun is None:
+            return forecast.of_run(run) if run else _stuck(forecast, job, day)
     chain, ends = dates.job(job), list[float | None]()
     index = chain.step_of(name) if chain else None
     steps = None if index is None else index + 1

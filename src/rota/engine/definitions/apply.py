@@ -15,6 +15,7 @@ from rota.engine.definitions.reschedule import (
     reschedule,
     stored_schedule,
 )
+from rota.engine.files.placing import open_dates, place_watches
 from rota.engine.gates.admit import admit
 from rota.engine.isolation.attend import attend
 from rota.engine.schedules import fire, triggers
@@ -78,6 +79,7 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
     rescheduled = reschedule(change, specs, old.keys() - new.keys())
     notes = notes_of(change, rescheduled, old.keys() - new.keys())
     renamed = renamed_jobs(change, specs, old.keys() - new.keys())
+    were_open = open_dates(change, rescheduled)
     definitions.retire(tx, [version.id for version in replaced], tx.revision + 1)
     definitions.insert(tx, list(new.values()))
     for key, version in (old | new).items():
@@ -94,6 +96,7 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
         _hand_over(change, each)
     schedules.delete(tx, [name for kind, name in old.keys() - new.keys() if kind == "schedule"])
     _place_schedules(change, rescheduled, new)
+    place_watches(change, rescheduled, old.keys() | new.keys(), renamed, were_open)
     change.dates.forget_dues()
     if graph_of(change).awaited:
         follow.look_at_all_that_waits(change)

@@ -5,6 +5,7 @@ import shlex
 from msgspec import structs
 
 from rota.engine.change import Change
+from rota.engine.files.handed import files_of
 from rota.model import parameters
 from rota.model.attempts import Attempt, Body
 from rota.model.encoding import to_json
@@ -28,7 +29,7 @@ class Attempts:
     def of(self, change: Change, run: RunRow) -> Attempt:
         params = to_json(change.params.values(run)) if parameters.shares(run) else run.params
         body = self._body(change, run)
-        return Attempt(run.id, run.attempt, run.key, run.date, params, body)
+        return Attempt(run.id, run.attempt, run.key, run.date, params, body, files_of(change, run))
 
     def _body(self, change: Change, run: RunRow) -> Body:
         if run.filled is not None or run.origin.overrides is not None:

@@ -48,7 +48,7 @@ def still_ready(change: Change, run: RunRow) -> bool:
     is_overdue = run.wake is not None and run.wake <= change.now
     spec = change.catalog.job_of(run).spec
     may_have_needs = spec.after or run.admission.follows or run.origin.call_place
-    if is_overdue or may_have_needs or blackout_at(change, run, change.now):
+    if is_overdue or may_have_needs or run.cause == "file" or blackout_at(change, run, change.now):
         admit(change, run)
     return run.status == "queued"
 
@@ -58,8 +58,12 @@ def admit_next_in_turn(change: Change, schedules: list[str]) -> None:
     for run in change.get(runs.first_of_schedules(change.tx, schedules).values()).values():
         if goes_by_date(change, run):
             change.freed_jobs.add(run.job)
-        elif (run.status, run.reason) == ("waiting", "overlap"):
-            attend(change, admit, run)
+            continue
+        # The rerun of a file takes turns too, and goes first.
+        rerun = runs.unfinished_rerun(change.tx, run.schedule or "") if run.origin.file else None
+        for each in filter(None, (change.run(rerun), run)):
+            if (each.status, each.reason) == ("waiting", "overlap"):
+                attend(change, admit, each)
 
 
 def give_up_turn(change: Change, run: RunRow) -> None:
@@ -85,5 +89,7 @@ def admit_waiting(change: Change, job: str, reason: WaitReason, *, stops: bool =
                 return
             attend(change, admit, run)
             if run.reason == reason:
+                if stops and run.cause == "file" and len(change.dates.schedules(job)) == 1:
+                    return  # The thousands of files behind it take their turns after it.
                 stuck_at = run.date
         last = page[-1].date, page[-1].id

@@ -1,17 +1,18 @@
 """Watches for the files that runs wait for. It looks outside any transaction: a disk may hang."""
 
-import glob
-import os
-import pwd
-import stat
+import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from itertools import islice
-from pathlib import Path
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from typing import NamedTuple
 
+from rota import folders
 from rota.engine.change import Change
+from rota.engine.files import leftovers
+from rota.engine.files.facts import in_words
+from rota.engine.files.lookers import Looker
+from rota.engine.files.states import MAX_FILES, FileState, file_state
 from rota.engine.gates import wait_for
 from rota.engine.gates.admit import admit
 from rota.engine.isolation.attend import attend
@@ -19,183 +20,125 @@ from rota.model.routing import RoutingKey, read_routing_key
 from rota.model.runs import RunRow
 from rota.store import signals
 
-MAX_FILES = 100_000  # for one path, since they are looked at once a second
+Probe = Callable[[str], FileState | None]
+
+_HUNG = 30.0
+_SHARE = 0.2  # of a core that the looks at one folder may take
+_LONGEST_REST = 4.0
 
 
-class FileState(NamedTuple):
-    size: int
-    mark: object  # differs whenever it has been written to
-    age: float  # since then, by the file system's account
-    obstacle: str | None = None  # why it does not count, though something is there
+class _Look(NamedTuple):
+    states: dict[str, FileState | None]
+    seconds: float  # of processor time
 
 
-class _ObstacleError(Exception):
-    pass
+class _Wanted(NamedTuple):
+    run: int
+    condition: wait_for.Condition
 
 
-def file_state(path: str) -> FileState | None:
-    """Of all that the path stands for. Its size is that of the smallest file or folder."""
-    try:
-        sizes, found = [], []
-        for name in _names(_at_home(path)):
-            with suppress(FileNotFoundError):  # it has just been moved, or is a broken link
-                size, files = _measure(name)
-                sizes.append(size)
-                found += files
-            _require_few(len(found))
-    except _ObstacleError as error:
-        return FileState(0, None, 0.0, str(error))
-    except PermissionError as error:
-        return FileState(0, None, 0.0, f"the node may not read {error.filename}")
-    except (OSError, ValueError):
-        return None
-    if not found:
-        return None
-    mark = sorted((each.st_ino, each.st_size, each.st_mtime_ns) for each in found)
-    changed = max(max(each.st_mtime, each.st_ctime) for each in found)
-    return FileState(min(sizes), mark, time.time() - changed)
+class _Folder:
+    """The paths below one folder. They are looked at together, and share its listing."""
 
-
-def _at_home(path: str) -> str:
-    if not (home := wait_for.HOME.match(path)):
-        return path
-    if not (user := home[1]):
-        return os.path.expanduser(path)
-    try:
-        account = pwd.getpwuid(int(user)) if user.isdecimal() else pwd.getpwnam(user)
-    except (KeyError, OverflowError):
-        raise _ObstacleError(f"the node has no user named {user}") from None
-    return account.pw_dir + path[home.end() :]
-
-
-def _names(path: str) -> list[str]:
-    with suppress(FileNotFoundError, NotADirectoryError):
-        if stat.S_IFMT(os.stat(path).st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
-            raise _ObstacleError("it is neither a plain file nor a folder")
-        return [path]
-    # A folder that exists is meant as it is written, even one named `jobs [old]`.
-    folder = next(each for each in Path(path).parents if each.is_dir())
-    parts = Path(path).relative_to(folder).parts
-    if glob.escape(parts[0]) != parts[0]:
-        os.scandir(folder).close()  # glob would take a folder that it may not list for an empty one
-    names = list(islice(_matching(str(folder), parts), MAX_FILES + 1))
-    _require_few(len(names))
-    if path.endswith("/"):
-        return [name for name in names if os.path.isdir(name)]
-    # `in/*` must not be met by what has been put away in `in/done`, so files come first, and a
-    # folder counts only for a pattern that says something of its name.
-    files = [name for name in names if os.path.isfile(name)]
-    if files or not parts[-1].strip("*"):
-        return files
-    return [name for name in names if os.path.isdir(name)]
-
-
-def _matching(folder: str, parts: tuple[str, ...]) -> Iterator[str]:
-    """As glob does, except that `**` follows no link, since links can go in a circle."""
-    first, rest = parts[0], parts[1:]
-    if first == "**":
-        searched = 0
-        for parent, folders, files in os.walk(folder):
-            searched += 1 + len(files)
-            _require_few(searched)
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            yield from _matching(parent, rest or ("*",))
-        return
-    for name in glob.iglob(os.path.join(glob.escape(folder), first)):
-        yield from _matching(name, rest) if rest else [name]
-
-
-def _measure(name: str) -> tuple[int, list[os.stat_result]]:
-    """Its size, and all that shows whether it is still being written."""
-    own = os.stat(name)
-    if not stat.S_ISDIR(own.st_mode):
-        return own.st_size, [own]
-    found, sizes = [], []
-    for parent, _, files in os.walk(name, onerror=_raise):
-        found.append(os.stat(parent))
-        # What is hidden may be a transfer under way, as in rsync's .~tmp~, but it is no delivery.
-        in_hidden_folder = any(
-            part.startswith(".") for part in Path(parent).relative_to(name).parts
-        )
-        for file in files:
-            with suppress(FileNotFoundError):
-                found.append(state := os.stat(os.path.join(parent, file)))
-                is_hidden = in_hidden_folder or file.startswith(".")
-                if stat.S_ISREG(state.st_mode) and not is_hidden:
-                    sizes.append(state.st_size)
-            _require_few(len(found))
-    if not sizes:
-        raise _ObstacleError(f"{os.path.basename(name.rstrip('/'))} is a folder with no file in it")
-    return sum(sizes), found
-
-
-def _raise(error: OSError) -> None:
-    raise error
-
-
-def _require_few(count: int) -> None:
-    if count > MAX_FILES:
-        raise _ObstacleError(f"there are more than {MAX_FILES:,} files to look at")
+    def __init__(self) -> None:
+        self.listings = folders.Listings(MAX_FILES)
+        self.wanted: list[_Wanted] = []
+        self.looking: Future[_Look] | None = None
+        self.began = self.rests_until = -math.inf
+        self.seen: dict[str, tuple[object, float]] = {}  # a mark, and when it was first seen
+        # By run and condition: the mark of what was found to be left over, and the obstacle.
+        self.left_over: dict[tuple[int, int], tuple[object, str]] = {}
 
 
 class _News(NamedTuple):
     run: int
-    number: int  # of the condition
-    met: bool
-    obstacle: str | None
+    condition: wait_for.Condition
+    folder: _Folder
+    ready: FileState | None  # if it has lain unchanged for long enough
+    obstacle: str | None = None
 
 
 class FileWatch:
-    def __init__(self, probe: Callable[[str], FileState | None]) -> None:
-        self._probe = probe
-        self._wanted: list[tuple[int, wait_for.Condition]] = []
-        self._seen: dict[str, tuple[object, float]] = {}  # a mark, and when it was first seen
+    def __init__(self, looker: Looker, probe: Probe | None) -> None:
+        """`probe` stands in for the disk."""
+        self._looker, self._probe = looker, probe
+        self._folders: dict[str, _Folder] = {}
         self._news: list[_News] = []
 
     def refresh(self, change: Change, serves: Callable[[RoutingKey], bool]) -> None:
-        self._wanted = [
-            (run.id, each)
-            for run in change.find(signals.waiting, signals.FILE)
-            for each in attend(change, _served_conditions, run, serves) or ()
-            if each.path and not each.met
-        ]
+        known, self._folders = self._folders, {}
+        for run in change.find(signals.waiting, signals.FILE):
+            for each in attend(change, _served_conditions, run, serves) or ():
+                if each.path and not each.met:
+                    key = folders.fixed_folder(each.path)
+                    if key not in self._folders:
+                        self._folders[key] = known.get(key) or _Folder()
+                        self._folders[key].wanted = []
+                    self._folders[key].wanted.append(_Wanted(run.id, each))
 
     def look(self, now: float | None) -> bool:
         """Called after each commit, with the monotonic time if a look is due. True on news."""
         self._news = []
-        if now is None:
-            return False
-        states = {
-            path: self._look_at(path) for path in {each.path or "" for _, each in self._wanted}
-        }
-        before, self._seen = self._seen, {}
-        for run, each in self._wanted:
-            path = each.path or ""
-            state = states[path]
-            obstacle = state.obstacle if state else None
-            if obstacle != each.obstacle:
-                self._news.append(_News(run, each.number, False, obstacle))
-            if state is None or obstacle:
-                continue
-            mark, since = before.get(path, (None, now))
-            self._seen[path] = state.mark, since if mark == state.mark else now
-            # The file system's clock may be wrong, so its word counts only at a second look.
-            quiet = max(now - since, state.age) if mark == state.mark else 0.0
-            if quiet >= each.wait.stable and state.size >= each.wait.min_size:
-                self._news.append(_News(run, each.number, True, None))
+        for folder in self._folders.values():
+            if now is not None and folder.looking is None and now >= folder.rests_until:
+                paths = {each.condition.path or "" for each in folder.wanted}
+                folder.began = now
+                folder.looking = self._looker.start(partial(self._look_at, folder, paths))
+            if folder.looking and folder.looking.done():
+                look, folder.looking = folder.looking.result(), None
+                folder.rests_until = folder.began + _rest_after(look.seconds)
+                self._judge(folder, look.states)
+            elif folder.looking and now is not None and now - folder.began > _HUNG:
+                hung = FileState(0, None, 0.0, "the look for it does not return")
+                self._judge(folder, {each.condition.path or "": hung for each in folder.wanted})
         return bool(self._news)
 
     def report(self, change: Change) -> None:
         found = change.get(news.run for news in self._news) if self._news else {}
-        for news in self._news:
-            if (run := found.get(news.run)) is not None and not run.ended:
+        waiting = [(found[news.run], news) for news in self._news if news.run in found]
+        # If several dates wait for one file, the oldest gets it.
+        for run, news in sorted(waiting, key=lambda pair: (pair[0].date, pair[0].id)):
+            if not run.ended and news.condition.number not in run.admission.conditions_met:
                 attend(change, _pass_on, run, news)
 
-    def _look_at(self, path: str) -> FileState | None:
-        try:
-            return self._probe(path)
-        except Exception as error:  # one path must not stop the node, or the look at the others
-            return FileState(0, None, 0.0, f"looking for it failed: {error!r:.200}")
+    def _look_at(self, folder: _Folder, paths: set[str]) -> _Look:
+        began, states = time.thread_time(), {}
+        probe = self._probe or partial(file_state, listings=folder.listings)
+        folder.listings.begin_look()
+        for path in paths:
+            try:
+                states[path] = probe(path)
+            except Exception as error:  # one path must not stop the look at the others
+                states[path] = FileState(0, None, 0.0, in_words(error))
+        return _Look(states, time.thread_time() - began)
+
+    def _judge(self, folder: _Folder, states: dict[str, FileState | None]) -> None:
+        now, before, rejected = folder.began, folder.seen, folder.left_over
+        folder.seen, folder.left_over = {}, {}
+        for run, each in folder.wanted:
+            if (path := each.path or "") not in states:  # It began to wait during the look.
+                continue
+            state, key = states[path], (run, each.number)
+            obstacle = state.obstacle if state else None
+            if state and key in rejected and rejected[key][0] == state.mark:
+                obstacle = folder.left_over.setdefault(key, rejected[key])[1]
+            # Only a node that has found files to be left over can tell that they have changed.
+            is_anothers = obstacle is None and each.is_left_over and key not in rejected
+            if obstacle != each.obstacle and not is_anothers:
+                self._news.append(_News(run, each, folder, None, obstacle))
+            if state is None or obstacle:
+                continue
+            mark, since = before.get(path, (None, now))
+            folder.seen[path] = state.mark, since if mark == state.mark else now
+            # The file system's clock may be wrong, so its word counts only at a second look.
+            quiet = max(now - since, state.age) if mark == state.mark else 0.0
+            if quiet >= each.wait.stable and state.size >= each.wait.min_size:
+                self._news.append(_News(run, each, folder, state))
+
+
+def _rest_after(seconds: float) -> float:
+    """A pattern that matches very many files is looked at less often than once a second."""
+    return min(seconds / _SHARE, _LONGEST_REST) if seconds > _SHARE else 0.0
 
 
 def _served_conditions(
@@ -209,8 +152,13 @@ def _served_conditions(
 
 
 def _pass_on(change: Change, run: RunRow, news: _News) -> None:
-    wait_for.note_obstacle(run, news.number, news.obstacle)
-    if news.met:
-        wait_for.meet(run, news.number)
+    number, obstacle = news.condition.number, news.obstacle
+    if news.ready:
+        fresh, obstacle = leftovers.use(change, run, news.condition, news.ready.files)
+        if obstacle:
+            news.folder.left_over[run.id, number] = news.ready.mark, obstacle
+        else:
+            wait_for.meet(run, number, [each.path for each in fresh])
+    wait_for.note_obstacle(run, number, obstacle)
     if run.reason in wait_for.REASONS:
         admit(change, run)

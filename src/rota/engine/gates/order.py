@@ -6,6 +6,7 @@
 from itertools import takewhile
 
 from rota.engine.gates.after import AfterGate
+from rota.engine.gates.arrival import ArrivalGate
 from rota.engine.gates.backfill import BackfillGate
 from rota.engine.gates.blackout import BlackoutGate
 from rota.engine.gates.bypass import BypassGate
@@ -31,6 +32,7 @@ BEFORE_THE_QUEUE: tuple[Gate, ...] = (
     BlackoutGate(),
     OverlapGate(),
     WaitForGate(),
+    ArrivalGate(),
     LockGate(),
 )
 # `admit` leaves these out. `dispatch/claim.py` applies their rules once for each routing key.

@@ -35,12 +35,23 @@ def in_the_way(site: SiteView, run: RunRow) -> int | Stray | None:
     if not run.admission.takes_turns or run.schedule is None:
         return None
     oldest = runs.first_of_schedules(site.tx, [run.schedule]).get(run.schedule, run.id)
+    if run.cause == "rerun" and run.started is None:
+        return _ahead_of_rerun(site, run, oldest)
     if oldest != run.id:
         return oldest
     if run.started is not None:  # A retry keeps the turn that it had.
         return None
     # A rerun is newer than the runs that wait, but goes before them.
     return runs.unfinished_rerun(site.tx, run.schedule) or strays.standing(site, run.schedule)
+
+
+def _ahead_of_rerun(site: SiteView, run: RunRow, oldest: int) -> int | None:
+    """Only the rerun of a file takes turns: behind older reruns and the run that is going."""
+    first = runs.unfinished_rerun(site.tx, run.schedule or "")
+    if first not in (None, run.id):
+        return first
+    other = site.run(oldest) if oldest != run.id else None
+    return other.id if other and (other.started is not None or other.status == "queued") else None
 
 
 def _by_date(site: SiteView, run: RunRow) -> int | Stray | None:
@@ -67,6 +78,9 @@ class OverlapGate(Gate):
         closed = self.check(change, run)
         if closed and change.strays and isinstance(found := in_the_way(change, run), Stray):
             strays.report_once(change, found)
+        if closed and run.origin.file and run.reason not in (None, "overlap"):
+            # It may have had the turn, and a rerun may be waiting for that.
+            change.freed_schedules.add(run.schedule or "")
         return closed
 
     def explain(self, site: SiteView, run: RunRow) -> Iterator[Fact]:

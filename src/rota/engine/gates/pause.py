@@ -1,4 +1,4 @@
-"""While a job that follows others is paused, its dates wait."""
+"""While a job that follows others is paused, its dates wait. So do the files of an `each_file`."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -7,6 +7,7 @@ from rota.engine.gates.gate import Closed, Gate
 from rota.engine.site_view import SiteView
 from rota.model.runs import RunRow
 from rota.model.views import Fact
+from rota.store import schedules
 
 if TYPE_CHECKING:
     from rota.engine.deadlines.forecast import Forecast
@@ -14,9 +15,11 @@ if TYPE_CHECKING:
 
 class PauseGate(Gate):
     def check(self, site: SiteView, run: RunRow) -> Closed | None:
-        if run.cause != "after" or run.started is not None:
+        if run.cause not in ("after", "file") or run.started is not None:
             return None
         rows = site.dates.schedule_rows(run.job)
+        if run.cause == "file" and not rows:  # Its job has been renamed.
+            rows = schedules.named(site.tx, [run.schedule or ""])
         if any(each.name == run.schedule and each.state == "paused" for each in rows):
             return Closed("waiting", "paused", f"the schedule {run.schedule} to be resumed")
         return None

@@ -3,18 +3,17 @@
 They are one gate because a run waits for all of them at once. A condition, once met, stays met.
 """
 
-import os
-import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from rota import folders
 from rota.engine.change import Change
 from rota.engine.dates import dropped
 from rota.engine.gates.after import waived_for
 from rota.engine.gates.gate import NEVER, Closed, Gate, NeverOpens
 from rota.engine.site_view import SiteView
 from rota.model.conditions import Need
-from rota.model.jobs import Job, Wait
+from rota.model.jobs import Wait
 from rota.model.runs import RunRow
 from rota.model.statuses import WaitReason
 from rota.model.views import Fact
@@ -23,7 +22,7 @@ from rota.store import signals
 if TYPE_CHECKING:
     from rota.engine.deadlines.forecast import Forecast
 
-HOME = re.compile(r"~([\w.-]*)(?=/)|~$")  # at the start of a path, with any user's name
+LEFT_OVER = "left over"  # how the obstacle begins if other dates have had all that is there
 REASONS: tuple[WaitReason, ...] = ("signal", "file")
 _NO_NODE_WAS_THERE = 3.0  # if a timeout is this many seconds overdue
 _TIME_TO_LOOK = 5.0  # A node needs two looks at a file, a second apart.
@@ -36,6 +35,10 @@ class Condition(NamedTuple):
     met: bool
     obstacle: str | None  # why what a node found at the path does not count
     is_waived: bool
+
+    @property
+    def is_left_over(self) -> bool:
+        return self.obstacle is not None and self.obstacle.startswith(LEFT_OVER)
 
     def __str__(self) -> str:
         if not self.path:
@@ -78,6 +81,8 @@ class WaitForGate(Gate):
             elif wait.signal:
                 text = f"{each} has not come for {run.date}"
                 yield Fact("signal", False, text, signal_remedy(wait.signal, run.date))
+            elif each.is_left_over:
+                yield Fact("file", False, f"the file {each.path} is {each.obstacle}")
             else:
                 size = f", with at least {wait.min_size:,} bytes" if wait.min_size else ""
                 text = f"{each} has not come, or not yet lain unchanged for {wait.stable:g}s{size}"
@@ -97,12 +102,11 @@ def conditions(site: SiteView, run: RunRow) -> list[Condition]:
     files = (run.filled and run.filled.wait_for) or [wait.file or "" for wait in job.wait_for]
     waived, found = waived_for(site, run), []
     for number, (wait, file) in enumerate(zip(job.wait_for, files, strict=True)):
-        path = _path(file, job) if wait.file else None
+        path = folders.full_path(file, job.folder, job.user) if wait.file else None
         is_waived = (wait.signal or wait.file) in waived
         met = is_waived or number in known.conditions_met
-        found.append(
-            Condition(number, wait, path, met, known.file_obstacles.get(number), is_waived)
-        )
+        obstacle = None if met else known.file_obstacles.get(number)
+        found.append(Condition(number, wait, path, met, obstacle, is_waived))
     return found
 
 
@@ -111,9 +115,11 @@ def other_names(site: SiteView, run: RunRow) -> dict[str, str]:
     return {each.path: each.wait.file or "" for each in conditions(site, run) if each.path}
 
 
-def meet(run: RunRow, number: int) -> None:
+def meet(run: RunRow, number: int, paths: Sequence[str] = ()) -> None:
     if number not in run.admission.conditions_met:
         run.admission.conditions_met += (number,)
+    if paths:
+        run.admission.files_met = {**run.admission.files_met, number: tuple(paths)}
 
 
 def note_obstacle(run: RunRow, number: int, obstacle: str | None) -> None:
@@ -131,13 +137,6 @@ def forget(change: Change, ended: Sequence[RunRow]) -> None:
 def signal_remedy(signal: str, day: str) -> str:
     job, colon, _ = signal.partition(":")
     return f"rota why {job} --date {day}" if colon else f"rota signal {signal} --date {day}"
-
-
-def _path(written: str, job: Job) -> str:
-    """A `~` is kept, with the job's user, since only the node that looks knows where a home is."""
-    if not (home := HOME.match(written)):
-        return os.path.join(job.folder, written)
-    return f"~{home[1] or job.user or ''}{written[home.end() :]}"
 
 
 def _unmet(site: SiteView, run: RunRow) -> list[Condition]:

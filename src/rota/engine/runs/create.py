@@ -15,6 +15,7 @@ from rota.errors import InvalidError, RotaError
 from rota.model import parameters
 from rota.model.chain_state import ChainState
 from rota.model.expressions import Scope, is_template, render, render_url
+from rota.model.files import DATA_ELSEWHERE, is_relative
 from rota.model.functions import CALENDARS
 from rota.model.jobs import Job
 from rota.model.limits import MAX_NESTING, MAX_VALUES_BYTES
@@ -23,7 +24,6 @@ from rota.model.run_state import Filled, Origin
 from rota.model.runs import RunRow
 from rota.model.statuses import Cause
 from rota.model.values import as_text, revive
-from rota.model.waits import is_relative
 from rota.timing.zones import zone
 
 _BY_HAND = ("manual", "rerun", "start", "backfill")
@@ -138,9 +138,9 @@ def fill(
     run.params = text
     if templates := job.spec.templates:
         run.filled = _filled(templates, {**(chain or {}), **scope(change, run, job)})
-        for path in filter(None, run.filled.wait_for or ()) if job.release else ():
-            if is_relative(path):
-                raise InvalidError(f"wait_for: a deployed job needs an absolute path, not {path}")
+        for path in run.filled.wait_for or ():
+            if job.release and path and is_relative(path):
+                raise InvalidError(f"wait_for: {path} {DATA_ELSEWHERE}")
 
 
 def is_filled(run: RunRow, spec: Job) -> bool:

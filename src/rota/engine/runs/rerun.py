@@ -78,6 +78,7 @@ def _new_run(change: Change, old: RunRow, job: JobRef, latest: bool, cascade: bo
     )
     run.history.rerun_of, run.doubt.keys = old.id, old.doubt.keys
     run.admission.waived = old.admission.waived
+    run.admission.takes_turns = old.origin.file is not None and old.admission.takes_turns
     if old.status != "succeeded":
         run.admission.bypassed_steps = old.admission.bypassed_steps
     return run
@@ -143,3 +144,5 @@ def _keep_conditions(change: Change, old: RunRow, run: RunRow, job: JobRef) -> N
         resumes = run.chain is not None and run.chain.resumes_at is not None
         met = old.admission.conditions_met
         run.admission.conditions_met = tuple(n for n in met if waits[n].signal or resumes)
+        if resumes:
+            run.admission.files_met = old.admission.files_met

@@ -1,6 +1,7 @@
 """Makes the run that records one firing, whether it is to run or is skipped."""
 
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from msgspec import structs
@@ -44,17 +45,8 @@ def record_firing(
         earlier[0].count += 1
         _set_limits(earlier[0], schedule, firing, window)
         return earlier[0]
-    run = create.new_run(
-        change,
-        job,
-        cause,
-        row.owner,
-        day=firing.date,
-        due=change.now if cause == "start" else firing.time,
-        schedule=row.name,
-        listening_schedule=row.definition if schedule.listeners else None,
-    )
-    run.origin.overrides = schedule.overrides
+    due = change.now if cause == "start" else firing.time
+    run = new_scheduled_run(change, row, schedule, cause, firing.date, due)
     if firing.date > timetable.calendar.known_until:
         note = f"the calendar knows no holidays after {timetable.calendar.known_until}"
         change.event("calendar.exhausted", run, note=note, name=schedule.calendar)
@@ -68,9 +60,26 @@ def record_firing(
         change.end(run, "skipped", firing.skip, firing.detail)
         return run
     with create.admitted_or_failed(change, run):
-        _fill(change, run, job, schedule, {})
+        fill_in(change, run, job, schedule, {})
         if cause != "start":
             _set_limits(run, schedule, firing, window)
+    return run
+
+
+def new_scheduled_run(
+    change: Change, row: ScheduleRow, schedule: Schedule, cause: Cause, day: date, due: float
+) -> RunRow:
+    run = create.new_run(
+        change,
+        change.catalog.job(row.job),
+        cause,
+        row.owner,
+        day=day,
+        due=due,
+        schedule=row.name,
+        listening_schedule=row.definition if schedule.listeners else None,
+    )
+    run.origin.overrides = schedule.overrides
     return run
 
 
@@ -80,12 +89,12 @@ def fill_as_scheduled(
     """For a run that a person has asked for, in the place of a firing."""
     run.origin.overrides = schedule.overrides if schedule else None
     try:
-        _fill(change, run, job, schedule, params)
+        fill_in(change, run, job, schedule, params)
     except InvalidError as error:
         raise InvalidError(f"{job.name}@{run.date}: {error}; no run was made") from None
 
 
-def _fill(
+def fill_in(
     change: Change, run: RunRow, job: JobRef, schedule: Schedule | None, params: Mapping[str, Any]
 ) -> None:
     written = schedule and schedule.params

@@ -4,11 +4,13 @@ import math
 from datetime import UTC, datetime
 
 from rota.engine.change import Change
+from rota.engine.files import closing
 from rota.engine.isolation import set_aside
 from rota.engine.isolation.attend import attend, batch_size
 from rota.engine.schedules import triggers
 from rota.engine.schedules.create_run import is_busy, record_firing
 from rota.errors import RotaError
+from rota.model import file_dates
 from rota.model.firing import due_firings, gathered
 from rota.model.schedules import Schedule
 from rota.model.timetable import Timetable, judge
@@ -57,6 +59,8 @@ def aim(change: Change, row: ScheduleRow, timetable: Timetable) -> None:
     coming = None if spent else timetable.next_after(row.fired_until)
     if repeat := next(timetable.repeats_between(row.fired_until, coming or math.inf), None):
         coming = None if spent else repeat.time
+    if schedule.each_file:
+        coming = file_dates.ends(timetable, file_dates.date_at(timetable, row.fired_until))
     goes_on = coming is not None or schedule.follows
     if timetable.delay and row.fired_until >= on_tick(max(row.anchor, timetable.first)):
         # Its fixed delay has fired, and the next firing is not known until that run has ended.
@@ -100,6 +104,14 @@ def _can_still_trigger(change: Change, row: ScheduleRow, schedule: Schedule) -> 
     return without_tick or bool(signals.heard_of(change.tx, row.name, TIME))
 
 
+def _close_dates(change: Change, row: ScheduleRow, timetable: Timetable) -> int:
+    first = file_dates.date_at(timetable, row.fired_until)
+    row.fired_until = max(row.fired_until, change.now)
+    aim(change, row, timetable)
+    schedules.update_progress(change.tx, [row])  # The dates must count as over from here on.
+    return closing.close_dates(change, row, first, timetable)
+
+
 def _advance(change: Change, row: ScheduleRow, busy: bool) -> int:
     try:
         timetable = timetable_of(change, row)
@@ -114,6 +126,8 @@ def _advance(change: Change, row: ScheduleRow, busy: bool) -> int:
         # Nothing has changed yet. So even a client's edit, which may be the cure, can go on.
         set_aside.schedule(change, row, str(error))
         return 0
+    if schedule.each_file:
+        return _close_dates(change, row, timetable)
     was_broken = row.error is not None
     repeats = list(timetable.repeats_between(row.fired_until, change.now))
     for firing in repeats:

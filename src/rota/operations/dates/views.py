@@ -41,10 +41,12 @@ def _view(site: SiteView, job: str, day: str) -> JobDateView:
         return JobDateView(*about, "skipped", last.run if last else None, due, reason, note, orders)
     is_to_come = any(dates.to_come(job, day))
     if (failure := dates.outlasting_failure(job, day)) and failure.status:
-        note = "the run of another schedule has succeeded"
+        other = "file" if record.has_files else "schedule"
+        note = f"the run of another {other} has succeeded"
         return JobDateView(*about, failure.status, failure.run, due, None, note, orders)
     if ending and (record.outcome or not is_to_come):
-        note = "a firing is still to come" if is_to_come else "forced" if ending.forced else None
+        more = "more files may come" if dates.taking_files(job) else "a firing is still to come"
+        note = more if is_to_come else "forced" if ending.forced else None
         return JobDateView(*about, ending.status, ending.run, due, ending.reason, note, orders)
     # Firings in a row share one skipped run, which stands under the last of their dates.
     passed = next((each for each in record.firings.values() if each.skip), None)
@@ -56,6 +58,8 @@ def _view(site: SiteView, job: str, day: str) -> JobDateView:
 def _expectation(site: SiteView, job: str) -> str | None:
     if any(each.paused for each in site.dates.schedules(job)):
         return "its schedule is paused"
+    if watching := site.dates.taking_files(job):
+        return f"for each file {watching[0].schedule.each_file}"
     failures = [each.job for each in site.dates.after(job) if each.status == "failed"]
     return f"if {failures[0]} fails" if failures else None
 

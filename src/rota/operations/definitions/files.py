@@ -1,9 +1,10 @@
 """Checks definition files against a site, and applies them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date as Date
 
 from rota.definitions.checks import all_checks
+from rota.definitions.checks.each_file import existing_file_problems
 from rota.definitions.releases.portable import as_released, check_released
 from rota.engine.definitions.apply import Draft, new_draft, store_private
 from rota.engine.definitions.deployments import Placement
@@ -28,6 +29,7 @@ from rota.operations.runs.views import detailed
 from rota.operations.session import Session, isolating
 from rota.store import definitions
 from rota.store.definitions import REMOVED
+from rota.store.files import watched
 from rota.store.run_views import utc
 
 
@@ -70,10 +72,18 @@ def apply_unless_older(session: Session, files: Files, switch_env: bool) -> Appl
 
 
 def _apply(session: Session, bundle: Bundle, leave: Leave, dry_run: bool) -> Applied:
+    bundle.problems += existing_file_problems(bundle, _watched(session))
     placements = dict.fromkeys(bundle.sources, Placement())
     placements |= {name: Placement(None, root.environment) for name, root in bundle.roots.items()}
     # With a mistake in it, what the bundle says of environments cannot be trusted.
     return store(session, bundle, {} if bundle.problems else placements, leave, dry_run=dry_run)
+
+
+def _watched(session: Session) -> Collection[str]:
+    if not session.database.exists():
+        return ()
+    with session.read() as tx:
+        return watched(tx)
 
 
 def _superseded(session: Session, bundle: Bundle) -> float | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from rota.model.unreadable import BAD_DATA, cause_of
 from rota.model.views import Broken, JobView, Run
-from rota.store import definitions, schedules
+from rota.store import definitions, files, schedules
 from rota.store.definitions import Version
 from rota.store.run_views import moment, utc
 from rota.store.transactions import Transaction
@@ -33,7 +33,8 @@ def job_view(version: Version, last_run: Run | None) -> JobView:
 
 
 def broken_definitions(tx: Transaction) -> list[Broken]:
-    causes = {("schedule", each.name): each.error for each in schedules.with_errors(tx)}
+    errors = files.problems(tx) | {each.name: each.error for each in schedules.with_errors(tx)}
+    causes = {("schedule", name): error for name, error in errors.items()}
     for version in definitions.current(tx):
         if cause := why_unreadable(version):
             causes[version.kind, version.name] = cause

@@ -13,6 +13,7 @@ from rota.model import planning
 from rota.model.blackouts import InForce
 from rota.model.estate import Estate
 from rota.model.jobs import Job
+from rota.model.listing import some_of
 from rota.model.planned_dates import Defined, followers, steered
 from rota.model.planning import Standing
 from rota.model.schedules import Schedule
@@ -71,7 +72,13 @@ def plan_of(site: Site, days: tuple[Date, Date], job: str | None = None) -> Plan
     firings += followers(site.estate, chosen, site.schedules, site.blackouts, days)
     # The sort is stable, so a follower comes after the firing that it shares its time with.
     firings.sort(key=lambda each: each.time.timestamp())
-    return Plan(firings, site.warnings + found.warnings)
+    return Plan(firings, site.warnings + found.warnings + _unforeseen(chosen))
+
+
+def _unforeseen(chosen: list[Standing]) -> list[str]:
+    if names := [each.name for each in chosen if each.schedule.each_file]:
+        return [f"these run for each file that arrives, which no plan shows: {some_of(names, 10)}"]
+    return []
 
 
 @allows(VIEWERS)

@@ -10,6 +10,7 @@ from typing import Any
 from rota.definitions.validation import build
 from rota.engine.change import Change
 from rota.engine.definitions import apply
+from rota.engine.files.placing import admit_waiting_files
 from rota.engine.gates.admit import admit_waiting
 from rota.engine.runs import control
 from rota.engine.schedules import fire
@@ -109,6 +110,7 @@ def resume(
         fire.aim(change, row, timetable)
         schedules.update(change.tx, [row])
         admit_waiting(change, row.job, "paused")
+        admit_waiting_files(change, name)
         return _view(change, name)
 
 
@@ -135,6 +137,8 @@ def _require_keys(session: Session, keys: Mapping[str, Any]) -> None:
     for key, value in keys.items():
         if key.removesuffix("_") == "listeners" and value:
             session.require(ADMINS, "naming a listener, which is code,")
+        if key.removesuffix("_") == "each_file" and value:
+            session.require(ADMINS, "each_file, which lists a folder of the nodes,")
         if key.removesuffix("_") == "job":
             session.require_job(str(value))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rota.model.unreadable import BAD_DATA, cause_of
 from rota.model.views import BlackoutView, ScheduleView
 from rota.operations.definitions.views import keys_of, why_unreadable
-from rota.store import definitions, signals
+from rota.store import definitions, files, signals
 from rota.store.definitions import Version
 from rota.store.run_views import moment
 from rota.store.schedules import ScheduleRow
@@ -24,10 +24,11 @@ def schedule_views(tx: Transaction, rows: Sequence[ScheduleRow]) -> list[Schedul
     heard: dict[str, list[str]] = defaultdict(list)
     for name, day, signal in signals.heard_by(tx, [each.name for each in rows]):
         heard[name].append(f"{signal}@{day}" if day else signal)
-    views = []
+    views, problems = [], files.problems(tx)
     for row in rows:
         version = versions[row.definition]
         spec, error = keys_of(version), why_unreadable(version) or row.error
+        error = error or problems.get(row.name)
         timed = spec.get("when") and not error
         try:
             coming = moment(row.next_at, Schedule.value_in(spec, "timezone")) if timed else None

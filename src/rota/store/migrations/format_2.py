@@ -92,6 +92,31 @@ INSERT INTO strays (run, root, schedule, told)
     WHERE status = 'unknown' AND in_doubt = 1 AND phase IS NOT NULL
 """
 
+_FILES = """
+CREATE TABLE file_watches (
+    schedule TEXT PRIMARY KEY, job TEXT NOT NULL, pattern TEXT NOT NULL,
+    since DOUBLE PRECISION NOT NULL, surveyed BIGINT NOT NULL, looked DOUBLE PRECISION,
+    problem TEXT, checked_until BIGINT NOT NULL, checked_at DOUBLE PRECISION NOT NULL
+);
+CREATE TABLE seen_files (
+    job TEXT NOT NULL, mark TEXT NOT NULL, touched BIGINT NOT NULL, folder BIGINT NOT NULL,
+    gone BIGINT NOT NULL, expires DOUBLE PRECISION NOT NULL, PRIMARY KEY (job, mark)
+);
+CREATE INDEX seen_files_expiry ON seen_files (expires);
+CREATE TABLE failed_files (
+    first_run BIGINT PRIMARY KEY, job TEXT NOT NULL, date TEXT NOT NULL, run BIGINT NOT NULL,
+    status TEXT NOT NULL
+);
+CREATE INDEX failed_files_date ON failed_files (job, date, status, first_run);
+CREATE TABLE used_files (
+    job TEXT NOT NULL, mark TEXT NOT NULL, date TEXT NOT NULL, expires DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (job, mark)
+);
+CREATE INDEX used_files_expiry ON used_files (expires);
+CREATE INDEX live_rerun ON live (job, date, cause) WHERE cause = 'rerun';
+CREATE INDEX live_schedule_rerun ON live (schedule, cause, id) WHERE cause = 'rerun'
+"""
+
 _JOB_DATES = """
 CREATE TABLE job_dates (
     job TEXT NOT NULL, date TEXT NOT NULL, status TEXT, dropped BIGINT,
@@ -209,6 +234,7 @@ STEPS = (
     _index_definitions,
     _convert_states,
     _STRAYS,
+    _FILES,
     _JOB_DATES,
     format_2_dates.fill,
 )

@@ -29,7 +29,7 @@ from rota.operations.foresight.rehearsal.stage import Pretending, Stage
 from rota.operations.foresight.rehearsal.what_if import WhatIf
 from rota.operations.foresight.rehearsal.world import World
 from rota.operations.session import Session
-from rota.store import definitions, history, job_dates, nodes, schedules
+from rota.store import definitions, files, history, job_dates, nodes, schedules
 from rota.store.database import Database
 from rota.store.job_dates import Key, Search
 from rota.store.schedules import ScheduleRow
@@ -72,6 +72,7 @@ def play(
         late = {name: _delay(text) for name, text in what_if.late.items()}
         world = World(session, stage, script, late, set(what_if.refuse))
         runner = _cast(stage, script, world, what_if, slots)
+        world.time_files(days)
         _time_signals(stage, world, what_if.signals, min(zones), days)
         settings = Settings(
             slots,
@@ -137,12 +138,15 @@ def _install(
                 _carry_on(row, known, after)
             elif timetable.schedule.start:
                 _carry_on(row, Standing(row.name, timetable, timetable.schedule.paused), after)
+            if timetable.schedule.each_file:  # Its last date ends just as the period does.
+                row.fired_until, until = after + TICK, until + TICK
             fire.aim(change, row, timetable := fire.timetable_of(change, row))
             ends.append((until + TICK, row.name))
             total += timetable.rule.count_between(after, until)
             if total > MAX_RUNS:
                 raise InvalidError(f"the period has more than {MAX_RUNS:,} firings; shorten it")
         schedules.update(change.tx, rows)
+        files.delete_watches(change.tx, [row.name for row in rows])  # It looks at no folder.
     return [(end, [name for _, name in its]) for end, its in groupby(sorted(ends), lambda e: e[0])]
 
 

@@ -2,22 +2,25 @@
 
 import math
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 
 from rota.engine.chains import advance
+from rota.engine.files import arrivals
 from rota.engine.gates import after, wait_for
 from rota.engine.gates.admit import admit
 from rota.engine.runs import create
 from rota.engine.schedules import send_signal
+from rota.model import file_dates
 from rota.model.after import job_of
+from rota.model.files import File
 from rota.model.runs import RunRow
 from rota.model.schedules import Schedule
 from rota.model.triggers import TIME
 from rota.operations.foresight.rehearsal.script import Script
 from rota.operations.foresight.rehearsal.stage import Stage
 from rota.operations.session import Session
-from rota.store import events, runs, signals
+from rota.store import events, runs, schedules, signals
 from rota.timing.durations import format_duration
 
 _WAITS = events.Filter(["run.waiting"])
@@ -82,6 +85,22 @@ class World:
             if name == TIME or ":" in name:  # the rest of its trigger is now wanted
                 for signal in self.triggers[schedule]:
                     self._signal(signal, day)
+
+    def time_files(self, days: tuple[date, date]) -> None:
+        """Each `each_file` gets one file as each of its dates begins."""
+        with self._session.change() as change:
+            found = [change.catalog.standing(row) for row in schedules.every(change.tx)]
+        for each in (each for each in found if each.schedule.each_file):
+            self._stage.assumed.add(f"One file a date comes for {each.name}, as the date begins.")
+            for day in (days[0] + timedelta(n) for n in range((days[1] - days[0]).days + 1)):
+                if file_dates.is_expected(each.timetable, day):
+                    begins = file_dates.begins(each.timetable, day)
+                    self._stage.at(begins, partial(self._bring_file, each.name, day))
+
+    def _bring_file(self, schedule: str, day: date) -> None:
+        with self._session.change() as change:
+            (row,) = schedules.named(change.tx, [schedule])
+            arrivals.make_run(change, row, File("a file", 0, 0, 0, 0, None), day, change.now)
 
     def _supply(self, run: RunRow) -> None:
         for name in _from_outside(set(run.admission.awaited) - {signals.FILE}):

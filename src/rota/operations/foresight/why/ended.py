@@ -18,6 +18,8 @@ _SKIPS = {
     "unmet": "what it needed never came: {}",
     "operator": "{}",
     "already_ran": "it would have repeated a firing: {}",
+    "no_file": "no file was seen for its date: {}",
+    "superseded": "{}, and its new version gets a run of its own",
     "precondition": "its precondition did not hold: {}",
 }
 _MAX_HANDLERS = 10
@@ -102,6 +104,11 @@ def _skipped(site: SiteView, run: RunRow) -> Fact:
         text = f"it could not start by {limit}, its schedule's `too_late`"
     else:
         text = _SKIPS[reason].format(run.message)
+    if reason == "superseded":
+        remedy = None
+    elif reason == "no_file":
+        subject = f"{run.job}@{run.date} --reason TEXT"
+        remedy = f"rota skip {subject}   or   rota bypass {subject}"
     if run.counts_for_date and site.dates.record(run.job, run.date).orders.skip:
         remedy = f"rota release {run.job}@{run.date}"
     elif len(dropped := job_dates.dropped_by(site.tx, run.id)) > 1:

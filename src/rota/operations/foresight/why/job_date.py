@@ -1,14 +1,17 @@
 """What a job date's record, its orders and its `after` say of it."""
 
 from collections.abc import Iterator
+from datetime import date
 
 from rota.engine.gates import after
 from rota.engine.site_view import SiteView
+from rota.model import file_dates
 from rota.model.conditions import Conditions
 from rota.model.estate import Level
 from rota.model.statuses import status_text
 from rota.model.views import Fact
 from rota.operations.dates.views import order_texts
+from rota.store import files
 from rota.timing.display import local_time
 
 
@@ -16,6 +19,7 @@ def without_run(site: SiteView, job: str, day: str) -> Iterator[Fact]:
     dates = site.dates
     record, due = dates.record(job, day), dates.due(job, day)
     yield from _orders(site, job, day)
+    yield from _of_files(site, job, day)
     if ending := record.outcome or record.unstarted:
         status = status_text(ending.status, ending.reason)
         text = f"its record says that run {ending.run} ended {status}"
@@ -40,10 +44,28 @@ def without_run(site: SiteView, job: str, day: str) -> Iterator[Fact]:
 def beside_runs(site: SiteView, job: str, day: str) -> Iterator[Fact]:
     """What the date's latest run does not show."""
     yield from _orders(site, job, day)
+    yield from _of_files(site, job, day)
     if not site.dates.record(job, day).orders.skip:
         for each, firing in site.dates.next_firings(job, day):
             when = local_time(firing.time, each.schedule.timezone)
             yield Fact("time", True, f"the firing of {each.name} at {when} is still to come")
+
+
+def _of_files(site: SiteView, job: str, day: str) -> Iterator[Fact]:
+    on = date.fromisoformat(day)
+    if failed := site.dates.failed_file(job, day):
+        text = f"every file must succeed, and run {failed.run} ended {failed.status}"
+        yield Fact("file", False, text, f"rota why {failed.run}", failed.run)
+    for each in site.dates.taking_files(job):
+        watch = files.watch_of(site.tx, each.name)
+        subject = f"the schedule {each.name} runs it for each file {each.schedule.each_file}"
+        if not file_dates.is_open(each, on):
+            yield Fact("file", True, f"{subject}, and takes no more for {day}")
+            continue
+        end = local_time(file_dates.ends(each.timetable, on), each.schedule.timezone)
+        yield Fact("file", True, f"{subject}, and takes files for {day} until {end}")
+        if watch and watch.problem:
+            yield Fact("file", False, f"the schedule {each.name} is broken: {watch.problem}")
 
 
 def _orders(site: SiteView, job: str, day: str) -> Iterator[Fact]:

@@ -1,0 +1,97 @@
+"""Makes one run for each file that its job has not had. The run and that record commit together."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from rota.engine.change import Change
+from rota.engine.dates import firings
+from rota.engine.files.scanner import Sighting
+from rota.engine.runs import create
+from rota.engine.schedules.create_run import fill_in, new_scheduled_run
+from rota.model import file_dates
+from rota.model.files import File
+from rota.model.run_state import TakenFile
+from rota.model.runs import RunRow
+from rota.model.timetable import Firing
+from rota.store import files
+from rota.store.files import Seen, WatchRow
+from rota.store.schedules import ScheduleRow
+
+_DAY = 86400.0
+REMEMBERED = 400 * _DAY  # from when a node last saw the file
+RENEWED_AFTER = 7 * _DAY
+_REMEMBERED_WHEN_GONE = 30 * _DAY  # A node's listing may be stale, or a mount briefly empty.
+
+
+def take(change: Change, row: ScheduleRow, watch: WatchRow, sightings: Sequence[Sighting]) -> None:
+    """It is safe to give the same sightings again, as after a commit that may have been lost."""
+    marks = [each.file.marks for each in sightings]
+    known = files.seen(change.tx, row.job, [mark for its in marks for mark in its])
+    changed: dict[str, Seen] = {}
+    ignores = change.catalog.timetable(row).schedule.existing == "ignore"
+    for each, its_marks in zip(sightings, marks, strict=True):
+        file, records = each.file, [known[mark] for mark in its_marks if mark in known]
+        if each.gone:
+            expires = change.now + _REMEMBERED_WHEN_GONE
+            # Another node may have seen it come back since.
+            left = (one for one in records if one.touched <= file.touched and not one.gone)
+            news = [one._replace(gone=1, expires=expires) for one in left]
+        else:
+            is_new = all(_has_come_anew(file, one) for one in records)
+            if is_new and not (ignores and predates(watch, each)):
+                make_run(change, row, file, _date_of(change, row, each), each.first_seen)
+            present = (
+                Seen(row.job, mark, file.touched, file.folder, 0, change.now + REMEMBERED)
+                for mark in its_marks
+            )
+            news = [one for one in present if _adds_to(one, known.get(one.mark))]
+        for one in news:
+            known[one.mark] = changed[one.mark] = one
+    files.put_seen(change.tx, changed.values())
+
+
+def predates(watch: WatchRow, sighting: Sighting) -> bool:
+    """Whether the file was there before its schedule, and not just before a node looked."""
+    return not watch.surveyed and sighting.was_there and sighting.file.touched < watch.since * 1e9
+
+
+def count_unknown(change: Change, job: str, found: Sequence[File]) -> int:
+    marks = [file.marks for file in found]
+    known = files.seen(change.tx, job, [mark for its in marks for mark in its])
+    return sum(known.keys().isdisjoint(its) for its in marks)
+
+
+def _has_come_anew(file: File, record: Seen) -> bool:
+    """A file that was only out of sight returns with its old ctime, or in another folder."""
+    return bool(record.gone) and file.folder == record.folder and file.touched > record.touched
+
+
+def _adds_to(new: Seen, old: Seen | None) -> bool:
+    if old is None:
+        return True
+    if new.folder == old.folder and new.touched < old.touched:  # This node's view is stale.
+        return False
+    is_same = (new.touched, new.folder, new.gone) == (old.touched, old.folder, old.gone)
+    return not is_same or new.expires - old.expires > RENEWED_AFTER
+
+
+def _date_of(change: Change, row: ScheduleRow, sighting: Sighting) -> date:
+    """A date that has been closed may have had its result acted on, so it takes no more files."""
+    return file_dates.date_at(
+        change.catalog.timetable(row), max(sighting.first_seen, row.fired_until)
+    )
+
+
+def make_run(change: Change, row: ScheduleRow, file: File, day: date, seen: float) -> RunRow:
+    timetable = change.catalog.timetable(row)
+    schedule, param = timetable.schedule, timetable.schedule.param or ""
+    run = new_scheduled_run(change, row, schedule, "file", day, change.now)
+    run.origin.file = TakenFile(
+        run.id, param, file.size, file.modified, file.touched, file.folder, seen + schedule.stable
+    )
+    run.admission.takes_turns = schedule.on_overlap != "allow"
+    if row.name not in change.dates.record(row.job, run.date).firings:
+        firings.note(change, row.name, timetable, Firing(change.now, day), run)
+    with create.admitted_or_failed(change, run):
+        fill_in(change, run, change.catalog.job(row.job), schedule, {param: file.path})
+    return run

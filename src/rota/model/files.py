@@ -1,0 +1,45 @@
+"""How a file is known, and the limits on files that arrive."""
+
+import hashlib
+import os
+from typing import NamedTuple
+
+MAX_UNASKED = 100  # files that were there before their schedule, and are taken without `existing`
+MAX_WATCHED = 250_000  # files that one `each_file` matches
+DATA_ELSEWHERE = "is relative, but a release has a new folder each time. Give an absolute path."
+
+
+class File(NamedTuple):
+    """One version of a file, as a node saw it. Times are in nanoseconds."""
+
+    path: str
+    size: int
+    modified: int
+    touched: int  # its ctime, which a rename or a `chmod` changes too
+    folder: int  # the inode of its folder, which tells a mount from the bare folder below it
+    real_folder: str | None  # with links resolved, if that differs
+
+    @property
+    def marks(self) -> list[str]:
+        """What it is known by. Either is enough, so a link may be switched or spelled out."""
+        paths = [os.path.normpath(self.path)]
+        if self.real_folder is not None:
+            paths.append(os.path.join(self.real_folder, os.path.basename(self.path)))
+        texts = (f"{self.size} {self.modified} {path}" for path in paths)
+        return [hashlib.sha256(os.fsencode(text)).hexdigest()[:32] for text in texts]
+
+    def is_version_of(self, other: "File") -> bool:
+        return (self.size, self.modified) == (other.size, other.modified)
+
+
+def too_many_existing(count: int, pattern: str) -> str:
+    return (
+        f"{count:,} files that match {pattern} were there before it, and at most {MAX_UNASKED} are "
+        "taken unasked. Give it `existing: take` to run them all, or `existing: ignore` to run "
+        "only those that come later."
+    )
+
+
+def is_relative(path: str) -> bool:
+    """Whether it counts from the job's folder, and not from the top or from a home."""
+    return not path.startswith(("/", "~"))
