@@ -13,7 +13,7 @@ sources="finance claims"
 rota check $sources --env "$environment"
 
 # Status 1 means that there are differences, which is what a deploy is for.
-rota plan $sources --env "$environment" --against live --to "$(date -d '+14 days' +%F)" || [ $? -eq 1 ]
+rota plan $sources --env "$environment" --against live || [ $? -eq 1 ]
 
 for source in $sources; do
     rota deploy "$source" --env "$environment" --label "$label" --reason "pipeline for $label"

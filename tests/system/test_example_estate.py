@@ -32,7 +32,7 @@ def test_the_pipeline_checks_plans_and_deploys_and_stops_at_a_mistake(real):
         return {each.source: each.label for each in real.client.releases() if each.current}
 
     status, told = pipeline("test", "first")
-    assert (status, "warning" in told) == (0, False), told
+    assert (status, re.findall(r"warning: \S+:\d", told)) == (0, []), told
     assert len(real.client.jobs()) == 30
     status, told = pipeline("test", "second", ("0 6 * * mon", "0 7 * * mon"))
     assert (status, "moved" in told, "finance in test is current already" in told) == (

@@ -172,7 +172,7 @@ class ProcessRunner:
 
 def _to_send(attempt: Attempt, launch: Launch) -> tuple[tuple[Any, ...], Launch]:
     # A plain tuple is pickled several times as fast as a named one.
-    return tuple(attempt), launch
+    return tuple(attempt._replace(body=launch.body)), launch
 
 
 def _interpreter_environment() -> dict[str, str]:
