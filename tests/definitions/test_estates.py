@@ -172,7 +172,7 @@ STAGES = """
 def test_the_environment_is_the_one_given_or_else_remembered(
     estate, tmp_path, env, remembered, chosen
 ):
-    found = estate(STAGES, JOB, env=env, remembered={"s": remembered}.get)
+    found = estate(STAGES, JOB, env=env, remembered=lambda *_: remembered)
     live = {"env": {"L": "live"}, "retries": 3, "timezone": "Asia/Tokyo"}
     base = {"env": {"L": "test"}, "timezone": "UTC"}
     assert found.job("a") == {"run": "x"} | (live if chosen else base)
@@ -185,8 +185,8 @@ def test_the_environment_is_the_one_given_or_else_remembered(
     [
         (STAGES, {"env": "prd"}, 'named "prd". Did you mean "prod"?'),
         (STAGES, {"env": "zz"}, "It has prod, uat."),
-        (STAGES, {"remembered": lambda source: "gone"}, "with which s was last applied"),
-        ("source: s", {"remembered": lambda source: "gone"}, "It has none."),
+        (STAGES, {"remembered": lambda *_: "gone"}, "which this site has"),
+        ("source: s", {"remembered": lambda *_: "gone"}, "It has none."),
         ("source: s", {"env": "prod"}, "no _rota.yaml here has environments"),
         (None, {"env": "prod"}, "no _rota.yaml here has environments"),
     ],
@@ -290,3 +290,30 @@ def test_a_whole_job_can_be_a_var(estate):
     found = estate("vars: {job: {run: x, schedule: '@daily'}}", jobs)
     assert found.job("a")["run"] == "x"
     assert found.problems == ["jobs.yaml:2: schedule a: it is also defined at jobs.yaml:1"]
+
+
+def test_a_jobs_own_variable_and_exit_codes_win_over_defaults(estate):
+    found = estate(
+        "defaults: {secrets: {A: {env: A}, B: {env: B}}, exit_codes: {warning: [4]}}",
+        "jobs: {a: {run: x, env: {A: mine}, exit_codes: {ok: [0, 4]}}}",
+    ).job("a")
+    assert (found["secrets"], found["exit_codes"]) == ({"B": {"env": "B"}}, {"ok": [0, 4]})
+
+
+@pytest.mark.parametrize(
+    ("job", "words"),
+    [
+        ("{steps: [{name: s, job: b, retries: null}]}", "retries"),
+        ("{external: {adapter: command, start: 'echo ${{ vars.a }}'}}", "never filled in"),
+    ],
+)
+def test_what_would_not_do_as_it_says_is_refused(estate, job, words):
+    (problem,) = estate("vars: {a: 1}", f"jobs: {{a: {job}, b: {{run: x}}}}").problems
+    assert words in problem
+
+
+def test_a_nearer_setting_that_undoes_productions_is_warned_of(estate):
+    top = "environments: {prod: {notify: {to: {env: A}}, defaults: {env: {A: b}, timeout: 1h}}}"
+    below = {"sub/_rota.yaml": "defaults: {env: {A: c, B: d}}", "sub/a.yaml": "jobs: {}"}
+    found = estate(top, "notify: {to: {env: B}}\njobs: {}", below, env="prod")
+    assert sorted(each.split()[1] for each in found.warnings) == ["defaults.env.A", "notify"]

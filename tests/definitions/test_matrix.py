@@ -123,8 +123,8 @@ def test_a_condition_can_name_vars(estate, written, condition):
 @pytest.mark.parametrize(
     "keys, cause",
     [
-        ("run: echo ${{ vars.n }}", "Add env:"),
-        ("run: ${{ vars.version }}", "Add env:"),
+        ("run: echo ${{ vars.n }}", "as in env:"),
+        ("run: ${{ vars.version }}", "as in env:"),
         ("cwd: ${{ vars.regoins }}", 'Did you mean "regions"?'),
         ("cwd: ${{ vars.limits.east }}", 'vars.limits has no "east"'),
         ("cwd: ${{ vars.n + }}", "cannot read the expression"),

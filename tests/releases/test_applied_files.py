@@ -118,3 +118,12 @@ def test_apply_asks_at_once_about_many_files_that_are_there_already(site):
     with pytest.raises(DefinitionError, match="101 files"):
         site.define(text % "")
     assert site.define(text % ", existing: ignore").added == ["schedule a", "job a"]
+
+
+def test_applying_a_folder_retires_an_estate_that_has_gone_from_it_and_no_other(site):
+    for name in ("all/kept", "all/gone", "elsewhere"):
+        site.write(f"{name}/_rota.yaml", f"source: {name.removeprefix('all/')}")
+        site.client.apply(site.write(f"{name}/a.yaml", jobs(name.removeprefix("all/"))))
+    for name in ("all/gone", "elsewhere"):
+        shutil.rmtree(site.folder / name)
+    assert site.client.apply(site.folder / "all").retired == ["job gone"]

@@ -258,3 +258,18 @@ def test_a_release_names_no_folder_of_a_node_and_retires_no_other_source(site):
     sent = to_send(as_released(bundle, "finance"))
     releases.deploy(session, sent | {"sources": [str(site.folder / "jobs.yaml")]}, [])
     assert [job.name for job in site.client.jobs()] == ["other", "post"]
+
+
+@pytest.mark.parametrize("way", ["apply", "deploy"])
+def test_a_renamed_or_new_source_gets_the_sites_environment(site, way):
+    store = getattr(site.client, way)
+    store(checkout(site, WITH_LEDGER, settings=ENVIRONMENTS), env="prod")
+    renamed = checkout(site, WITH_LEDGER, source="books", settings=ENVIRONMENTS)
+    with pytest.raises(StateError, match="--switch-env"):
+        store(renamed, env="uat", take_over=True)
+    store(renamed, take_over=True)
+    assert ledger(site) == "live"
+    assert {each.source for each in site.client.releases() if each.current} <= {"books"}
+    store(checkout(site, "jobs: {}", source="claims", settings=ENVIRONMENTS), env="uat")
+    with pytest.raises(InvalidError, match="Choose with --env"):
+        store(checkout(site, "jobs: {}", source="tax", settings=ENVIRONMENTS))

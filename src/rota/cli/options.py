@@ -49,7 +49,7 @@ dry_run_option = click.option(
 env_option = click.option(
     "--env",
     metavar="NAME",
-    help="An environment of _rota.yaml.  [default: the one that the site has]",
+    help="An environment of _rota.yaml.  [default: the source's on this site]",
 )
 switch_env_option = click.option(
     "--switch-env", is_flag=True, help="Allow another environment than the one that the site has."

@@ -5,6 +5,7 @@ from typing import Any
 
 from rota.definitions.calendars.sources import gather
 from rota.definitions.estates.allowance import Allowance
+from rota.definitions.estates.early_values import environment_of
 from rota.definitions.estates.filling import Filler, Role, has_matrix
 from rota.definitions.estates.matrix import Values
 from rota.definitions.estates.settings import Settings, other_source, sound_shared
@@ -116,6 +117,10 @@ class Document:
             for key in SHARED_KEYS
             if key in top
         }
+        for key in own.keys() & self._shared.keys():
+            if environment := environment_of(above := self._shared[key].place):
+                text = f"{key} wins here over the value{environment} at {above}"
+                self._bundle.warnings.append(own[key].problem(text))
         filler = self._filler if self._estate else None
         self._shared = self._shared | sound_shared(own, filler, self._bundle.problems)
         if "source" in top:

@@ -198,17 +198,13 @@ def _settings_names(folder: Path) -> list[str]:
 
 
 def _folders_over(path: Path) -> Iterator[Path]:
-    """Nearest first, as far as the top of a git repository, or a folder that is no project's."""
-    if os.path.isdir(path) and _is_boundary(path):
+    """Nearest first, as far as a folder that is no project's."""
+    if os.path.isdir(path) and _is_general(path):
         return
     for folder in path.parents:
         yield folder
-        if _is_boundary(folder):
+        if _is_general(folder):
             return
-
-
-def _is_boundary(folder: Path) -> bool:
-    return os.path.lexists(folder / ".git") or _is_general(folder)
 
 
 def _is_general(folder: Path) -> bool:
@@ -223,6 +219,9 @@ def _distrust(settings: Path, named: Path) -> str | None:
     advice = "To read that whole estate, name its folder."
     if _is_general(settings.parent):
         return f"which lies in a home, temporary or root folder. {advice}"
+    below = (each for each in (named, *named.parents) if settings.parent in each.parents)
+    if any(os.path.lexists(each / ".git") for each in below):
+        return f"which lies outside this git repository. {advice}"
     if settings.lstat().st_uid not in (0, os.geteuid(), named.stat().st_uid):
         return f"which belongs to another user. {advice}"
     return None

@@ -1,14 +1,14 @@
 """Reads files and folders of definitions into one bundle."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from rota.definitions import followers
 from rota.definitions.checks.adapters import adapter_problems
 from rota.definitions.documents import Document, with_ignore_hint
 from rota.definitions.estates.allowance import Allowance, TooLargeError
-from rota.definitions.estates.settings import EstateSettings, Settings
+from rota.definitions.estates.settings import EstateSettings, Remembered, Settings
 from rota.definitions.finding import Finder, Found, Group
 from rota.definitions.python_files import read_python
 from rota.definitions.repeats import without_repeats
@@ -17,13 +17,12 @@ from rota.errors import DefinitionError, Problem
 from rota.model.bundle import Bundle
 
 MAX_FILE_BYTES = 32 * 2**20
-Remembered = Callable[[str], str | None]
 
 
 def load(
     paths: Iterable[str | os.PathLike[str]],
     env: str | None = None,
-    remembered: Remembered = lambda source: None,
+    remembered: Remembered = lambda source, known: None,
 ) -> Bundle:
     """What the paths define. Whatever could not be read is among the bundle's problems.
 

@@ -70,7 +70,8 @@ def holds(condition: str, scope: Scope) -> bool:
     if isinstance(value, str) and value.strip().lower() in ("false", "no", "off", "0"):
         # Any other text is true, so this would be, in silence.
         raise InvalidError(
-            f"`{condition}` is the text {value!r}. Compare it, or declare it as a bool."
+            f"`{condition}` is the text {value!r}. Compare it, or declare it as a bool. "
+            "In a var, write false."
         )
     return bool(value)
 
@@ -82,7 +83,7 @@ def evaluate(source: str, scope: Scope) -> Any:
     except RotaError as error:
         cause = str(error)
     except TypeError as error:
-        cause = f"{error}. Text becomes a number with int() or float(), or by a declared type."
+        cause = f"{error}. Convert text with int(), float() or to_date(), or declare its type."
     except (ValueError, LookupError, ArithmeticError) as error:
         cause = str(error)
     raise InvalidError(f"cannot work out `{source.strip()}`: {cause}")

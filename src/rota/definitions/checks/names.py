@@ -14,7 +14,7 @@ from rota.model.listing import some_of
 
 _RESULT = ("status", "return_code", "outputs", "calls")
 _LOOKALIKE = re.compile(
-    r"(?:(?<!\$)\{\{|\$\{) ?((?:params|row|steps)\.[\w.]{1,100}|date(?= ?}})) ?}}?"
+    r"(?:(?<!\$)\{\{|\$\{) ?((?:params|row|steps|vars|matrix)\.[\w.]{1,100}|date(?= ?}})) ?}}?"
 )
 
 

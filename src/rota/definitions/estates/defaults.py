@@ -43,7 +43,7 @@ _OF_A_RULE = (
 )
 SCHEDULE_KEYS = [*_OF_A_RULE, "paused", "overlap", "keep", "log_level", "listeners"]
 # One `notify` or `wait_for` can be written as a mapping too, but stands for a list.
-MERGED = ("env", "secrets", "params", "locks", "on", "exit_codes", "deadline", "schedule")
+MERGED = ("env", "secrets", "params", "locks", "on", "deadline", "schedule")
 
 
 def _overlaid(under: Values, over: Values) -> Values:
@@ -120,6 +120,10 @@ class Defaults:
     def for_job(self, job: Values) -> Values:
         # Only a chain has handlers. Its calls inherit `env` and the like from it as they run.
         fitting = {key: each for key, each in self._of_job.items() if key != "on" or "steps" in job}
+        if "secrets" in fitting and "env" in job and isinstance(own := job["env"].value, dict):
+            # A secret would win over a variable of its name, but the job's own key wins over all.
+            secrets = {n: each for n, each in fitting["secrets"].value.items() if n not in own}
+            fitting["secrets"] = fitting["secrets"].holding(secrets)
         keys = self._given(self._for_work(job, self._of_process), fitting)
         return _without_nulls(keys, JOB_KEYS)
 
@@ -142,7 +146,8 @@ class Defaults:
         for key in ("steps", "calls"):
             if key in keys and isinstance(parts := keys[key].value, list):
                 keys[key] = keys[key].holding([self._for_part(each, below) for each in parts])
-        return _without_nulls(keys, BODIES_FOR)
+        # A call of another job cannot opt out of that job's defaults, so its null is refused.
+        return keys if "job" in work else _without_nulls(keys, BODIES_FOR)
 
     def _for_part(self, part: Placed, offered: Values) -> Placed:
         is_sound = isinstance(part.value, dict)

@@ -57,7 +57,7 @@ class Text:
             return self.as_text()
         if reference := _reference(parse(parts[1])):
             found = self._look_up(reference)
-            via = f"{'.'.join(reference)}{_environment_of(found.place)}"
+            via = f"{'.'.join(reference)}{environment_of(found.place)}"
             return Placed(found.value, found.place._replace(via=via), self._written.place)
         value = evaluate(parts[1], self._values_for(parts[1]))
         if is_template(value):
@@ -109,7 +109,7 @@ class Text:
 
     def _place(self) -> Place:
         place = self._written.place
-        read = [f"{name}{_environment_of(at)} at {at}" for name, at in self._read.items()]
+        read = [f"{name}{environment_of(at)} at {at}" for name, at in self._read.items()]
         if not read:
             return place
         return place._replace(via=f"{place.via} with {', '.join(read)}".lstrip())
@@ -230,8 +230,8 @@ def _tested_for_truth(source: str) -> list[str]:
     return [ast.unparse(each) for each in tested if _reference(each) in _early_references(source)]
 
 
-def _environment_of(place: Place) -> str:
-    """The words of its `via` that say which environment set a var, if one did."""
+def environment_of(place: Place) -> str:
+    """The words of its `via` that say which environment set a value, if one did."""
     found = re.search(r" of environment [^ ,]+", place.via)
     return found[0] if found else ""
 

@@ -1,25 +1,28 @@
 """Fills `vars` and `matrix` into a definition, and writes out each part that has a matrix."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
+from rota.adapters.finding import BUILT_IN, find_adapter
 from rota.definitions.estates.allowance import Allowance
 from rota.definitions.estates.early_values import MENTION, Scope, Text
 from rota.definitions.estates.matrix import Values, count_entries, entries_of, why_alike
 from rota.definitions.placed import Placed
-from rota.errors import InvalidError
+from rota.errors import InvalidError, RotaError
 
 _T = TypeVar("_T")
 # What a value is. Only the place of a key says so: a parameter may be named `run` or `matrix` too.
-Role = Literal["work", "after", "loop", "command", "condition", "data"]
+Role = Literal["work", "after", "loop", "external", "command", "condition", "data"]
 _BELOW: dict[tuple[Role, str], Role] = {
     ("work", "steps"): "work",
     ("work", "calls"): "work",
     ("work", "after"): "after",
     ("after", "any"): "after",
     ("work", "for_each"): "loop",
+    ("work", "external"): "external",
     ("work", "run"): "command",
     ("work", "if"): "condition",
     ("loop", "where"): "condition",
@@ -27,7 +30,7 @@ _BELOW: dict[tuple[Role, str], Role] = {
 _MAY_HAVE_MATRIX: tuple[Role, ...] = ("work", "after")
 _IN_A_COMMAND = (
     "a command line is never filled in, so that data cannot become shell code. "
-    'Add env: {NAME: "${{ vars.name }}"} and write "$NAME", or give run as a list.'
+    'Pass the value as in env: {NAME: "${{ ... }}"} and write "$NAME", or give it as a list.'
 )
 
 
@@ -41,6 +44,15 @@ def has_matrix(keys: Any, role: Role) -> bool:
     return "matrix" in keys or any(
         has_matrix(each, below) for below, each in parts if below in _MAY_HAVE_MATRIX
     )
+
+
+def _role_of(key: str, role: Role, beside: Values) -> Role:
+    """Only a built-in adapter can be asked which of its options are command lines."""
+    adapter = beside["adapter"].value if role == "external" and "adapter" in beside else None
+    if isinstance(adapter, str) and adapter in BUILT_IN:
+        with suppress(RotaError):  # The checks report an adapter that cannot be loaded.
+            return "command" if key in find_adapter(adapter).commands else "data"
+    return _BELOW.get((role, key), "data")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +88,7 @@ class Filler:
         for key, each in value.items():
             if (filled := self._key(key, each)) in keys:
                 raise each.refusal(f'two keys here come to "{filled}" when they are filled in')
-            keys[filled] = self.fill(each, _BELOW.get((role, filled), "data"))
+            keys[filled] = self.fill(each, _role_of(filled, role, value))
         return placed.holding(keys)
 
     def _measure(self, placed: Placed, role: Role) -> None:

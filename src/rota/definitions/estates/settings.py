@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rota.definitions.checks.notify import notify_faults
 from rota.definitions.estates.allowance import Allowance
-from rota.definitions.estates.defaults import Defaults, combined, value_faults
+from rota.definitions.estates.defaults import MERGED, Defaults, combined, value_faults
 from rota.definitions.estates.filling import Filler
 from rota.definitions.estates.matrix import Values
 from rota.definitions.estates.settings_file import Layer, SettingsFile
@@ -17,6 +17,9 @@ from rota.model.jobs import Job
 from rota.timing.zones import zone
 
 Lineage = tuple[SettingsFile, ...]  # the `_rota.yaml` files over a folder, from the topmost down
+
+# Gives the environment that a site has for a source, given those that its estate has.
+Remembered = Callable[[str, Sequence[str]], str | None]
 
 
 class Settings(NamedTuple):
@@ -100,7 +103,7 @@ class EstateSettings:
         for lineage in lineages:
             self._check(lineage)
 
-    def choose(self, env: str | None, remembered: Callable[[str], str | None]) -> None:
+    def choose(self, env: str | None, remembered: Remembered) -> None:
         bundle, top, known = self._bundle, self._top, self.environments
         if top.base is None:
             return
@@ -109,13 +112,13 @@ class EstateSettings:
             bundle.problems.append(top.base.written.problem(text, "source"))
             return
         if env is None:
-            chosen = remembered(self.source) or ""
+            chosen = remembered(self.source, known) or ""
         elif known:
             chosen = env
         else:
             chosen = ""  # it may be meant for another estate beside this one
         if chosen and chosen not in known:
-            origin = f", with which {self.source} was last applied" if env is None else ""
+            origin = ", which this site has" if env is None else ""
             hint = did_you_mean(chosen, known) or f" It has {', '.join(known) or 'none'}."
             text = f'this estate has no environment named "{chosen}"{origin}.{hint}'
             bundle.problems.append(top.base.written.problem(text, "environments"))
@@ -182,18 +185,32 @@ class EstateSettings:
                 found.append(value.problem(text))
 
     def _check_shadows(self, lineage: Lineage) -> None:
-        """The nearer var wins, which may undo an environment's value by mistake."""
+        """The nearer setting wins, which may undo an environment's value by mistake."""
         *above, file = lineage
-        for name, value in file.base.vars.items() if file.base else ():
-            for each in above:
-                for environment, layer in each.environments.items():
-                    own = file.environments.get(environment)
-                    if name in layer.vars and not (own and name in own.vars):
+        nearer = _settings_in(file.base)
+        for each in above:
+            for environment, layer in each.environments.items():
+                own = _settings_in(file.environments.get(environment))
+                for name, value in _settings_in(layer).items():
+                    if name in nearer and name not in own:
                         text = (
-                            f"vars.{name} wins here over the value for {environment} at "
-                            f"{layer.vars[name].place}. Set it for {environment} in this file too."
+                            f"{name} wins here over the value for {environment} at {value.place}. "
+                            f"Set it for {environment} in this file too."
                         )
-                        self._bundle.warnings.append(value.problem(text))
+                        self._bundle.warnings.append(nearer[name].problem(text))
+
+
+def _settings_in(layer: Layer | None) -> Values:
+    """By names such as `vars.ledger` and `defaults.env.LEDGER`."""
+    if layer is None:
+        return {}
+    found = layer.shared | {f"vars.{name}": each for name, each in layer.vars.items()}
+    for key, default in layer.defaults.items():
+        if key in MERGED and isinstance(default.value, dict):
+            found |= {f"defaults.{key}.{name}": each for name, each in default.value.items()}
+        else:
+            found[f"defaults.{key}"] = default
+    return found
 
 
 def other_source(source: str) -> str:

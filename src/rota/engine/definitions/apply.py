@@ -7,10 +7,12 @@ from typing import NamedTuple, TypeVar
 from rota.engine.change import Change
 from rota.engine.dates import follow
 from rota.engine.dates.graph import graph_of
+from rota.engine.definitions.late_additions import added_too_late
 from rota.engine.definitions.renames import hand_over_dates, renamed_jobs
 from rota.engine.definitions.reschedule import (
     Rescheduled,
     following,
+    new_schedules,
     notes_of,
     reschedule,
     stored_schedule,
@@ -19,6 +21,7 @@ from rota.engine.files.placing import open_dates, place_watches
 from rota.engine.gates.admit import admit
 from rota.engine.isolation.attend import attend
 from rota.engine.schedules import fire, triggers
+from rota.engine.schedules.create_run import record_firing
 from rota.errors import UnreadableError
 from rota.model.blackouts import Blackout
 from rota.model.bundle import KINDS
@@ -77,7 +80,8 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
     schedules.update(tx, list(rows.values()))
     specs = {(each.kind, each.name): each.spec for each in drafts}
     rescheduled = reschedule(change, specs, old.keys() - new.keys())
-    notes = notes_of(change, rescheduled, old.keys() - new.keys())
+    notes = notes_of(change, rescheduled, specs, old.keys() - new.keys())
+    too_late = added_too_late(change, new_schedules(rescheduled), specs)
     renamed = renamed_jobs(change, specs, old.keys() - new.keys())
     were_open = open_dates(change, rescheduled)
     definitions.retire(tx, [version.id for version in replaced], tx.revision + 1)
@@ -97,6 +101,9 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
     schedules.delete(tx, [name for kind, name in old.keys() - new.keys() if kind == "schedule"])
     _place_schedules(change, rescheduled, new)
     place_watches(change, rescheduled, old.keys() | new.keys(), renamed, were_open)
+    for standing, firing, _ in too_late:
+        (row,) = schedules.named(tx, [standing.name])
+        record_firing(change, row, standing.timetable, firing, "schedule")
     change.dates.forget_dues()
     if graph_of(change).awaited:
         follow.look_at_all_that_waits(change)

@@ -8,6 +8,7 @@ from datetime import date
 from typing import NamedTuple
 
 from rota.engine.dates.graph import graph_of
+from rota.engine.definitions.late_additions import added_too_late
 from rota.engine.definitions.renames import Specs, renamed_jobs
 from rota.engine.site_view import SiteView
 from rota.errors import RotaError
@@ -53,12 +54,13 @@ def reschedule(site: SiteView, new: Specs, gone: Collection[tuple[str, str]]) ->
 
 
 def notes_of(
-    site: SiteView, rescheduled: list[Rescheduled], gone: Collection[tuple[str, str]]
+    site: SiteView, rescheduled: list[Rescheduled], new: Specs, gone: Collection[tuple[str, str]]
 ) -> list[str]:
     """What people should know before the edit is made."""
     notes = [
         f"schedule {each.standing.name}: {note}" for each in rescheduled for note in each.notes
     ]
+    notes += map(str, added_too_late(site, new_schedules(rescheduled), new))
     # A job that is renamed and changed at once looks like a new one.
     added = [
         each.standing.name
@@ -74,6 +76,10 @@ def notes_of(
                 f"name ({some_of(added, 5)}), use `rota pause` on that."
             )
     return notes
+
+
+def new_schedules(rescheduled: list[Rescheduled]) -> list[Standing]:
+    return [each.standing for each in rescheduled if each.before is None]
 
 
 def following(site: SiteView, calendars: set[str]) -> Iterator[tuple[ScheduleRow, Schedule]]:

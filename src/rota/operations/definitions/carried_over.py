@@ -28,7 +28,7 @@ def carried_over(session: Session, specs: Specs, *, added_too: bool = False) -> 
         stored = {(each.kind, each.name) for each in definitions.current(tx)}
         gone = stored - specs.keys() if added_too else set()
         rescheduled = reschedule(site, specs, gone)
-        found.notes.extend(notes_of(site, rescheduled, gone))
+        found.notes.extend(notes_of(site, rescheduled, specs, gone))
         for each in rescheduled:
             if (added_too or each.before) and ("schedule", each.standing.name) in specs:
                 found.schedules[each.standing.name] = each.standing

@@ -23,7 +23,7 @@ from rota.model.jobs import Job
 from rota.model.listing import some_of
 from rota.model.spec import Spec
 from rota.model.views import Applied
-from rota.operations.definitions.coverage import Coverage
+from rota.operations.definitions.coverage import Coverage, deleted_sources
 from rota.operations.definitions.views import keys_of, why_unreadable
 from rota.operations.session import Session
 from rota.store import definitions
@@ -40,6 +40,8 @@ class Difference(NamedTuple):
     moved: dict[int, str]
     forgotten: list[int]  # removals that have lapsed, since the file's entry has changed or gone
     summary: Applied
+    taken: set[tuple[str, str]]  # each source that loses a definition, with the one that gets it
+    emptied: set[str]  # those of the first that have none left
 
     @property
     def changes_anything(self) -> bool:
@@ -127,13 +129,14 @@ def compare(
     past_times: bool = False,
 ) -> Difference:
     """With `past_times`, a schedule or a blackout that lies all in the past is no fault."""
+    bundle.sources |= deleted_sources(bundle, current)
     covers = Coverage(bundle).covers
     drop_needless_followers(bundle, current)
     old = {(each.kind, each.name): each for each in current}
     removed = {(each.kind, each.name): each for each in stored_definitions(session, REMOVED)}
     moved: dict[int, str] = {}
     drafts, replaced, forgotten, problems, notes = [], [], [], [], []
-    taken_from: set[str] = set()
+    taken: set[tuple[str, str]] = set()
     added, changed, unchanged, keys = [], [], 0, {}
     for key, entry in bundle.entries.items():
         new, version = new_draft(*key, entry.spec, entry.source), old.pop(key, None)
@@ -150,8 +153,8 @@ def compare(
             source = holder.source or "a program or a person that added it at run time"
             advice = "`--take-over`, with `rota apply` or `rota deploy`, moves it."
             problems.append(entry.problem(f"the name belongs to {source}. {advice}"))
-        elif version and holder and holder.source and not covers(holder.source):
-            taken_from.add(holder.source)
+        if holder and holder.source and holder.source != new.source:
+            taken.add((holder.source, new.source))
         if version is None:
             drafts.append(new)
             added.append(" ".join(key))
@@ -168,12 +171,19 @@ def compare(
     warnings = notes + _check_as_new(bundle, specs, drafts, replaced, session.now, past_times)
     forgotten += [each.id for each in removed.values() if covers(each.source)]
     gone = [each for each in old.values() if covers(each.source)]
-    for source in sorted(taken_from):
-        if left := [f"{each.kind} {each.name}" for each in old.values() if each.source == source]:
-            warnings.append(f"{source} still has {some_of(left)}. They stay in force.")
+    left: dict[str, list[str]] = {source: [] for source, _ in sorted(taken)}
+    for each in old.values():
+        if each.source in left and not covers(each.source):
+            left[each.source].append(f"{each.kind} {each.name}")
+    warnings += [
+        f"{source} still has {some_of(names)}. They stay in force."
+        for source, names in left.items()
+        if names
+    ]
+    emptied = {source for source, names in left.items() if not names} - bundle.sources
     retired = [f"{each.kind} {each.name}" for each in gone]
     summary = Applied(added, changed, retired, unchanged, warnings, keys)
-    return Difference(drafts, replaced + gone, moved, forgotten, summary)
+    return Difference(drafts, replaced + gone, moved, forgotten, summary, taken, emptied)
 
 
 def drop_needless_followers(bundle: Bundle, current: list[Version]) -> None:

@@ -1,10 +1,12 @@
 """Which of a site's sources a bundle speaks for."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from rota.model.bundle import Bundle
+from rota.operations.definitions.views import keys_of
+from rota.store.definitions import Version
 
 Lifetime = tuple[str, str, str, str, float, float | None]
 
@@ -25,14 +27,30 @@ class Coverage:
             self._known[source] = source in self._bundle.sources or self._covers_path(source)
         return self._known[source]
 
+    def has_lost(self, path: str) -> bool:
+        """Whether it lay in a folder that was read whole, and is there no more."""
+        if not self._folders or not os.path.isabs(path):
+            return False
+        is_inside = path.startswith(self._folders) or os.path.realpath(path).startswith(
+            self._folders
+        )
+        return is_inside and not os.path.exists(path)
+
     def _covers_path(self, source: str) -> bool:
         if not os.path.isabs(source) or not (self._real or self._folders):
             return False
-        real = os.path.realpath(source)
-        if real in self._real:
-            return True
-        is_inside = source.startswith(self._folders) or real.startswith(self._folders)
-        return is_inside and not os.path.exists(source)
+        return os.path.realpath(source) in self._real or self.has_lost(source)
+
+
+def deleted_sources(bundle: Bundle, current: Iterable[Version]) -> set[str]:
+    """A source with a name of its own has no path, so the folders of its jobs stand for it."""
+    folders: dict[str, set[str]] = defaultdict(set)
+    for each in current if bundle.folders else ():
+        is_named = each.source and not os.path.isabs(each.source)
+        if each.kind == "job" and is_named and each.source not in bundle.sources:
+            folders[each.source].add(keys_of(each).get("folder", ""))
+    has_lost = Coverage(bundle).has_lost
+    return {source for source, its in folders.items() if all(map(has_lost, its))}
 
 
 def last_time_as(

@@ -8,7 +8,7 @@ from rota.definitions.checks.each_file import existing_file_problems
 from rota.definitions.releases.portable import as_released, check_released
 from rota.engine.definitions.apply import Draft, new_draft, store_private
 from rota.engine.definitions.deployments import Placement
-from rota.errors import NotFoundError, did_you_mean
+from rota.errors import NotFoundError, StateError, did_you_mean
 from rota.model.bundle import Bundle
 from rota.model.listing import some_of
 from rota.model.views import Applied, Run
@@ -22,7 +22,7 @@ from rota.operations.definitions.comparing import (
 )
 from rota.operations.definitions.coverage import Coverage, last_time_as
 from rota.operations.definitions.reading import Files, Paths, read
-from rota.operations.definitions.sources import deployments
+from rota.operations.definitions.sources import deployments, require_same_environment
 from rota.operations.definitions.storing import Leave, store
 from rota.operations.runs.submission import Params, start
 from rota.operations.runs.views import detailed
@@ -37,7 +37,16 @@ from rota.store.run_views import utc
 def check(session: Session, files: Files, take_over: bool = True) -> Applied:
     """What storing the files would do. It writes nothing, and needs no database."""
     bundle = _as_the_site_has_it(session, read(session, files, with_slips=True))
-    return store(session, bundle, {}, Leave(take_over), dry_run=True)
+    found, deployed = (
+        store(session, bundle, {}, Leave(take_over), dry_run=True),
+        deployments(session),
+    )
+    for source, root in bundle.roots.items():
+        try:
+            require_same_environment(deployed.get(source), root.environment)
+        except StateError as error:
+            found.warnings.append(f"storing these would be refused: {error}")
+    return found
 
 
 @allows(ADMINS)

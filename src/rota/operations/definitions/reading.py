@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Protocol
 
 from rota.errors import InvalidError
-from rota.operations.definitions.sources import list_sources
+from rota.operations.definitions.sources import list_sources, usual_environment
 
 if TYPE_CHECKING:
     from rota.model.bundle import Bundle
@@ -47,11 +47,8 @@ def read(site: Site, files: Files, *, with_slips: bool = False) -> "Bundle":
     if not files.paths or any("\0" in each for each in files.paths):
         raise InvalidError("name a file or a folder of definitions")
 
-    @cache
-    def environments() -> dict[str, str | None]:
-        return {each.name: each.environment for each in site.perform(list_sources)}
-
-    bundle = load(files.paths, files.env, lambda source: environments().get(source))
+    sources = cache(lambda: site.perform(list_sources))
+    bundle = load(files.paths, files.env, lambda *estate: usual_environment(sources(), *estate))
     if with_slips and not bundle.problems:
         bundle.warnings += disk_warnings(bundle)
     return bundle

@@ -1,6 +1,8 @@
 """What a site remembers of each source: its environment, and whether it is deployed."""
 
-from rota.errors import StateError
+from collections.abc import Sequence
+
+from rota.errors import InvalidError, StateError
 from rota.model.views import SourceView
 from rota.operations.access import VIEWERS, allows
 from rota.operations.session import Session
@@ -19,6 +21,22 @@ def deployments(session: Session) -> dict[str, Deployment]:
         return {}
     with session.read() as tx:
         return releases.current(tx)
+
+
+def usual_environment(
+    sources: Sequence[SourceView], source: str, known: Sequence[str]
+) -> str | None:
+    """Its own or, for a source that is new, that of the others: a site is test or production."""
+    had = {each.name: each.environment for each in sources if each.environment is not None}
+    if source in had or not known:
+        return had.get(source)
+    others = sorted(set(had.values()))
+    if len(others) > 1:
+        raise InvalidError(
+            f"{source} is new to this site, whose sources are {' and '.join(map(_in, others))}. "
+            "Choose with --env."
+        )
+    return others[0] if others else None
 
 
 def require_same_environment(now: Deployment | None, wanted: str | None) -> None:

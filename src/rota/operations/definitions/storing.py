@@ -44,6 +44,10 @@ def store(
         deployed, current = deployments(session), stored_definitions(session)
         switched = _switched(deployed, placements, leave)
         found = compare(session, bundle, current, leave.take_over, leave.past_times)
+        for old, new in found.taken:
+            if new in placements and not leave.switch_env:
+                require_same_environment(deployed.get(old), placements[new].environment)
+        switched |= dict.fromkeys(found.emptied & deployed.keys(), Placement())
         if dry_run:
             return _noted(found.summary, _notes_of(session, found))
         session.database.create()
@@ -92,7 +96,7 @@ def _notes_of(session: Session, found: Difference) -> list[str]:
     with session.read() as tx:
         site, new = SiteView(tx, session.cache), {each[:2]: each.spec for each in found.drafts}
         gone = {(each.kind, each.name) for each in found.replaced} - new.keys()
-        return notes_of(site, reschedule(site, new, gone), gone)
+        return notes_of(site, reschedule(site, new, gone), new, gone)
 
 
 def _noted(summary: Applied, notes: list[str]) -> Applied:
