@@ -127,3 +127,12 @@ def test_applying_a_folder_retires_an_estate_that_has_gone_from_it_and_no_other(
     for name in ("all/gone", "elsewhere"):
         shutil.rmtree(site.folder / name)
     assert site.client.apply(site.folder / "all").retired == ["job gone"]
+
+
+def test_a_copy_of_old_files_at_another_path_is_no_newer(site):
+    for folder, job in (("old", "pay"), ("new", "tax"), ("copy", "pay")):
+        site.write(f"{folder}/_rota.yaml", "source: finance")
+        site.write(f"{folder}/a.yaml", jobs(job))
+        site.now += 60
+        apply_unless_older(Session(site.database), Files.at([site.folder / folder]), False)
+    assert names(site) == ["tax"]

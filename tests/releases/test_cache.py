@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import zlib
+from contextlib import closing
 
 import pytest
 
@@ -71,7 +72,9 @@ def test_a_node_killed_while_unpacking_and_many_at_once_leave_nothing_half_made(
     first.send_signal(signal.SIGKILL)
     assert [each.wait(60) for each in (first, *others)] == [-signal.SIGKILL, 0, 0, 0, 0]
     assert contents(cache / release) == contents(site.folder / "finance")
-    assert sorted(os.listdir(cache)) == [".lock", release, f"{release}.list"]
+    assert sorted(os.listdir(cache)) == sorted(
+        [".lock", "CACHEDIR.TAG", release, f"{release}.list"]
+    )
 
 
 def test_what_was_lost_or_changed_is_restored_and_nothing_is_overwritten(site, release, caches):
@@ -133,3 +136,19 @@ def test_a_failure_is_told_once_and_tried_again_and_a_deleted_cache_comes_back(
     assert cache.has_folder(folder) is None
     until(lambda: cache.has_folder(folder))
     assert os.listdir(cache.locate(folder)) == ["b.sh"]
+
+
+def test_a_change_to_a_releases_file_is_told_once(site, release, caches):
+    (cache := caches()).unpack(release)
+    cache.look_for_changes()
+    (site.folder / "cache" / release / "a.py").unlink()
+    for _ in "12":
+        cache.look_for_changes()
+    assert ["removed: a.py." in each for each in cache.take_troubles()] == [True]
+
+
+def test_a_cache_within_the_estate_is_neither_read_nor_deployed(site, url, release):
+    folder = site.folder / "finance"
+    with closing(Database(url)) as database:
+        ReleaseCache(database, folder / "cache", print).unpack(release)
+    assert site.client.deploy(folder).release.id == release

@@ -2,6 +2,7 @@
 
 import base64
 import zlib
+from operator import attrgetter
 
 import pytest
 
@@ -11,7 +12,7 @@ from rota.definitions.releases.portable import as_released
 from rota.definitions.sending import to_send
 from rota.errors import InvalidError, NotFoundError, StateError
 from rota.model.releases import PIECE, digest_of
-from rota.operations.definitions import releases
+from rota.operations.definitions import deploying
 from rota.operations.session import Session
 
 from support.releases import checkout, counts, deploy
@@ -34,7 +35,7 @@ def test_the_same_content_is_the_same_release_from_any_folder(site):
     before, events = counts(site.database), len(list(site.client.events()))
     elsewhere = (site.folder / "finance").rename(site.folder / "other checkout")
     again = site.client.deploy(elsewhere)
-    assert (again.release, again.replaces) == (first.release, first.release.id)
+    assert (again.release, again.changes[0].replaces) == (first.release, first.release.id)
     assert (counts(site.database), len(list(site.client.events()))) == (before, events)
 
 
@@ -44,7 +45,7 @@ def test_new_code_alone_makes_a_release_and_no_version_and_stores_only_what_is_n
     before = counts(site.database)["pieces"]
     files = {"post.sh": "false", "lib/new.sh": "x", "big": files["big"]}
     done = site.client.deploy(checkout(site, JOB, files))
-    assert (done.added_files, done.changed_files, done.removed_files) == (
+    assert attrgetter("added_files", "changed_files", "removed_files")(done.changes[0]) == (
         ["lib/new.sh"],
         ["post.sh"],
         ["old.sh"],
@@ -175,7 +176,7 @@ def test_a_deployed_source_is_applied_only_on_purpose_and_can_go_back(site):
             {},
             "is relative",
         ),
-        (JOB, {".gitignore": "mine/", "mine/a.yaml": "jobs: {b: {run: x}}"}, "leave it out"),
+        (JOB, {".gitignore": "mine/", "mine/a.yaml": "jobs: {b: {run: x}}"}, "leave its file out"),
         (JOB, {"_rota.yaml": "timezone: UTC"}, "source: finance"),
     ],
 )
@@ -226,10 +227,10 @@ FOLDER = {"path": "d", "kind": "folder"}
 )
 def test_a_hostile_list_of_files_is_refused_whole(site, members, words):
     session = Session(site.database)
-    releases.add_pieces(session, [base64.b64encode(zlib.compress(b"x")).decode()])
+    deploying.add_pieces(session, [base64.b64encode(zlib.compress(b"x")).decode()])
     sent = to_send(as_released(load([checkout(site, JOB)]), "finance"))
     with pytest.raises(InvalidError, match=words):
-        releases.deploy(session, sent, members)
+        deploying.deploy(session, [{"definitions": sent, "members": members}])
     assert (site.client.releases(), site.client.jobs()) == ([], [])
 
 
@@ -246,7 +247,7 @@ def test_a_bad_piece_is_refused_with_those_beside_it(site, stored, words):
     site.database.create()
     sent = [base64.b64encode(each).decode() for each in (zlib.compress(b"good"), stored)]
     with pytest.raises(InvalidError, match=words):
-        releases.add_pieces(Session(site.database), sent)
+        deploying.add_pieces(Session(site.database), sent)
     assert counts(site.database)["pieces"] == 0
 
 
@@ -254,9 +255,10 @@ def test_a_release_names_no_folder_of_a_node_and_retires_no_other_source(site):
     site.define("jobs: {other: {run: x}}")
     bundle, session = load([checkout(site, JOB)]), Session(site.database)
     with pytest.raises(rota.DefinitionError, match="outside the release"):
-        releases.deploy(session, to_send(bundle), [])
+        deploying.deploy(session, [{"definitions": to_send(bundle), "members": []}])
     sent = to_send(as_released(bundle, "finance"))
-    releases.deploy(session, sent | {"sources": [str(site.folder / "jobs.yaml")]}, [])
+    sent = sent | {"sources": [str(site.folder / "jobs.yaml")]}
+    deploying.deploy(session, [{"definitions": sent, "members": []}])
     assert [job.name for job in site.client.jobs()] == ["other", "post"]
 
 
@@ -273,3 +275,73 @@ def test_a_renamed_or_new_source_gets_the_sites_environment(site, way):
     store(checkout(site, "jobs: {}", source="claims", settings=ENVIRONMENTS), env="uat")
     with pytest.raises(InvalidError, match="Choose with --env"):
         store(checkout(site, "jobs: {}", source="tax", settings=ENVIRONMENTS))
+
+
+def test_rollbacks_come_to_an_end_after_a_revert_and_any_label_finds_a_release(site):
+    for version in ("v1", "v2", "v3", "v2"):
+        deploy(site, JOB, version)
+    site.client.deploy(site.folder / "finance", label="same again")
+    assert [site.client.rollback("finance").release.label for _ in "12"] == ["v3", "v1"]
+    assert site.client.rollback("finance", to="v2").release.label == "same again"
+    assert site.client.rollback("finance").release.label == "v1"
+
+
+def test_a_rollback_names_the_runs_that_keep_the_bad_release(site):
+    deploy(site, JOB, "good")
+    site.client.submit("post")
+    bad = deploy(site, JOB, "bad")
+    run = site.client.submit("post")
+    for dry_run in (True, False):
+        (warning,) = site.client.rollback("finance", dry_run=dry_run).definitions.warnings
+        assert f"keep the release {bad}: {run.id}." in warning
+    assert site.runs(release=bad) == [run]
+
+
+def test_sources_that_depend_on_each_other_are_deployed_and_rolled_back_together(site):
+    def both(name, label, needs=None):
+        one = checkout(site, f"jobs: {{{name}: {{run: x}}}}")
+        other = checkout(
+            site, f"jobs: {{pay: {{run: x, after: {needs or name}}}}}", source="claims"
+        )
+        return site.client.deploy(one, other, label=label)
+
+    both("old", "v1")
+    with pytest.raises(rota.DefinitionError):
+        both("new", "broken", needs="missing")
+    assert current(site) == ["v1", "v1"]
+    assert both("new", "v2").definitions.retired == ["job old"]
+    site.client.rollback("finance", "claims")
+    assert (current(site), [job.name for job in site.client.jobs()]) == (["v1"] * 2, ["old", "pay"])
+
+
+def test_the_secret_of_another_environment_and_a_private_key_are_left_out(site):
+    job = 'jobs: {a: {run: x, secrets: {P: {file: "%s/${{ vars.ledger }}"}}}}'
+    files = {"test": "a", "live": "b", "tls": "-----BEGIN EC PRIVATE KEY-----", ".ssh/known": "c"}
+    folder = checkout(site, job % (site.folder / "finance"), files, settings=ENVIRONMENTS)
+    (change,) = site.client.deploy(folder, env="uat").changes
+    assert change.added_files == ["_rota.yaml", "jobs.yaml"]
+
+
+@pytest.mark.parametrize("keys", ["run: sh CHECKOUT/a.sh", "run: x, cwd: CHECKOUT"])
+def test_code_that_is_named_by_its_path_in_the_checkout_is_refused(site, keys):
+    job = f"jobs: {{a: {{{keys}}}}}".replace("CHECKOUT", str(site.folder / "finance"))
+    with pytest.raises(rota.DefinitionError, match="in the checkout and not in the release"):
+        site.client.deploy(checkout(site, job, {"a.sh": ""}))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "run: sh build/a.sh",
+        "run: x, cwd: build",
+        "run: x, cwd: ../shared",
+        "call: 'build.a:f'",
+        "steps: [{name: s, run: x, for_each: {csv: build/a.csv}}]",
+    ],
+)
+def test_a_job_that_names_what_the_release_lacks_is_warned_of(site, keys):
+    site.write("shared/a", "")
+    files = {".gitignore": "build/", "build/a.sh": "", "build/a.py": "f", "build/a.csv": "a\n1"}
+    done = site.client.deploy(checkout(site, f"jobs: {{a: {{{keys}}}}}", files))
+    (warning,) = done.definitions.warnings
+    assert "job a: " in warning and "the release" in warning

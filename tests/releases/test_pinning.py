@@ -158,3 +158,15 @@ def test_a_firing_that_was_due_before_the_deploy_has_the_code_of_its_definition(
     site.client.deploy(checkout(site, text % "b"))
     site.drive()
     assert folders(site) == [first]
+
+
+@pytest.mark.parametrize("latest", [False, True])
+def test_a_cascade_takes_the_latest_release_for_all_or_for_none(site, latest):
+    text = "jobs: {a: {run: x}, b: {run: x, after: a}}"
+    first = deploy(site, text, "v1")
+    run = site.start("a")
+    site.drive()
+    second = deploy(site, text, "v2")
+    site.client.rerun(run, "fixed", cascade=True, latest=latest)
+    site.drive()
+    assert folders(site)[2:] == [second if latest else first] * 2

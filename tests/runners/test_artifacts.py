@@ -24,7 +24,9 @@ def test_files_come_back_byte_for_byte_and_go_with_their_run(live):
         jobs:
           report:
             artifacts: ["out", "total-${{ date }}.*", "**/*.txt", "none-*"]
-            run: mkdir -p out/a; cp source out/a/big; touch out/empty.txt total-2027-01-04.csv
+            run: |
+              mkdir -p out/a; ln -s . loop; cp source out/a/big
+              touch out/empty.txt total-2027-01-04.csv
     """)
     run = live.run("report", date="2027-01-04")
     assert (run.status, run.warning) == ("succeeded", False)

@@ -173,6 +173,7 @@ def search_options(command: Command) -> Command:
         click.option("--owner"),
         click.option("--schedule"),
         click.option("--status", help="One, or several with commas between."),
+        click.option("--release", metavar="ID", help="Those that have this release."),
         tag_option,
         click.option("--job", shell_complete=complete_job),
     ):

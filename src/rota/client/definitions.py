@@ -43,8 +43,7 @@ class DefinitionMethods(Base):
 
     def deploy(
         self,
-        folder: Path,
-        *,
+        *folders: Path,
         label: str = "",
         env: str | None = None,
         switch_env: bool = False,
@@ -53,7 +52,7 @@ class DefinitionMethods(Base):
         reason: str | None = None,
         progress: Callable[[float], object] | None = None,
     ) -> Deployed:
-        """Store the folder's definitions and code as a release, and make that current.
+        """Store each estate's definitions and code as a release, and make those current at once.
 
         `progress` is called with the share that is done.
         """
@@ -61,7 +60,7 @@ class DefinitionMethods(Base):
 
         return deploy(
             self._session,
-            Files.at([folder], env),
+            Files.at(folders, env),
             dry_run,
             progress or (lambda done: None),
             label=label,
@@ -76,8 +75,7 @@ class DefinitionMethods(Base):
 
     def rollback(
         self,
-        source: str,
-        *,
+        *sources: str,
         to: str | None = None,
         switch_env: bool = False,
         take_over: bool = False,
@@ -85,8 +83,8 @@ class DefinitionMethods(Base):
         reason: str | None = None,
     ) -> Deployed:
         """`to` is an id or a label. By default it is the release that the current one replaced."""
-        rollback = operations.definitions.releases.rollback
-        return self._do(rollback, source, to, take_over, switch_env, dry_run, reason)
+        rollback = operations.definitions.rollbacks.rollback
+        return self._do(rollback, list(sources), to, take_over, switch_env, dry_run, reason)
 
     def jobs(self, *, retired: bool = False, tag: str | None = None) -> list[JobView]:
         """With `retired`, also the last version of each job that has left its source."""

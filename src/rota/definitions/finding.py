@@ -176,7 +176,11 @@ class Finder:
 def _is_wanted(found: Found) -> bool:
     """Whether a folder above it stands for it."""
     if os.path.isdir(found.path):
-        return not (_is_passed_over(found, True) or os.path.exists(found.path / "pyvenv.cfg"))
+        # A virtual environment or a cache, such as a node's own of releases.
+        is_marked = any(
+            os.path.exists(found.path / each) for each in ("pyvenv.cfg", "CACHEDIR.TAG")
+        )
+        return not (_is_passed_over(found, True) or is_marked)
     suffix = found.path.suffix.lower()
     if suffix not in (*_YAML, ".py") or _is_passed_over(found, is_folder=False):
         return False

@@ -62,6 +62,7 @@ class Root(NamedTuple):
     folder: str
     # The one that was chosen. It is empty if none was, and None if the estate has none to choose.
     environment: str | None
+    environments: tuple[str, ...] = ()
 
 
 @dataclass

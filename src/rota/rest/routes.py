@@ -149,9 +149,13 @@ GET    /sources                          list_sources    Each source's environme
 
 [definitions.releases]
 GET    /releases                         list_releases   The releases that are kept
+
+[definitions.deploying]
 POST   /releases                         deploy          Deploy a release
 POST   /releases/missing-pieces          missing_pieces  What must be sent before a deploy
 POST   /releases/pieces                  add_pieces      Send some of a release's contents
+
+[definitions.rollbacks]
 POST   /releases/rollback                rollback        Make an earlier release current
 
 [schedules.listing]

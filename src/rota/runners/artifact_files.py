@@ -1,13 +1,13 @@
 """Finds a run's artifacts and sends them to its node, inside a worker."""
 
 import base64
-import glob
 import os
 import stat
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from rota import folders
 from rota.model.limits import ARTIFACT_CHUNK, MAX_ARTIFACT_BYTES, MAX_ARTIFACTS
 from rota.model.listing import some_of
 from rota.runners.context import Context
@@ -22,8 +22,8 @@ class _LeftOutError(Exception):
 
 def send(ctx: Context, folder: str, patterns: list[str]) -> dict[str, str]:
     """Whole files only, in the order of the patterns, for as long as they fit."""
-    sender, faults = _Sender(ctx), []
-    names = list(islice(_matches(folder, patterns), MAX_ARTIFACTS + 1))
+    sender, faults = _Sender(ctx), list[str]()
+    names = list(islice(_matches(folder, patterns, faults), MAX_ARTIFACTS + 1))
     for name in names[:MAX_ARTIFACTS]:
         try:
             sender.add(name, os.path.join(folder, name))
@@ -37,27 +37,26 @@ def send(ctx: Context, folder: str, patterns: list[str]) -> dict[str, str]:
     return {"left_out": f"these artifacts were not stored: {some_of(faults, 10)}"} if faults else {}
 
 
-def _matches(folder: str, patterns: list[str]) -> Iterator[str]:
-    """A folder stands for the files in it."""
-    seen = set()
-    for pattern in map(os.path.expanduser, patterns):
-        is_there = os.path.exists(os.path.join(folder, pattern))
-        names = [pattern] if is_there else glob.iglob(pattern, root_dir=folder, recursive=True)
-        for name in sorted(islice(names, _MAX_LOOKED_AT)):
-            is_named_folder = is_there and os.path.isdir(os.path.join(folder, name))
-            for file in _files_in(folder, name) if is_named_folder else [name]:
-                file = os.path.normpath(file)
-                if file not in seen and not os.path.isdir(os.path.join(folder, file)):
-                    seen.add(file)
-                    yield file
-
-
-def _files_in(folder: str, name: str) -> Iterator[str]:
-    top = os.path.join(folder, name)
-    for parent, folders, files in os.walk(top):
-        folders[:] = sorted(each for each in folders if not each.startswith("."))
-        for file in sorted(each for each in files if not each.startswith(".")):
-            yield os.path.join(name, os.path.relpath(parent, top), file)
+def _matches(folder: str, patterns: list[str], faults: list[str]) -> Iterator[str]:
+    """Their names as they lie from the folder. A folder that is named stands for its files."""
+    listings, seen = folders.Listings(_MAX_LOOKED_AT), set()
+    for pattern in patterns:
+        try:
+            path = os.path.normpath(os.path.join(folder, folders.at_home(pattern)))
+            if os.path.isdir(path):
+                found = listings.find(path, ["**"])
+            elif os.path.lexists(path):
+                found = [folders.Matches(os.path.dirname(path), {os.path.basename(path): 0})]
+            else:
+                found = listings.find(*folders.split(path))
+        except (OSError, folders.ObstacleError) as error:
+            faults.append(f"{pattern!r:.200} ({getattr(error, 'strerror', error)})")
+            continue
+        for file in sorted(os.path.join(e.folder, name) for e in found for name in e.names):
+            if file not in seen and not os.path.isdir(file):
+                seen.add(file)
+                yield file.removeprefix(folder.rstrip("/") + "/")
+    faults += [f"{each.filename!r:.200} ({each.strerror})" for each in listings.unreadable]
 
 
 class _Sender:

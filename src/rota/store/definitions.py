@@ -140,10 +140,13 @@ def tags(tx: Transaction) -> list[str]:
     return tx.column(f"{sql} WHERE key = 'tag' AND retired IS NULL")
 
 
-def lifetimes(tx: Transaction) -> list[tuple[str, str, str, str, float, float | None]]:
-    """Of every version from a file: its source, kind, name, digest, and when it was current."""
-    sql = "SELECT source, kind, name, digest, created, retired FROM definitions"
-    return tx.rows(f"{sql} WHERE scope = 0 AND source <> ''")
+def sources(tx: Transaction) -> list[str]:
+    """Every one that there has been."""
+    return tx.column("SELECT DISTINCT source FROM definitions WHERE scope = 0 AND source <> ''")
+
+
+def ever_of(tx: Transaction, sources: list[str]) -> list[Version]:
+    return _select(tx, "scope = 0 AND source IN (?*)", sources)
 
 
 def in_force(tx: Transaction, kind: str, instant: float) -> list[Version]:

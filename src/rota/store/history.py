@@ -27,6 +27,7 @@ class Filter:
     until: float | None = None
     ids: list[int] | None = None
     top: bool = False  # no child runs
+    release: str | None = None
     asking: bool = False  # only those that wait for an answer
 
 
@@ -66,7 +67,7 @@ def count(tx: Transaction, wanted: Filter, most: int | None = None) -> int:
 
 def _searches(wanted: Filter) -> list[tuple[str, str, list[Any]]]:
     """One search for each table and final status, so that each can follow an index in order."""
-    equal = ("job", "schedule", "owner", "parent", "root", "date", "return_code")
+    equal = ("job", "schedule", "owner", "parent", "root", "date", "return_code", "release")
     tests = {f"{column} = ?": getattr(wanted, column) for column in equal}
     tests |= {"due >= ?": wanted.since, "due < ?": wanted.until, "id IN (?*)": wanted.ids}
     tests["job IN (?*)"] = wanted.jobs

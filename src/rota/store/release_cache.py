@@ -19,12 +19,15 @@ from queue import Empty, SimpleQueue
 import msgspec
 
 from rota.errors import RotaError
+from rota.model.listing import some_of
 from rota.model.releases import Member, release_in, require_sound
 from rota.store import pieces, releases, unpacking
 from rota.store.database import Database
 
 _TRY_AGAIN = 15.0
 _TIDY_EVERY = 3600.0  # A release that has not been asked for in this time may go.
+_LOOK_EVERY = 60.0
+_CACHE_MARK = "Signature: 8a477f597d28d172789f06886806bc55\n"  # as archivers know it
 _log = logging.getLogger("rota.node")
 
 
@@ -32,6 +35,7 @@ _log = logging.getLogger("rota.node")
 class _Held:
     lock: int
     asked: float
+    stamps: dict[str, object]  # of its files, by path
 
 
 class ReleaseCache:
@@ -103,14 +107,29 @@ class ReleaseCache:
                 target.rename(place)
             lock = os.open(place, os.O_RDONLY)
             fcntl.flock(lock, fcntl.LOCK_SH)
+        stamps = {each.path: _stamp(place / each.path) for each in members if each.kind != "folder"}
         with self._mutex:
-            self._held[release] = _Held(lock, self._monotonic())
+            self._held[release] = _Held(lock, self._monotonic(), stamps)
             self._failed.pop(release, None)
         if changed:
             self._tell(
                 f"{len(changed):,} of the files of the release {release} had been changed on this "
                 f"node. They are restored, and what was there is kept, as in {changed[0]}"
             )
+
+    def look_for_changes(self) -> None:
+        """It restores nothing, since a step may have written what a later one is about to read."""
+        with self._mutex:
+            held = list(self._held.items())
+        for release, each in held:
+            place = self._folder / release
+            now = {path: _stamp(place / path) for path in each.stamps} if place.is_dir() else {}
+            if changed := [path for path, stamp in now.items() if stamp != each.stamps[path]]:
+                each.stamps = {path: now[path] for path in now.keys() - set(changed)}
+                self._tell(
+                    f"in {place}, files of the release have been changed or removed: "
+                    f"{some_of(changed, 5)}. Restart the node to restore them."
+                )
 
     def tidy(self) -> None:
         if not self._folder.is_dir():
@@ -127,14 +146,17 @@ class ReleaseCache:
                     self._clear_if_unused(listed.stem)
 
     def _serve(self) -> None:
-        tidy_at = self._monotonic()
+        look_at = tidy_at = self._monotonic()
         while True:
             try:
-                release = self._requests.get(timeout=max(0.0, tidy_at - self._monotonic()))
+                release = self._requests.get(timeout=max(0.0, look_at - self._monotonic()))
             except Empty:
-                tidy_at = self._monotonic() + _TIDY_EVERY
+                look_at = self._monotonic() + _LOOK_EVERY
                 try:
-                    self.tidy()
+                    self.look_for_changes()
+                    if self._monotonic() >= tidy_at:
+                        tidy_at = self._monotonic() + _TIDY_EVERY
+                        self.tidy()
                 except Exception as error:
                     self._tell(f"it could not tidy {self._folder}: {_cause(error)}")
                 continue
@@ -178,6 +200,8 @@ class ReleaseCache:
         scratch = self._folder / ".unfinished"
         with open(self._folder / ".lock", "ab", opener=_private) as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            # By this mark, a folder of definitions in which the cache lies passes over it.
+            (self._folder / "CACHEDIR.TAG").write_text(_CACHE_MARK, encoding="ascii")
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir(0o700)
             try:
@@ -223,6 +247,14 @@ def _make_private(folder: Path) -> None:
 
 def _private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
+
+
+def _stamp(path: Path) -> object:
+    try:
+        found = path.lstat()
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns
 
 
 def _is_still_there(opened: int, path: Path) -> bool:

@@ -12,15 +12,26 @@ from rota.model.releases import Member, folder_in, pieces_of
 from rota.store import pieces
 from rota.store.transactions import Transaction
 
+_MAX_LABELS = 1000
+
 
 class ReleaseRow(NamedTuple):
     id: str
     source: str
-    label: str
+    labels: str  # one a line, the latest last
     environment: str | None
-    previous: str | None  # the one that was current when it was last deployed
     files: int
     size: int
+
+    @property
+    def label(self) -> str:
+        return self.labels.rpartition("\n")[2]
+
+    def labelled(self, label: str) -> "ReleaseRow":
+        """Many commits can leave a source as it is, and people may know it by any of them."""
+        others = [each for each in self.labels.split("\n") if each != label]
+        labels = [each for each in (*others, label) if each]
+        return self._replace(labels="\n".join(labels[-_MAX_LABELS:]))
 
 
 class Deployment(NamedTuple):
@@ -32,6 +43,7 @@ class Deployment(NamedTuple):
     environment: str | None
     at: float
     actor: str
+    goes_back: int  # it is a rollback by one step
     first_run: int  # The runs that were made in this time have ids from here to `last_run`.
     until: int | None = None
     last_run: int | None = None
@@ -71,6 +83,26 @@ def release_at(tx: Transaction, source: str, revision: int) -> str | None:
     return found[0].release if found else None
 
 
+def next_back(history: Sequence[Deployment]) -> dict[str, str]:
+    """For each source, the release that a rollback goes to, if there is one.
+
+    Releases form a pile. One that is made current goes on top, and a rollback takes the top off.
+    """
+    piles: dict[str, list[str | None]] = {}
+    for each in reversed(history):
+        pile = piles.get(each.source, [])
+        if each.goes_back and each.release in pile:
+            pile = pile[: pile.index(each.release)]
+        piles[each.source] = [*(e for e in pile if e and e != each.release), each.release]
+    return {source: pile[-2] for source, pile in piles.items() if pile[1:] and pile[-2]}
+
+
+def unfinished_runs(tx: Transaction, release: str) -> list[int]:
+    """The top of each tree in which one has the release."""
+    sql = "SELECT DISTINCT coalesce(root, id) FROM live WHERE release = ? ORDER BY 1"
+    return tx.column(sql, release)
+
+
 def begin(tx: Transaction, deployment: Deployment) -> None:
     tx.insert("deployments", Deployment._fields, [deployment])
 
@@ -93,7 +125,7 @@ def insert(tx: Transaction, row: ReleaseRow, definitions: bytes, members: bytes)
 
 
 def update(tx: Transaction, row: ReleaseRow) -> None:
-    tx.update("releases", ["label", "previous"], ["id"], [(row.label, row.previous, row.id)])
+    tx.update("releases", ["labels"], ["id"], [(row.labels, row.id)])
 
 
 def _content(tx: Transaction, release: str, column: str) -> Any:

@@ -279,8 +279,8 @@ CREATE INDEX nodes_live ON nodes (id) WHERE state IN ('active', 'draining');
 
 -- Deployed folders. The contents are compressed JSON; a member names the pieces of one file.
 CREATE TABLE releases (
-    id TEXT PRIMARY KEY, source TEXT NOT NULL, label TEXT NOT NULL, environment TEXT,
-    previous TEXT, files BIGINT NOT NULL, size BIGINT NOT NULL
+    id TEXT PRIMARY KEY, source TEXT NOT NULL, labels TEXT NOT NULL, environment TEXT,
+    files BIGINT NOT NULL, size BIGINT NOT NULL
 );
 CREATE TABLE release_contents (
     id TEXT PRIMARY KEY, definitions BYTEA NOT NULL, members BYTEA NOT NULL
@@ -288,8 +288,8 @@ CREATE TABLE release_contents (
 -- Which release and environment each source had, from one revision of the site to another.
 CREATE TABLE deployments (
     source TEXT NOT NULL, since BIGINT NOT NULL, release TEXT, environment TEXT,
-    at DOUBLE PRECISION NOT NULL, actor TEXT NOT NULL, first_run BIGINT NOT NULL,
-    until BIGINT, last_run BIGINT, PRIMARY KEY (source, since)
+    at DOUBLE PRECISION NOT NULL, actor TEXT NOT NULL, goes_back BIGINT NOT NULL,
+    first_run BIGINT NOT NULL, until BIGINT, last_run BIGINT, PRIMARY KEY (source, since)
 );
 CREATE INDEX deployments_current ON deployments (source) WHERE until IS NULL;
 -- Up to 1 MB of a file, by its SHA-256. `uses` counts the releases that have it.

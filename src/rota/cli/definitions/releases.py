@@ -1,5 +1,6 @@
 """Commands for releases."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -18,13 +19,19 @@ from rota.cli.options import (
     warn,
 )
 from rota.cli.progress import progress_bar
-from rota.model.views import Deployed, ReleaseView
+from rota.model.views import Deployed, ReleaseChange, ReleaseView
 
 _MAX_LISTED = 20
 
 
 @click.command()
-@click.argument("folder", type=click.Path(exists=True, file_okay=False))
+@click.argument(
+    "folders",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, file_okay=False),
+    metavar="FOLDER...",
+)
 @click.option("--label", default="", metavar="TEXT", help="A name for people, such as a commit.")
 @env_option
 @switch_env_option
@@ -32,28 +39,29 @@ _MAX_LISTED = 20
 @dry_run_option
 @reason_option
 @reporting
-def deploy(folder: str, **options: Any) -> None:
+def deploy(folders: tuple[str, ...], **options: Any) -> None:
     """Store a folder's definitions and code as a release, and make it current.
 
     Any node can then run its jobs. Runs that have been made keep the release that they have.
+    Several estates are deployed all at once, or not at all.
     """
     with progress_bar("Deploying", in_logs_too=True) as progress:
-        done = client().deploy(folder, progress=progress, **options)
+        done = client().deploy(*folders, progress=progress, **options)
     warn(done.definitions.warnings)
     report(done, lambda: _outcome(done, options["dry_run"]))
 
 
 @click.command()
-@click.argument("source")
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("--to", metavar="ID|LABEL", help="[default: the one that the current one replaced]")
 @switch_env_option
 @take_over_option
 @dry_run_option
 @reason_option
 @reporting
-def rollback(source: str, **options: Any) -> None:
+def rollback(sources: tuple[str, ...], **options: Any) -> None:
     """Make an earlier release of a source current again."""
-    done = client().rollback(source, **options)
+    done = client().rollback(*sources, **options)
     warn(done.definitions.warnings)
     report(done, lambda: _outcome(done, options["dry_run"]))
 
@@ -89,23 +97,31 @@ def _table(found: list[ReleaseView]) -> str:
 
 
 def _outcome(done: Deployed, dry_run: bool) -> str:
-    release = done.release
+    files = [line for each in done.changes for line in _files(each, len(done.changes) > 1)]
+    states = [_state(each, dry_run) for each in done.changes]
+    return "\n".join([*files, summary(done.definitions), *states])
+
+
+def _files(change: ReleaseChange, with_source: bool) -> Iterator[str]:
     groups = {
-        "left out": [f"{path} ({reason})" for path, reason in done.left_out.items()],
-        "added file": done.added_files or [],
-        "changed file": done.changed_files or [],
-        "removed file": done.removed_files or [],
+        "left out": [f"{path} ({reason})" for path, reason in change.left_out.items()],
+        "added file": change.added_files,
+        "changed file": change.changed_files,
+        "removed file": change.removed_files,
     }
-    lines = []
+    source = f"{change.release.source}: " if with_source else ""
     for title, paths in groups.items():
-        lines += [f"{title} {text.safe(path)}" for path in paths[:_MAX_LISTED]]
+        yield from (f"{source}{title} {text.safe(path)}" for path in paths[:_MAX_LISTED])
         if len(paths) > _MAX_LISTED:
-            lines.append(f"{title} {len(paths) - _MAX_LISTED:,} more, which `--json` names")
+            yield f"{source}{title} {len(paths) - _MAX_LISTED:,} more, which `--json` names"
+
+
+def _state(change: ReleaseChange, dry_run: bool) -> str:
+    release = change.release
     name = f"Release {release.id}" + (f" ({text.safe(release.label)})" if release.label else "")
     name += f" of {release.source}" + (f" in {release.environment}" if release.environment else "")
-    if done.replaces == release.id:
+    if change.replaces == release.id:
         state = "is current already"
     else:
         state = "would become current" if dry_run else "is now current"
-    contents = f"{text.counted(release.files, 'file')}, {text.size(release.size)}"
-    return "\n".join([*lines, summary(done.definitions), f"{name} {state}: {contents}."])
+    return f"{name} {state}: {text.counted(release.files, 'file')}, {text.size(release.size)}."

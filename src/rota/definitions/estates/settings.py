@@ -120,11 +120,13 @@ class EstateSettings:
         if chosen and chosen not in known:
             origin = ", which this site has" if env is None else ""
             hint = did_you_mean(chosen, known) or f" It has {', '.join(known) or 'none'}."
+            if env is None:
+                hint += " Choose with --env, which can be '', and add --switch-env."
             text = f'this estate has no environment named "{chosen}"{origin}.{hint}'
             bundle.problems.append(top.base.written.problem(text, "environments"))
             return
         self._chosen = chosen
-        bundle.roots[self.source] = Root(str(top.folder), chosen if known else None)
+        bundle.roots[self.source] = Root(str(top.folder), chosen if known else None, tuple(known))
         bundle.sources.add(self.source)
 
     def under(self, lineage: Lineage) -> Settings | None:

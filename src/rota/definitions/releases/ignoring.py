@@ -11,7 +11,11 @@ from pathspec import GitIgnoreSpec, Pattern
 from rota.errors import InvalidError
 
 _OWN = ".rotaignore"
-_ENV_FILE = re.compile(r"\.env(\..*|rc)?|.+\.env")
+_PRIVATE = re.compile(
+    r"\.env(\..*|rc)?|.+\.env|\.(ssh|aws|azure|kube|gnupg|pgpass|netrc|git-credentials)"
+)
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY")
+_MARKS = {"pyvenv.cfg": "a virtual environment", "CACHEDIR.TAG": "a cache"}
 _SQLITE = b"SQLite format 3\0"
 _BESIDE_A_DATABASE = ("wal", "shm", "journal", "nodes", "releases")
 
@@ -81,29 +85,30 @@ def _usual_reason(path: Path, is_folder: bool) -> str | None:
         return "part of a database"
     if path.name == "__pycache__":
         return "compiled Python"
-    if is_folder:
-        return "a virtual environment" if (path / "pyvenv.cfg").exists() else None
-    if _ENV_FILE.fullmatch(path.name):
+    if _PRIVATE.fullmatch(path.name) and not (is_folder and path.name.endswith("env")):
         return "it may hold passwords"
-    return "a database" if _is_database(path) else None
+    if is_folder:
+        return next((why for name, why in _MARKS.items() if (path / name).exists()), None)
+    if _is_database(path):
+        return "a database"
+    return "a private key" if _PRIVATE_KEY.match(_start_of(path)) else None
+
+
+def _start_of(path: Path) -> bytes:
+    if path.is_symlink() or not path.is_file():
+        return b""
+    try:
+        with path.open("rb") as file:
+            return file.read(64)
+    except OSError:
+        return b""  # Packing reports that it cannot be read.
 
 
 def _is_database(path: Path) -> bool:
-    if path.is_symlink() or not path.is_file():
-        return False
-    if _is_open_here(path):
+    # To open and close one that this program is using would drop SQLite's locks on it.
+    if path.is_file() and os.path.exists(f"{path}-shm"):
         return True
-    try:
-        with path.open("rb") as file:
-            return file.read(len(_SQLITE)) == _SQLITE
-    except OSError:
-        return False  # Unless a rule leaves it out, packing reports that it cannot be read.
-
-
-def _is_open_here(path: Path) -> bool:
-    """To open and close a database that this program is using would drop SQLite's locks on it."""
-    name = path.name.removesuffix("-shm").removesuffix("-wal")
-    return os.path.exists(path.with_name(f"{name}-shm")) and path.with_name(name).exists()
+    return _start_of(path).startswith(_SQLITE)
 
 
 def _lines(file: Path) -> list[str]:

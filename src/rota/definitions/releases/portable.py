@@ -1,11 +1,12 @@
 """Definitions as a release has them, tied to no path of the machine that read them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rota.definitions.checks.jobs import works_in
 from rota.definitions.validation import Fault
+from rota.errors import InvalidError
 from rota.model.bundle import Bundle, Entry, KeyPath
 from rota.model.files import DATA_ELSEWHERE, is_relative
 from rota.model.jobs import Job, Work
@@ -33,6 +34,39 @@ def _relative(entry: Entry, root: str) -> Entry:
     keys = entry.spec.model_dump(mode="json", by_alias=True, exclude_unset=True)
     keys["folder"] = os.path.relpath(keys["folder"], root)
     return entry._replace(spec=entry.spec.model_validate(keys))
+
+
+def part_of(bundle: Bundle, source: str, *, with_warnings: bool) -> Bundle:
+    entries = {key: entry for key, entry in bundle.entries.items() if entry.source == source}
+    names = {" ".join(key) for key in entries}
+    return Bundle(
+        entries=entries,
+        sources={source},
+        roots={source: bundle.roots[source]},
+        implied={job for job in bundle.implied if ("job", job) in entries},
+        matrices={name: family for name, family in bundle.matrices.items() if name in names},
+        warnings=list(bundle.warnings) if with_warnings else [],
+    )
+
+
+def combined(parts: Sequence[Bundle]) -> Bundle:
+    whole = Bundle()
+    for part in parts:
+        if whole.sources & part.sources:
+            raise InvalidError(f"{min(part.sources)} is given twice")
+        for key in part.entries.keys() & whole.entries.keys():
+            text = f"it is also defined by {whole.entries[key].source}"
+            whole.problems.append(part.entries[key].problem(text))
+        whole.entries |= part.entries
+        whole.sources |= part.sources
+        whole.roots |= part.roots
+        whole.implied |= part.implied
+        whole.matrices |= part.matrices
+        whole.problems += part.problems
+        whole.warnings += part.warnings
+    if not parts:
+        raise InvalidError("name a source")
+    return whole
 
 
 def check_released(bundle: Bundle, source: str) -> None:

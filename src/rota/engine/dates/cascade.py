@@ -24,7 +24,9 @@ from rota.store import job_dates, runs, turns
 from rota.store.job_dates import Search
 
 
-def rerun_below(change: Change, top: RunRow, reason: str | None) -> list[RunRow]:
+def rerun_below(
+    change: Change, top: RunRow, reason: str | None, *, latest: bool = False
+) -> list[RunRow]:
     """`top` is the new run of the first job, and has been admitted. Gives the other new runs."""
     first = change.dates.present_name(top.job, top.date)
     links, old = _below(change, first, top.date)
@@ -34,7 +36,7 @@ def rerun_below(change: Change, top: RunRow, reason: str | None) -> list[RunRow]
         firsts = [each for each in links[job] if each.by != "step"]
         follows = tuple(sorted({(each.needs, each.wanted) for each in firsts}))
         made[job] = [
-            run if not run.ended else _again(change, run, step, reason) for run in old[job]
+            run if not run.ended else _again(change, run, step, reason, latest) for run in old[job]
         ]
         for run in made[job]:
             run.admission.follows = follows
@@ -137,13 +139,13 @@ def _in_order(links: dict[str, list[Link]], first: str) -> list[str]:
             links[job] = [each for each in links[job] if job_of(each.needs) != needed]
 
 
-def _again(change: Change, old: RunRow, step: int, reason: str | None) -> RunRow:
+def _again(change: Change, old: RunRow, step: int, reason: str | None, latest: bool) -> RunRow:
     """The steps before this one did not follow from the cascade, so they are kept."""
     present = change.catalog.job(change.dates.present_name(old.job, old.date)).spec
     name = present.steps[step].name if step else None
     try:
         actions.require(change, old, "rerun")
-        run = new_rerun(change, old, step=name, cascade=True)
+        run = new_rerun(change, old, step=name, cascade=True, latest=latest)
     except RotaError as error:
         raise StateError(f"{old.job} followed from it, and cannot be rerun: {error}") from None
     run.admission.bypass = old.admission.bypass

@@ -50,7 +50,11 @@ class Draft(NamedTuple):
 
 def new_draft(kind: str, name: str, spec: Spec, source: str = "") -> Draft:
     text = spec.stored()
-    return Draft(kind, name, spec, text, source, hashlib.sha256(text.encode()).hexdigest()[:32])
+    return Draft(kind, name, spec, text, source, digest_of(text))
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Version]) -> list[str]:

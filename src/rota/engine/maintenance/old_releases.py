@@ -15,11 +15,10 @@ def prune_releases(change: Change) -> bool:
     """Says whether there may be more."""
     tx = change.tx
     times: dict[str, list[Deployment]] = defaultdict(list)
-    for each in releases.history(tx):
+    for each in (history := releases.history(tx)):
         if each.release:
             times[each.release].append(each)
-    rows = {each.id: each for each in releases.every(tx)}
-    next_back = {rows[id].previous for id, its in times.items() if its[0].until is None}
+    next_back = set(releases.next_back(history).values())
     newer: Counter[str] = Counter()
     for release, its in times.items():
         newer[source := its[0].source] += 1

@@ -19,7 +19,14 @@ from rota.model.views.ahead import (
     Why,
     Window,
 )
-from rota.model.views.releases import Artifact, ArtifactPiece, Deployed, ReleaseView, SourceView
+from rota.model.views.releases import (
+    Artifact,
+    ArtifactPiece,
+    Deployed,
+    ReleaseChange,
+    ReleaseView,
+    SourceView,
+)
 from rota.model.views.runs import CallView, Event, EventPage, ExternalView, LogPiece, Run, StepView
 from rota.model.views.site import (
     AccountView,
@@ -72,6 +79,7 @@ __all__ = [
     "Planned",
     "QueueView",
     "Rehearsal",
+    "ReleaseChange",
     "ReleaseView",
     "Role",
     "Run",

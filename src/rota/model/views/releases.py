@@ -29,15 +29,26 @@ class SourceView:
 
 
 @dataclass(frozen=True, slots=True)
-class Deployed:
+class ReleaseChange:
+    """What a deploy or a rollback does to one source."""
+
     release: ReleaseView
     replaces: str | None  # the release that was current before; its own id if nothing has changed
-    definitions: Applied
-    # By path. These are None where no release was current, so that there is nothing to compare.
-    added_files: list[str] | None
-    changed_files: list[str] | None
-    removed_files: list[str] | None
+    added_files: list[str]
+    changed_files: list[str]
+    removed_files: list[str]
     left_out: dict[str, str] = field(default_factory=dict)  # by path, with the reason
+
+
+@dataclass(frozen=True, slots=True)
+class Deployed:
+    changes: list[ReleaseChange]
+    definitions: Applied
+
+    @property
+    def release(self) -> ReleaseView:
+        """That of the first source."""
+        return self.changes[0].release
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,14 +1,12 @@
 """Which of a site's sources a bundle speaks for."""
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
 
 from rota.model.bundle import Bundle
 from rota.operations.definitions.views import keys_of
 from rota.store.definitions import Version
-
-Lifetime = tuple[str, str, str, str, float, float | None]
 
 
 class Coverage:
@@ -51,22 +49,3 @@ def deleted_sources(bundle: Bundle, current: Iterable[Version]) -> set[str]:
             folders[each.source].add(keys_of(each).get("folder", ""))
     has_lost = Coverage(bundle).has_lost
     return {source for source, its in folders.items() if all(map(has_lost, its))}
-
-
-def last_time_as(
-    wanted: Collection[tuple[str, str, str]], versions: Iterable[Lifetime]
-) -> float | None:
-    """When these versions last ceased to be exactly the wanted kinds, names and digests."""
-    matching: Counter[float] = Counter()
-    others: Counter[float] = Counter()
-    for _, kind, name, digest, created, retired in versions:
-        changes = matching if (kind, name, digest) in wanted else others
-        changes[created] += 1
-        if retired is not None:
-            changes[retired] -= 1
-    has, beside, ended = 0, 0, None
-    for instant in sorted(matching.keys() | others.keys()):
-        if has and (has, beside) == (len(wanted), 0):
-            ended = instant
-        has, beside = has + matching[instant], beside + others[instant]
-    return None if (has, beside) == (len(wanted), 0) else ended

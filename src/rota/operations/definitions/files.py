@@ -20,15 +20,13 @@ from rota.operations.definitions.comparing import (
     require_sound,
     stored_definitions,
 )
-from rota.operations.definitions.coverage import Coverage, last_time_as
+from rota.operations.definitions.older_files import superseded_at
 from rota.operations.definitions.reading import Files, Paths, read
 from rota.operations.definitions.sources import deployments, require_same_environment
 from rota.operations.definitions.storing import Leave, store
 from rota.operations.runs.submission import Params, start
 from rota.operations.runs.views import detailed
 from rota.operations.session import Session, isolating
-from rota.store import definitions
-from rota.store.definitions import REMOVED
 from rota.store.files import watched
 from rota.store.run_views import utc
 
@@ -72,7 +70,7 @@ def apply_unless_older(session: Session, files: Files, switch_env: bool) -> Appl
     for source, now in deployments(session).items():
         if now.release and source in bundle.sources:
             return f"{source} is deployed, as the release {now.release}"
-    if not (bundle.problems or switch_env) and (until := _superseded(session, bundle)):
+    if not (bundle.problems or switch_env) and (until := superseded_at(session, bundle)):
         return (
             f"they are as the site was until {utc(until):%Y-%m-%d %H:%M} UTC, and it has been "
             "changed since. To go back to them, use `rota apply`"
@@ -93,24 +91,6 @@ def _watched(session: Session) -> Collection[str]:
         return ()
     with session.read() as tx:
         return watched(tx)
-
-
-def _superseded(session: Session, bundle: Bundle) -> float | None:
-    """When the site went on from just these definitions, if it has."""
-    if not session.database.exists():
-        return None
-    with session.read() as tx:
-        drop_needless_followers(bundle, definitions.current(tx))
-        removed = {(each.kind, each.name) for each in definitions.current(tx, scope=REMOVED)}
-        versions = definitions.lifetimes(tx)
-    covers = Coverage(bundle).covers
-    wanted = {
-        (*key, new_draft(*key, entry.spec).digest)
-        for key, entry in bundle.entries.items()
-        if key not in removed
-    }
-    own = (each for each in versions if covers(each[0]) and each[1:3] not in removed)
-    return last_time_as(wanted, own)
 
 
 def _as_the_site_has_it(session: Session, bundle: Bundle) -> Bundle:

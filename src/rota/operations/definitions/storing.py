@@ -85,7 +85,9 @@ def _switched(
             )
         if not leave.switch_env:
             require_same_environment(now, to.environment)
-        if to != (Placement(now.release, now.environment) if now else Placement()):
+        if (to.release, to.environment) != (
+            (now.release, now.environment) if now else (None, None)
+        ):
             switched[source] = to
     return switched
 

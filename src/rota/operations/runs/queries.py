@@ -43,6 +43,7 @@ class Search:
     to_repair: bool = False
     asking: bool = False
     tag: str | None = None
+    release: str | None = None
 
     def require_narrowed(self, verb: str) -> None:
         if self.return_code is None and not any(vars(replace(self, top=False)).values()):
@@ -168,6 +169,7 @@ def run_filter(session: Session, tx: Transaction, search: Search) -> history.Fil
         ids=_ids(tx, search),
         top=search.top,
         asking=search.asking,
+        release=search.release and printable(search.release),
     )
 
 

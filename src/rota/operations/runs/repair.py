@@ -85,7 +85,7 @@ def rerun(
             cascade=cascade,
             params=params,
         )
-        warnings = _cascade(change, new, reason) if cascade and new.counts_for_date else []
+        warnings = _cascade(change, new, reason, latest) if cascade and new.counts_for_date else []
         conclude(change)
         return replace(detailed(change.tx, [new])[0], warnings=warnings)
 
@@ -103,9 +103,9 @@ def rerun_in(
     return new
 
 
-def _cascade(change: Change, top: RunRow, reason: str | None) -> list[str]:
+def _cascade(change: Change, top: RunRow, reason: str | None, latest: bool) -> list[str]:
     """Gives what else it has rerun, and the later dates that it leaves as they are."""
-    made, told = rerun_below(change, top, reason), []
+    made, told = rerun_below(change, top, reason, latest=latest), []
     if made:
         names = [f"{run.job} (run {run.id})" for run in made]
         told.append(f"it also reruns, in order: {some_of(names, 100)}")

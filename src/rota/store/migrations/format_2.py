@@ -144,23 +144,24 @@ UPDATE submission_keys SET at = coalesce(
 )
 """
 
-# A run of format 1 has no revision, so it goes on calling the current version of a job.
+# Unfinished runs go on with the definitions that are current now.
 _RELEASES = """
 ALTER TABLE definitions ADD COLUMN since BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE definitions ADD COLUMN until BIGINT;
 UPDATE definitions SET until = 0 WHERE retired IS NOT NULL;
+UPDATE live SET revision = (SELECT revision FROM site);
 CREATE INDEX runs_revision ON runs (revision) WHERE cause = 'rerun';
 CREATE TABLE releases (
-    id TEXT PRIMARY KEY, source TEXT NOT NULL, label TEXT NOT NULL, environment TEXT,
-    previous TEXT, files BIGINT NOT NULL, size BIGINT NOT NULL
+    id TEXT PRIMARY KEY, source TEXT NOT NULL, labels TEXT NOT NULL, environment TEXT,
+    files BIGINT NOT NULL, size BIGINT NOT NULL
 );
 CREATE TABLE release_contents (
     id TEXT PRIMARY KEY, definitions BYTEA NOT NULL, members BYTEA NOT NULL
 );
 CREATE TABLE deployments (
     source TEXT NOT NULL, since BIGINT NOT NULL, release TEXT, environment TEXT,
-    at DOUBLE PRECISION NOT NULL, actor TEXT NOT NULL, first_run BIGINT NOT NULL,
-    until BIGINT, last_run BIGINT, PRIMARY KEY (source, since)
+    at DOUBLE PRECISION NOT NULL, actor TEXT NOT NULL, goes_back BIGINT NOT NULL,
+    first_run BIGINT NOT NULL, until BIGINT, last_run BIGINT, PRIMARY KEY (source, since)
 );
 CREATE INDEX deployments_current ON deployments (source) WHERE until IS NULL;
 CREATE TABLE pieces (

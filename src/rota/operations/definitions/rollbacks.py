@@ -1,0 +1,88 @@
+"""Makes earlier releases current again."""
+
+from dataclasses import replace
+
+from rota.definitions.releases.portable import combined
+from rota.engine.change import Change
+from rota.engine.definitions.deployments import Placement
+from rota.errors import InvalidError, NotFoundError, StateError
+from rota.model.listing import some_of
+from rota.model.views import Deployed
+from rota.operations.access import ADMINS, allows
+from rota.operations.definitions.deploying import of_one_source
+from rota.operations.definitions.releases import Wanted, audit, change_of, views_of
+from rota.operations.definitions.storing import Leave, store
+from rota.operations.session import Session, isolating
+from rota.store import releases
+from rota.store.releases import ReleaseRow
+from rota.store.transactions import Transaction
+
+_SHORTEST_ID = 4
+
+
+@allows(ADMINS)
+@isolating
+def rollback(
+    session: Session,
+    sources: list[str],
+    to: str | None = None,
+    take_over: bool = False,
+    switch_env: bool = False,
+    dry_run: bool = False,
+    reason: str | None = None,
+) -> Deployed:
+    """`to` is an id or a label. By default each goes to what its current release replaced."""
+    with session.read() as tx:
+        before = releases.current(tx)
+        rows = [_target(tx, source, to) for source in dict.fromkeys(sources)]
+        wanted = [Wanted(row, releases.members_of(tx, row.id)) for row in rows]
+        stored = [releases.definitions_of(tx, row.id) for row in rows]
+    replaced = {row.id: before[row.source].release for row in rows}
+
+    def record(change: Change) -> None:
+        now = releases.current(change.tx)
+        for row in rows:
+            if now[row.source] != before[row.source] or not releases.get(change.tx, row.id):
+                raise StateError(f"the releases of {row.source} have just changed; look again")
+            if replaced[row.id] != row.id:
+                audit(change, "rolled_back", row, replaced[row.id], reason)
+
+    bundle = replace(combined([of_one_source(each) for each in stored]), warnings=[])
+    leave = Leave(take_over, switch_env, past_times=True)
+    placed = {row.source: Placement(row.id, row.environment, to is None) for row in rows}
+    applied = store(session, bundle, placed, leave, dry_run=dry_run, also=record)
+    applied.warnings.extend(_still_in_use(session, replaced))
+    changes = [change_of(session, each, replaced[each.row.id], dry_run) for each in wanted]
+    return Deployed(changes, applied)
+
+
+def _target(tx: Transaction, source: str, to: str | None) -> ReleaseRow:
+    rows = {each.id: each for each in releases.every(tx)}
+    own = [rows[each.id] for each in views_of(tx, source)]
+    if to is None:
+        if earlier := releases.next_back(releases.history(tx)).get(source):
+            return rows[earlier]
+        raise StateError(
+            f"{source} has no release from before its current one. Choose among those of "
+            f"`rota releases {source}` with --to."
+        )
+    found = [each for each in own if to and to in each.labels.split("\n")]
+    found = found or [each for each in own if len(to) >= _SHORTEST_ID and each.id.startswith(to)]
+    if len(found) > 1:
+        ids = some_of([each.id for each in found], 10)
+        raise InvalidError(f"{to!r:.60} could be any of {ids}; give an id")
+    if not found:
+        raise NotFoundError(f"{source} has no release {to!r:.60}; see `rota releases {source}`")
+    return found[0]
+
+
+def _still_in_use(session: Session, replaced: dict[str, str | None]) -> list[str]:
+    told = []
+    with session.read() as tx:
+        for new, old in replaced.items():
+            if old and old != new and (ids := releases.unfinished_runs(tx, old)):
+                told.append(
+                    f"these runs are unfinished, and keep the release {old}: {some_of(ids, 10)}. "
+                    "To move one, use `rota cancel RUN` and then `rota rerun RUN --latest`."
+                )
+    return told
