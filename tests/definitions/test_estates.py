@@ -176,7 +176,7 @@ def test_the_environment_is_the_one_given_or_else_remembered(
     live = {"env": {"L": "live"}, "retries": 3, "timezone": "Asia/Tokyo"}
     base = {"env": {"L": "test"}, "timezone": "UTC"}
     assert found.job("a") == {"run": "x"} | (live if chosen else base)
-    assert found.bundle.roots == {"s": Root(str(tmp_path), chosen)}
+    assert found.bundle.roots == {"s": Root(str(tmp_path), chosen, ("prod", "uat"))}
     assert found.bundle.sources == {"s", str(tmp_path / "jobs.yaml")}
 
 

@@ -17,6 +17,7 @@ class File(NamedTuple):
     modified: int
     touched: int  # its ctime, which a rename or a `chmod` changes too
     folder: int  # the inode of its folder, which tells a mount from the bare folder below it
+    inode: int
     real_folder: str | None  # with links resolved, if that differs
 
     @property
@@ -37,6 +38,14 @@ def too_many_existing(count: int, pattern: str) -> str:
         f"{count:,} files that match {pattern} were there before it, and at most {MAX_UNASKED} are "
         "taken unasked. Give it `existing: take` to run them all, or `existing: ignore` to run "
         "only those that come later."
+    )
+
+
+def run_by_another(count: int, pattern: str, job: str) -> str:
+    return (
+        f"the job {job}, which is retired, has had {count:,} of the files that match {pattern}. "
+        "Give this one `existing: take` to run them again, or `existing: ignore` to run only those "
+        "that come later."
     )
 
 

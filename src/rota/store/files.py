@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass, fields
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rota.model.statuses import Final
 from rota.store.transactions import Transaction
@@ -61,6 +61,10 @@ def unstarted_runs(tx: Transaction, schedule: str, limit: int) -> list[int]:
     return tx.column(f"SELECT id FROM live WHERE {where} ORDER BY id LIMIT ?", schedule, limit)
 
 
+def between_attempts(tx: Transaction, schedule: str) -> list[int]:
+    return tx.column("SELECT id FROM live WHERE schedule = ? AND attempt > 1", schedule)
+
+
 def awaiting_check(tx: Transaction, schedule: str, until: int) -> list[int]:
     where = "schedule = ? AND id <= ? AND reason = 'file'"
     return tx.column(f"SELECT id FROM live WHERE {where} ORDER BY id", schedule, until)
@@ -73,6 +77,7 @@ class Seen(NamedTuple):
     mark: str
     touched: int
     folder: int
+    inode: int
     gone: int  # A node has seen its folder without it.
     expires: float
 
@@ -94,11 +99,25 @@ class Used(NamedTuple):
     mark: str
     date: str
     expires: float
+    run: int | None  # if only this one has used it
 
 
-def used(tx: Transaction, job: str, marks: list[str]) -> dict[str, Used]:
-    sql = f"SELECT {', '.join(Used._fields)} FROM used_files WHERE job = ? AND mark IN (?*)"
-    return {row[1]: Used(*row) for row in tx.rows(sql, job, marks)} if marks else {}
+def used(tx: Transaction, jobs: list[str], marks: list[str]) -> list[Used]:
+    sql = f"SELECT {', '.join(Used._fields)} FROM used_files WHERE job IN (?*) AND mark IN (?*)"
+    return [Used(*row) for row in tx.rows(sql, jobs, marks)] if marks else []
+
+
+def give_back(tx: Transaction, runs: list[int]) -> None:
+    if runs:
+        tx.execute("DELETE FROM used_files WHERE run IN (?*)", runs)
+
+
+def retired_jobs(tx: Transaction, table: Literal["seen_files", "used_files"]) -> list[str]:
+    """Those that have files on record. One may be going on under another name."""
+    last = "SELECT max(id) FROM definitions WHERE scope = 0 AND kind = 'job' GROUP BY name"
+    has_any = f"EXISTS (SELECT 1 FROM {table} WHERE job = name)"
+    sql = f"SELECT name FROM definitions WHERE id IN ({last}) AND retired IS NOT NULL"
+    return tx.column(f"{sql} AND {has_any}")
 
 
 def put_used(tx: Transaction, rows: Collection[Used]) -> None:
@@ -107,19 +126,11 @@ def put_used(tx: Transaction, rows: Collection[Used]) -> None:
 
 
 def hand_over(tx: Transaction, old: str, new: str) -> None:
-    """The new job knows every file that the old one did, or that a call written in it did."""
-    of_old = "job = ? OR substr(job, 1, ?) = ?"
+    """The new job knows every file that the old one did."""
     for table, columns in (("seen_files", Seen._fields), ("used_files", Used._fields)):
         rest = ", ".join(columns[1:])
-        tx.execute(
-            f"INSERT INTO {table} (job, {rest}) SELECT ? || substr(job, ?), {rest} FROM {table} "
-            f"WHERE {of_old} ON CONFLICT DO NOTHING",
-            new,
-            len(old) + 1,
-            old,
-            len(old) + 1,
-            f"{old}/",
-        )
+        sql = f"INSERT INTO {table} (job, {rest}) SELECT ?, {rest} FROM {table} WHERE job = ?"
+        tx.execute(f"{sql} ON CONFLICT DO NOTHING", new, old)
 
 
 def erase_expired(tx: Transaction, limit: int) -> bool:
@@ -150,6 +161,11 @@ def put_failures(tx: Transaction, rows: Collection[Failure]) -> None:
 def mend(tx: Transaction, first_runs: list[int]) -> None:
     if first_runs:
         tx.execute("DELETE FROM failed_files WHERE first_run IN (?*)", first_runs)
+
+
+def unmended(tx: Transaction, runs: list[int]) -> set[int]:
+    """Those of the runs that keep their date from succeeding."""
+    return set(tx.column("SELECT run FROM failed_files WHERE run IN (?*)", runs))
 
 
 def worst_failure(tx: Transaction, jobs: list[str], day: str) -> Failure | None:

@@ -94,7 +94,8 @@ CREATE TABLE file_watches (
 -- The files that have had their runs. `mark` is a digest of a path, size and time of change.
 CREATE TABLE seen_files (
     job TEXT NOT NULL, mark TEXT NOT NULL, touched BIGINT NOT NULL, folder BIGINT NOT NULL,
-    gone BIGINT NOT NULL, expires DOUBLE PRECISION NOT NULL, PRIMARY KEY (job, mark)
+    inode BIGINT NOT NULL, gone BIGINT NOT NULL, expires DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (job, mark)
 );
 CREATE INDEX seen_files_expiry ON seen_files (expires);
 -- Those whose latest run has not succeeded, which keeps their date from succeeding.
@@ -103,11 +104,13 @@ CREATE TABLE failed_files (
     status TEXT NOT NULL
 );
 CREATE INDEX failed_files_date ON failed_files (job, date, status, first_run);
+CREATE INDEX failed_files_run ON failed_files (run);
 -- The files that have met a job's `wait_for`, each for one business date.
 CREATE TABLE used_files (
     job TEXT NOT NULL, mark TEXT NOT NULL, date TEXT NOT NULL, expires DOUBLE PRECISION NOT NULL,
-    PRIMARY KEY (job, mark)
+    run BIGINT, PRIMARY KEY (job, mark)
 );
+CREATE INDEX used_files_run ON used_files (run) WHERE run IS NOT NULL;
 CREATE INDEX used_files_expiry ON used_files (expires);
 
 CREATE TABLE live ({_RUN_COLUMNS});

@@ -36,6 +36,8 @@ def to_repair(tx: Transaction) -> list[int]:
         SELECT 1 FROM events WHERE events.run = run.id AND type = 'run.reopened'
     )"""
     marked += tx.column(f"SELECT id {_ENDED_AS} AND {reopened}", "canceled")
+    # A file's failure holds up its date, whatever has come since, and so does a cancel.
+    marked += set(tx.column("SELECT run FROM failed_files")).difference(plain, marked)
     found = runs.by_id(tx, marked) if marked else []
     doubted = [run.id for run in found if run.in_doubt]
     others = [run for run in found if run.parent is None and not run.in_doubt]

@@ -129,7 +129,8 @@ def test_a_node_that_lacks_the_mount_disturbs_neither_files_nor_the_question(sit
     put(site, *(f"shared/{n}.csv" for n in range(101)), "bare/.keep")
     (site.folder / "in").symlink_to("shared")
     site.now = time.time() + 1
-    watch(site)
+    with seeing(site, "bare"):
+        watch(site)
     blind, sighted = site.add_node(0), site.add_node(0)
 
     def pass_time(seconds):
@@ -267,10 +268,12 @@ def test_a_link_that_is_switched_to_a_copy_and_back_runs_only_what_is_new(site):
 
 
 def test_above_a_hundred_old_files_it_asks_and_ignore_spares_only_those(site):
-    put(site, *(f"in/{n}.csv" for n in range(101)))
+    put(site, *(f"shared/{n}.csv" for n in range(101)), "bare/.keep")
+    (site.folder / "in").symlink_to("shared")
     time.sleep(0.02)  # for the file system's clock
     site.now = time.time()
-    watch(site)
+    with seeing(site, "bare"):  # Whoever applies it does not have the folder.
+        watch(site)
     time.sleep(0.02)
     put(site, "in/before any node looked.csv")
     assert taken(site) == [] and "101 files" in problem(site)

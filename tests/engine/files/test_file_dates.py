@@ -1,8 +1,13 @@
+import shutil
+import time
+from datetime import UTC, datetime
+
 import pytest
 
 from rota.errors import StateError
 
-from support.files import on_sqlite, put, taken, told, watch, why
+from support.files import on_sqlite, problem, put, restart, taken, told, watch, why
+from support.virtual import instant
 
 DAY = "2027-01-04"
 REPORT = "report: {after: [take], run: x}"
@@ -188,3 +193,111 @@ def test_plans_and_rehearsals_say_what_they_cannot_know_and_nothing_starts_witho
     with pytest.raises(StateError, match="no firing to backfill"):
         site.client.backfill("take", "2027-01-01", DAY)
     assert site.runs() == []
+
+
+@pytest.mark.parametrize("how", ["fails", "is canceled"])
+def test_a_file_that_holds_up_its_date_stays_to_repair_and_on_record(site, how):
+    watch(site, "keep: 1h", others=REPORT)
+    site.client.pause("take")
+    put(site, "in/a.csv")
+    site.pass_time(3)
+    if how == "is canceled":
+        site.client.cancel(1)
+    site.client.resume("take")
+    taken(site, lambda run: 1)
+    put(site, "in/a.csv")
+    assert taken(site) == ["a.csv"]
+    site.jump_to("2027-01-05 12:00")
+    site.pass_time(60, 20)
+    assert [(run.id, run.description) for run in site.client.status().trouble] == [(1, "a.csv")]
+    with pytest.raises(StateError, match="set-ok"):
+        site.client.remove(1)
+    assert site.client.remove_matching(ids=[1]) == 0
+    site.client.set_ok(f"take@{DAY}", "it was sent again")
+    site.drive()
+    assert (reports(site), site.client.status().trouble) == (["4 succeeded"], [])
+
+
+@on_sqlite
+def test_a_bypass_does_not_swallow_a_file_that_comes_after_all(site):
+    watch(site, others=REPORT)
+    site.client.bypass(f"take@{DAY}", "none expected")
+    put(site, "in/a.csv")
+    assert taken(site) == ["a.csv"]
+    site.jump_to("2027-01-05 00:01")
+    assert (reports(site), len(site.runs("take"))) == (["4 running"], 1)
+
+
+@on_sqlite
+def test_a_restart_across_midnight_leaves_a_file_its_date(site):
+    site.now = float(int(time.time()) + 86400)  # No file may seem to come from the future.
+    watch(site)
+    site.client.change_schedule("take", stable="20s")
+    today = datetime.fromtimestamp(site.now, UTC).date()
+    site.now = instant(f"{today} 23:59:50")
+    put(site, "in/a.csv")
+    site.pass_time(11)
+    restart(site)
+    site.pass_time(25)
+    assert [(run.date, run.status) for run in site.runs("take")] == [(today, "running")]
+
+
+@on_sqlite
+def test_another_file_of_the_same_name_size_and_time_is_new(site):
+    watch(site)
+    put(site, "in/a.csv")
+    assert taken(site) == ["a.csv"]
+    known, other = site.folder / "in/a.csv", site.folder / "in/.other"
+    while not other.exists() or other.stat().st_ctime_ns == known.stat().st_ctime_ns:
+        shutil.copy2(known, other)
+    other.rename(known)
+    assert taken(site) == ["a.csv"]
+
+
+@on_sqlite
+def test_a_new_version_ends_the_retries_of_the_old(site):
+    watch(site, "retries: 1, retry_delay: 1m")
+    put(site, "in/a.csv")
+    taken(site, lambda run: 1)
+    put(site, "in/a.csv")
+    assert taken(site, seconds=70) == ["a.csv"]
+    assert [run.status for run in site.runs("take")] == ["failed", "succeeded"]
+
+
+def test_a_job_that_looks_new_asks_before_it_runs_what_a_retired_one_has(site):
+    watch(site)
+    put(site, "in/a.csv")
+    taken(site)
+    watch(site, job="load", pattern="in/*.c*", more="retries: 1")
+    assert taken(site) == []
+    assert "the job take, which is retired, has had 1" in problem(site, "load")
+    watch(site, "existing: take", job="load", pattern="in/*.c*", more="retries: 1")
+    assert taken(site) == ["a.csv"]
+
+
+WAITS = "jobs: {%s: {steps: [{name: %s, run: x, wait_for: {file: a.csv, stable: 1s}}]}}"
+
+
+@pytest.mark.parametrize("renamed", [("load", "b"), ("other", "b")])
+def test_a_file_stays_left_over_when_a_step_or_its_job_is_renamed(site, renamed):
+    site.define(WAITS % ("load", "a"))
+    put(site, "a.csv")
+    site.start("load", date=DAY)
+    site.pass_time(3)
+    assert len(site.drive()) == 1
+    site.define(WAITS % renamed)
+    run = site.start(renamed[0], date="2027-01-05")
+    site.pass_time(40)
+    assert "left over" in site.get(run + 1).message
+
+
+def test_a_run_that_never_starts_gives_its_file_to_the_date_that_waits(site):
+    site.define("jobs: {load: {run: x, wait_for: {file: a.csv, stable: 1s}}}")
+    site.client.hold_queue("default")
+    put(site, "a.csv")
+    wrong, right = (site.start("load", date=day) for day in ("2027-01-03", DAY))
+    site.pass_time(3)
+    assert [site.state(wrong), site.state(right)] == ["queued", "waiting/file"]
+    site.client.cancel(wrong)
+    site.pass_time(35)
+    assert site.state(right) == "queued"

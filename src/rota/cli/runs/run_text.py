@@ -27,7 +27,7 @@ def headline(run: Run) -> str:
 
 def run_table(runs: Sequence[Run]) -> str:
     return text.table(
-        ["ID", "JOB", "DATE", "STATUS", "DUE", "TOOK", "PARENT", "MESSAGE", "UNREADABLE"],
+        ["ID", "JOB", "DATE", "STATUS", "DUE", "TOOK", "PARENT", "ABOUT", "MESSAGE", "UNREADABLE"],
         [
             [
                 run.id,
@@ -37,6 +37,7 @@ def run_table(runs: Sequence[Run]) -> str:
                 text.local(run.due),
                 text.took(run.started, run.finished),
                 run.parent,
+                safe(run.description, 40),
                 safe(run.message, 70),
                 run.unreadable,
             ]

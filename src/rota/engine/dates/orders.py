@@ -28,7 +28,8 @@ def meet_new_run(change: Change, run: RunRow) -> bool:
     if orders.skip and is_firing:
         change.end(run, "skipped", "operator", orders.skip.told("skipped it"))
         return True
-    pass_on(change, run, uses_up=is_firing)
+    # A bypass is for a date that stays empty. It must not swallow a file that comes after all.
+    pass_on(change, run, uses_up=is_firing and run.cause != "file")
     if orders.hold and not skip_if_not_due(change, run):
         run.admission.held_by = orders.hold.by
         change.move(run, "held", message=orders.hold.told(f"holds {run.job}@{run.date}"))

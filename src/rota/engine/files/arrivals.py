@@ -1,15 +1,17 @@
 """Makes one run for each file that its job has not had. The run and that record commit together."""
 
+import os
 from collections.abc import Sequence
 from datetime import date
 
-from rota.engine.change import Change
+from rota.engine.change import Change, fit
 from rota.engine.dates import firings
 from rota.engine.files.scanner import Sighting
+from rota.engine.gates.arrival import path_of
 from rota.engine.runs import create
 from rota.engine.schedules.create_run import fill_in, new_scheduled_run
 from rota.model import file_dates
-from rota.model.files import File
+from rota.model.files import MAX_UNASKED, File, run_by_another, too_many_existing
 from rota.model.run_state import TakenFile
 from rota.model.runs import RunRow
 from rota.model.timetable import Firing
@@ -28,6 +30,7 @@ def take(change: Change, row: ScheduleRow, watch: WatchRow, sightings: Sequence[
     marks = [each.file.marks for each in sightings]
     known = files.seen(change.tx, row.job, [mark for its in marks for mark in its])
     changed: dict[str, Seen] = {}
+    retrying = {path_of(run): run for run in _between_attempts(change, row)}
     ignores = change.catalog.timetable(row).schedule.existing == "ignore"
     for each, its_marks in zip(sightings, marks, strict=True):
         file, records = each.file, [known[mark] for mark in its_marks if mark in known]
@@ -39,9 +42,14 @@ def take(change: Change, row: ScheduleRow, watch: WatchRow, sightings: Sequence[
         else:
             is_new = all(_has_come_anew(file, one) for one in records)
             if is_new and not (ignores and predates(watch, each)):
-                make_run(change, row, file, _date_of(change, row, each), each.first_seen)
+                new = make_run(change, row, file, _date_of(change, row, each), each.first_seen)
+                if old := retrying.pop(file.path, None):
+                    why = f"it is not tried again, since run {new.id} has a new version of its file"
+                    change.end(old, "failed", message=why)
             present = (
-                Seen(row.job, mark, file.touched, file.folder, 0, change.now + REMEMBERED)
+                Seen(
+                    row.job, mark, file.touched, file.folder, file.inode, 0, change.now + REMEMBERED
+                )
                 for mark in its_marks
             )
             news = [one for one in present if _adds_to(one, known.get(one.mark))]
@@ -50,20 +58,38 @@ def take(change: Change, row: ScheduleRow, watch: WatchRow, sightings: Sequence[
     files.put_seen(change.tx, changed.values())
 
 
+def _between_attempts(change: Change, row: ScheduleRow) -> list[RunRow]:
+    found = change.get(files.between_attempts(change.tx, row.name)).values()
+    return [run for run in found if run.origin.file and run.under_way is None]
+
+
 def predates(watch: WatchRow, sighting: Sighting) -> bool:
     """Whether the file was there before its schedule, and not just before a node looked."""
     return not watch.surveyed and sighting.was_there and sighting.file.touched < watch.since * 1e9
 
 
-def count_unknown(change: Change, job: str, found: Sequence[File]) -> int:
+def unknown_to(change: Change, job: str, found: Sequence[File]) -> list[File]:
     marks = [file.marks for file in found]
     known = files.seen(change.tx, job, [mark for its in marks for mark in its])
-    return sum(known.keys().isdisjoint(its) for its in marks)
+    return [file for file, its in zip(found, marks, strict=True) if known.keys().isdisjoint(its)]
+
+
+def question_about(change: Change, watch: WatchRow, old: Sequence[File]) -> str:
+    """What must be settled before the files that predate a schedule are taken, if anything."""
+    old = unknown_to(change, watch.job, old)
+    if len(old) > MAX_UNASKED:
+        return too_many_existing(len(old), watch.pattern)
+    # A job that is renamed and changed at once looks new.
+    for job in files.retired_jobs(change.tx, "seen_files") if old else ():
+        if count := len(old) - len(unknown_to(change, job, old)):
+            return run_by_another(count, watch.pattern, job)
+    return ""
 
 
 def _has_come_anew(file: File, record: Seen) -> bool:
     """A file that was only out of sight returns with its old ctime, or in another folder."""
-    return bool(record.gone) and file.folder == record.folder and file.touched > record.touched
+    is_another = bool(record.gone) or file.inode != record.inode
+    return is_another and file.folder == record.folder and file.touched > record.touched
 
 
 def _adds_to(new: Seen, old: Seen | None) -> bool:
@@ -77,9 +103,7 @@ def _adds_to(new: Seen, old: Seen | None) -> bool:
 
 def _date_of(change: Change, row: ScheduleRow, sighting: Sighting) -> date:
     """A date that has been closed may have had its result acted on, so it takes no more files."""
-    return file_dates.date_at(
-        change.catalog.timetable(row), max(sighting.first_seen, row.fired_until)
-    )
+    return file_dates.date_at(change.catalog.timetable(row), max(sighting.arrived, row.fired_until))
 
 
 def make_run(change: Change, row: ScheduleRow, file: File, day: date, seen: float) -> RunRow:
@@ -89,6 +113,7 @@ def make_run(change: Change, row: ScheduleRow, file: File, day: date, seen: floa
     run.origin.file = TakenFile(
         run.id, param, file.size, file.modified, file.touched, file.folder, seen + schedule.stable
     )
+    run.origin.description = fit(os.path.basename(file.path))
     run.admission.takes_turns = schedule.on_overlap != "allow"
     if row.name not in change.dates.record(row.job, run.date).firings:
         firings.note(change, row.name, timetable, Firing(change.now, day), run)

@@ -26,7 +26,13 @@ class Folder:
 
     def described(self, path: str, state: os.stat_result) -> File:
         return File(
-            path, state.st_size, state.st_mtime_ns, state.st_ctime_ns, self.inode, self.real
+            path,
+            state.st_size,
+            state.st_mtime_ns,
+            state.st_ctime_ns,
+            self.inode,
+            state.st_ino & _63_BITS,
+            self.real,
         )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from rota.engine.change import Change
 from rota.engine.files.arrivals import REMEMBERED, RENEWED_AFTER
 from rota.engine.gates.wait_for import LEFT_OVER, Condition
+from rota.model.after import job_of
 from rota.model.files import File
 from rota.model.runs import RunRow
 from rota.store import files
@@ -19,19 +20,25 @@ def use(
     top = change.run(run.root) or run
     if condition.wait.reuse or top.origin.private:
         return list(found), None
-    chain, slash, call = run.job.partition("/")
-    job = change.dates.present_name(chain, run.date) + slash + call
+    job = change.dates.present_name(job_of(run.job), run.date)
     marks = [file.marks for file in found]
-    known = files.used(change.tx, job, [mark for its in marks for mark in its])
+    known = _known(change, job, [mark for its in marks for mark in its])
     expires, fresh, dates, rows = change.now + REMEMBERED, [], set[str](), {}
     for file, its_marks in zip(found, marks, strict=True):
-        day = next((known[mark].date for mark in its_marks if mark in known), run.date)
+        first = next((known[mark] for mark in its_marks if mark in known), None)
+        day, user = (run.date, run.id) if first is None else (first.date, first.run)
         if day == run.date:
             fresh.append(file)
+            user = run.id if user == run.id else None
         dates.add(day)
         for mark in its_marks:
-            if mark not in known or expires - known[mark].expires > RENEWED_AFTER:
-                rows[mark] = Used(job, mark, day, expires)
+            old = known.get(mark)
+            if (
+                not old
+                or (old.job, old.run) != (job, user)
+                or expires - old.expires > RENEWED_AFTER
+            ):
+                rows[mark] = Used(job, mark, day, expires, user)
     files.put_used(change.tx, rows.values())
     if fresh or not found:
         return fresh, None
@@ -42,3 +49,12 @@ def use(
         f"{LEFT_OVER}: {which} has met this wait for {max(dates)}. To use it again, touch it. "
         f"To go on without it: {waive}"
     )
+
+
+def _known(change: Change, job: str, marks: list[str]) -> dict[str, Used]:
+    """What a retired job has used counts too, since one that is renamed and changed looks new."""
+    memo = change.catalog.memo
+    if "retired with files" not in memo:
+        memo["retired with files"] = files.retired_jobs(change.tx, "used_files")
+    found = files.used(change.tx, [job, *memo["retired with files"]], marks)
+    return {each.mark: each for each in sorted(found, key=lambda each: each.job == job)}

@@ -28,6 +28,11 @@ class Sighting(NamedTuple):
     was_there: bool = False  # at this node's first look at the folder
     gone: bool = False
 
+    @property
+    def arrived(self) -> float:
+        """Another node may have seen one that was there at first, and been stopped since."""
+        return min(self.first_seen, self.file.touched / 1e9) if self.was_there else self.first_seen
+
 
 class Doubt(NamedTuple):
     """The file of an unstarted run is not as it was."""
@@ -181,7 +186,11 @@ class Scanner:
         look.sightings += sorted(ready, key=lambda each: (each.file.modified, each.file.path))
         unsettled = self._unsettled.values()
         look.has_unsettled_old = any(each.was_there for each in unsettled)
-        look.unsettled_since = min((each.since.clock for each in unsettled), default=None)
+        so_far = (
+            Sighting(self._followed[folder].files[name], each.since.clock, each.was_there)
+            for (folder, name), each in self._unsettled.items()
+        )
+        look.unsettled_since = min((each.arrived for each in so_far), default=None)
         if now.monotonic - (self._renewed or 0.0) > _RENEWAL:
             self._renewed = now.monotonic
             look.renewed += (

@@ -23,7 +23,6 @@ from rota.engine.isolation.attend import attend, batch_size
 from rota.engine.runs.create import routing_key_for
 from rota.errors import RotaError
 from rota.model import file_dates
-from rota.model.files import MAX_UNASKED, too_many_existing
 from rota.model.routing import RoutingKey, read_routing_key
 from rota.model.run_state import TakenFile
 from rota.model.runs import RunRow
@@ -55,7 +54,7 @@ class _Watch:
         self.backlog: deque[Sighting] = deque()
         self.reported = 0  # of the backlog, in a transaction that may yet fail
         self.rests_until = -math.inf
-        self.unknown_old: int | None = None  # files that predate the schedule, once counted
+        self.question: str | None = None  # about the files that predate it, once they are counted
         self.unseen_for = 0.0
         self.has_problem = False  # its own looks have found the one that is on record
         self.looks_beside_problem = 0
@@ -64,7 +63,7 @@ class _Watch:
     @property
     def must_ask(self) -> bool:
         is_told = self.row.surveyed or (self.schedule and self.schedule.existing)
-        return not is_told and (self.unknown_old or 0) > MAX_UNASKED
+        return not is_told and bool(self.question)
 
 
 class Watcher:
@@ -153,7 +152,7 @@ def _collect(watch: _Watch) -> None:
         return
     watch.look, watch.failure = looking.result(), None
     if any(each.was_there or each.gone for each in watch.look.sightings):
-        watch.unknown_old = None
+        watch.question = None
     if watch.backlog and (gone := {each.file for each in watch.look.sightings if each.gone}):
         watch.backlog = deque(each for each in watch.backlog if each.file not in gone)
     watch.backlog += watch.look.sightings
@@ -208,8 +207,9 @@ def _report(change: Change, row: ScheduleRow, watch: _Watch, stored: WatchRow, r
     look, state = watch.look, replace(stored)
     watch.row = replace(stored, looked=watch.row.looked)
     watch.schedule = change.catalog.timetable(row).schedule
-    if not stored.surveyed and not watch.schedule.existing and watch.unknown_old is None:
-        watch.unknown_old = _count_unknown_old(change, watch)
+    if not stored.surveyed and not watch.schedule.existing and watch.question is None:
+        old = {each.file for each in watch.backlog if arrivals.predates(stored, each)}
+        watch.question = arrivals.question_about(change, stored, list(old))
     if watch.backlog and not watch.must_ask:
         batch = list(islice(watch.backlog, room))
         arrivals.take(change, row, stored, batch)
@@ -225,7 +225,7 @@ def _report(change: Change, row: ScheduleRow, watch: _Watch, stored: WatchRow, r
         state.checked_until, state.checked_at = look.checked_until, change.now
     if state != stored:
         files.put_watches(change.tx, [state])
-    asks = watch.must_ask and too_many_existing(watch.unknown_old or 0, stored.pattern)
+    asks = watch.must_ask and watch.question
     if problem := asks or look.trouble:
         watch.has_problem = True
         _tell(change, state, problem)
@@ -233,7 +233,7 @@ def _report(change: Change, row: ScheduleRow, watch: _Watch, stored: WatchRow, r
         _tell(change, state, None)
     _act_on_checks(change, watch, look, state)
     if not asks:
-        first_seen = (look.unsettled_since, *(each.first_seen for each in rest))
+        first_seen = (look.unsettled_since, *(each.arrived for each in rest))
         _keep_date_open(change, row, min(filter(None, first_seen), default=math.inf))
     return True
 
@@ -248,13 +248,6 @@ def _may_clear(change: Change, watch: _Watch, stored: WatchRow) -> bool:
     is_alone = len(taking_work(change.tx)) == 1
     is_old = watch.looks_beside_problem % _OUTLIVED == 0
     return watch.has_problem or was_unseen or is_alone or is_old
-
-
-def _count_unknown_old(change: Change, watch: _Watch) -> int:
-    old = {each.file for each in watch.backlog if arrivals.predates(watch.row, each)}
-    if len(old) <= MAX_UNASKED:
-        return len(old)
-    return arrivals.count_unknown(change, watch.row.job, list(old))
 
 
 def _act_on_checks(change: Change, watch: _Watch, look: Look, row: WatchRow) -> None:

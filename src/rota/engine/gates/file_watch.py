@@ -23,6 +23,7 @@ from rota.store import signals
 Probe = Callable[[str], FileState | None]
 
 _HUNG = 30.0
+_ASK_AGAIN = 30.0
 _SHARE = 0.2  # of a core that the looks at one folder may take
 _LONGEST_REST = 4.0
 
@@ -44,7 +45,7 @@ class _Folder:
         self.listings = folders.Listings(MAX_FILES)
         self.wanted: list[_Wanted] = []
         self.looking: Future[_Look] | None = None
-        self.began = self.rests_until = -math.inf
+        self.began = self.asked = self.rests_until = -math.inf
         self.seen: dict[str, tuple[object, float]] = {}  # a mark, and when it was first seen
         # By run and condition: the mark of what was found to be left over, and the obstacle.
         self.left_over: dict[tuple[int, int], tuple[object, str]] = {}
@@ -115,12 +116,18 @@ class FileWatch:
     def _judge(self, folder: _Folder, states: dict[str, FileState | None]) -> None:
         now, before, rejected = folder.began, folder.seen, folder.left_over
         folder.seen, folder.left_over = {}, {}
+        # The run that has used a file may give it back, so the site is asked again now and then.
+        asks_again = now - folder.asked >= _ASK_AGAIN
+        folder.asked = now if asks_again else folder.asked
         for run, each in folder.wanted:
             if (path := each.path or "") not in states:  # It began to wait during the look.
                 continue
             state, key = states[path], (run, each.number)
             obstacle = state.obstacle if state else None
             if state and key in rejected and rejected[key][0] == state.mark:
+                if asks_again:
+                    self._news.append(_News(run, each, folder, state))
+                    continue
                 obstacle = folder.left_over.setdefault(key, rejected[key])[1]
             # Only a node that has found files to be left over can tell that they have changed.
             is_anothers = obstacle is None and each.is_left_over and key not in rejected

@@ -17,7 +17,7 @@ from rota.model.jobs import Wait
 from rota.model.runs import RunRow
 from rota.model.statuses import WaitReason
 from rota.model.views import Fact
-from rota.store import signals
+from rota.store import files, signals
 
 if TYPE_CHECKING:
     from rota.engine.deadlines.forecast import Forecast
@@ -99,9 +99,9 @@ class WaitForGate(Gate):
 
 def conditions(site: SiteView, run: RunRow) -> list[Condition]:
     job, known = site.catalog.job_of(run).spec, run.admission
-    files = (run.filled and run.filled.wait_for) or [wait.file or "" for wait in job.wait_for]
+    paths = (run.filled and run.filled.wait_for) or [wait.file or "" for wait in job.wait_for]
     waived, found = waived_for(site, run), []
-    for number, (wait, file) in enumerate(zip(job.wait_for, files, strict=True)):
+    for number, (wait, file) in enumerate(zip(job.wait_for, paths, strict=True)):
         path = folders.full_path(file, job.folder, job.user) if wait.file else None
         is_waived = (wait.signal or wait.file) in waived
         met = is_waived or number in known.conditions_met
@@ -128,6 +128,9 @@ def note_obstacle(run: RunRow, number: int, obstacle: str | None) -> None:
 
 
 def forget(change: Change, ended: Sequence[RunRow]) -> None:
+    # A run that never started has read nothing, so another date may have its files.
+    unstarted = (run for run in ended if run.started is None and run.status != "succeeded")
+    files.give_back(change.tx, [run.id for run in unstarted if run.admission.files_met])
     if waiting := [run for run in ended if run.admission.awaited]:
         signals.end_waits(change.tx, [run.id for run in waiting])
         for run in waiting:

@@ -15,7 +15,7 @@ from rota.model.external_state import ExternalState
 from rota.model.listing import some_of
 from rota.model.runs import RunRow
 from rota.model.statuses import UNSUCCESSFUL, RunAction, status_text
-from rota.store import locks, retention, runs
+from rota.store import files, locks, retention, runs
 
 
 def require(site: SiteView, run: RunRow, action: RunAction) -> None:
@@ -185,6 +185,11 @@ def _remove(site: SiteView, run: RunRow) -> None:
         raise StateError(f"run {run.id} has not ended; cancel it first")
     if locks.roots_that_hold(site.tx, [run.id]):
         raise StateError(f"run {run.id} still holds a lock; `rota release` it first")
+    if files.unmended(site.tx, [run.id]):
+        raise StateError(
+            f"the file of run {run.id} keeps {run.date} from succeeding. "
+            "Use `rota set-ok` or `rota rerun` first."
+        )
 
 
 _RULES: dict[RunAction, Callable[[SiteView, RunRow], object]] = {

@@ -41,8 +41,8 @@ def _view(site: SiteView, job: str, day: str) -> JobDateView:
         return JobDateView(*about, "skipped", last.run if last else None, due, reason, note, orders)
     is_to_come = any(dates.to_come(job, day))
     if (failure := dates.outlasting_failure(job, day)) and failure.status:
-        other = "file" if record.has_files else "schedule"
-        note = f"the run of another {other} has succeeded"
+        other = "a later file" if record.has_files else "another schedule"
+        note = f"the run of {other} has succeeded"
         return JobDateView(*about, failure.status, failure.run, due, None, note, orders)
     if ending and (record.outcome or not is_to_come):
         more = "more files may come" if dates.taking_files(job) else "a firing is still to come"

@@ -46,6 +46,9 @@ def why_date(session: Session, job: str, date: Date | str) -> Why:
                 reasons = [_unreadable(error)]
             spec = site.dates.job(job)
             return Why(f"{job} has no run for {day}", reasons, spec.runbook if spec else None)
+        failure = site.dates.outlasting_failure(job, str(day))
+        if deciding := site.run(failure.run if failure else None):
+            found = [deciding, *(run for run in found if run.id != deciding.id)]
         latest = _of_run(site, found[0])
         earlier = [
             Fact("run", run.status == "succeeded", _summary(run), f"rota why {run.id}", run.id)

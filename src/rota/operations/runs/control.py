@@ -18,7 +18,7 @@ from rota.operations.runs.find import RunRef
 from rota.operations.runs.queries import Search, run_filter
 from rota.operations.runs.views import detailed
 from rota.operations.session import Session, isolating
-from rota.store import history, locks, retention
+from rota.store import files, history, locks, retention
 from rota.store.runs import unfinished_tree
 
 _BATCH = 500
@@ -84,7 +84,7 @@ def remove_matching(session: Session, search: Search, reason: str | None = None)
             found = history.page(change.tx, wanted, before, _BATCH + 1)
             ids = [0, *(run.id for run in found)]
             kept = retention.with_unfinished_parts(change.tx, ids)
-            kept |= locks.roots_that_hold(change.tx, ids)
+            kept |= locks.roots_that_hold(change.tx, ids) | files.unmended(change.tx, ids)
             going = [run.id for run in found if run.ended and run.id not in kept]
             if going:
                 change.audit("run.remove", note=reason, runs=going)

@@ -100,7 +100,8 @@ CREATE TABLE file_watches (
 );
 CREATE TABLE seen_files (
     job TEXT NOT NULL, mark TEXT NOT NULL, touched BIGINT NOT NULL, folder BIGINT NOT NULL,
-    gone BIGINT NOT NULL, expires DOUBLE PRECISION NOT NULL, PRIMARY KEY (job, mark)
+    inode BIGINT NOT NULL, gone BIGINT NOT NULL, expires DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (job, mark)
 );
 CREATE INDEX seen_files_expiry ON seen_files (expires);
 CREATE TABLE failed_files (
@@ -108,10 +109,12 @@ CREATE TABLE failed_files (
     status TEXT NOT NULL
 );
 CREATE INDEX failed_files_date ON failed_files (job, date, status, first_run);
+CREATE INDEX failed_files_run ON failed_files (run);
 CREATE TABLE used_files (
     job TEXT NOT NULL, mark TEXT NOT NULL, date TEXT NOT NULL, expires DOUBLE PRECISION NOT NULL,
-    PRIMARY KEY (job, mark)
+    run BIGINT, PRIMARY KEY (job, mark)
 );
+CREATE INDEX used_files_run ON used_files (run) WHERE run IS NOT NULL;
 CREATE INDEX used_files_expiry ON used_files (expires);
 CREATE INDEX live_rerun ON live (job, date, cause) WHERE cause = 'rerun';
 CREATE INDEX live_schedule_rerun ON live (schedule, cause, id) WHERE cause = 'rerun'

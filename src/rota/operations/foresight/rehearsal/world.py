@@ -100,7 +100,7 @@ class World:
     def _bring_file(self, schedule: str, day: date) -> None:
         with self._session.change() as change:
             (row,) = schedules.named(change.tx, [schedule])
-            arrivals.make_run(change, row, File("a file", 0, 0, 0, 0, None), day, change.now)
+            arrivals.make_run(change, row, File("a file", 0, 0, 0, 0, 0, None), day, change.now)
 
     def _supply(self, run: RunRow) -> None:
         for name in _from_outside(set(run.admission.awaited) - {signals.FILE}):

@@ -55,6 +55,7 @@ def _of_files(site: SiteView, job: str, day: str) -> Iterator[Fact]:
     on = date.fromisoformat(day)
     if failed := site.dates.failed_file(job, day):
         text = f"every file must succeed, and run {failed.run} ended {failed.status}"
+        text += ". Rerun it or, if its file has been sent again or is not needed, set it OK"
         yield Fact("file", False, text, f"rota why {failed.run}", failed.run)
     for each in site.dates.taking_files(job):
         watch = files.watch_of(site.tx, each.name)
