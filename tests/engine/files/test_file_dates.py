@@ -265,6 +265,7 @@ def test_a_new_version_ends_the_retries_of_the_old(site):
 
 
 def test_a_job_that_looks_new_asks_before_it_runs_what_a_retired_one_has(site):
+    site.now = time.time() + 60  # The file system has a real clock, and the file must be older.
     watch(site)
     put(site, "in/a.csv")
     taken(site)
