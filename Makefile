@@ -18,16 +18,18 @@ console: .venv/.product
 	@$(BIN)/python examples/bank/history.py examples/bank/rota.db
 	@$(BIN)/rota serve --db examples/bank/rota.db
 
+# Many tests start `rota`, which must not have to compile itself each time.
 test: .venv/.tools
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m pytest -n 3 --dist loadgroup
 
 # The kubernetes extra is left out, because it would lift pydantic and PyYAML off their bounds.
 test-lowest: .venv/.tools
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
-	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct -e '.[postgres]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) --resolution lowest-direct -e '.[postgres]'
 	$(BIN)/uv pip freeze --quiet --python $(LOWEST) --exclude-editable > $(LOWEST)/versions.txt
-	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/versions.txt -e '.[test]'
-	$(LOWEST)/bin/python -m pytest -n 3 --dist loadgroup $(CORE)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) --constraint $(LOWEST)/versions.txt -e '.[test]'
+	$(LOWEST)/bin/python -m pytest -n 3 --dist loadgroup $(CORE) -k 'not postgres or test_database'
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

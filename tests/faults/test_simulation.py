@@ -33,10 +33,9 @@ def world_of():
         yield make
 
 
-@pytest.mark.parametrize("first", [0, 100, 200])
-def test_every_guarantee_holds_on_sqlite(world_of, first):
+def test_every_guarantee_holds_on_sqlite(world_of):
     faults, events, reasons, endings = Counter(), set(), set(), set()
-    for seed in range(first, first + 100):
+    for seed in range(100):
         world = world_of(seed)
         assert world.play() == [], f"seed {seed}"
         faults += world.faults

@@ -14,7 +14,8 @@ GOOD |= {"user": "bo", "token": "none", "queue": "default", "node": 9, "variable
 GOOD |= dict.fromkeys(("date", "from", "to"), "2027-01-04")
 GOOD |= {"name": "new", "role": "submitter", "reason": "why", "yes": True, "level": "info"}
 GOOD |= {"lines": 1, "params": [{}], "definition": {}, "kind": "job"}
-GOOD |= {"action": "hold", "condition": "rates"}
+GOOD |= {"action": "hold", "condition": "rates", "file": "a.txt", "attempt": 1}
+GOOD |= {"digests": [], "data": [], "offered": [], "sources": ["batch"]}
 
 
 def edges(field):

@@ -42,8 +42,9 @@ def test_anothers_run_or_schedule_looks_like_one_that_is_not_there(api):
     two.add_schedule("report", name="theirs", when=DAILY)
     api.site.settle()
     say(api.site, run, 0, b"private")
+    queries = {"tail": "?lines=1", "piece": "?file=a&attempt=1"}
     requests = [
-        f"{each.method} {each.path}" + "?lines=1" * each.path.endswith("tail")
+        f"{each.method} {each.path}" + queries.get(each.path.rpartition("/")[2], "")
         for each in ROUTES
         if ("{run}" in each.path or "{schedule}" in each.path)
         and "submitter" in each.operation.roles

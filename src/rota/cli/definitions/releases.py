@@ -40,7 +40,7 @@ _MAX_LISTED = 20
 @reason_option
 @reporting
 def deploy(folders: tuple[str, ...], **options: Any) -> None:
-    """Store a folder's definitions and code as a release, and make it current.
+    """Store a folder's definitions and code as the current release.
 
     Any node can then run its jobs. Runs that have been made keep the release that they have.
     Several estates are deployed all at once, or not at all.
