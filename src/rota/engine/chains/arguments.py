@@ -3,7 +3,7 @@
 from typing import Any
 
 from rota.engine.chains.chain import Chain
-from rota.engine.definitions.catalog import JobRef
+from rota.engine.definitions.parsed import JobRef
 from rota.engine.runs import create
 from rota.errors import InvalidError
 from rota.model import parameters

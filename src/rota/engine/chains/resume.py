@@ -7,7 +7,7 @@ from typing import cast
 from msgspec import structs
 
 from rota.engine.change import Change
-from rota.engine.definitions.catalog import JobRef
+from rota.engine.definitions.parsed import JobRef
 from rota.errors import InvalidError, StateError, did_you_mean
 from rota.model.chain_state import ChainState, CheckUndo, StartStep
 from rota.model.jobs import Step

@@ -1,21 +1,18 @@
 """Stored definitions as objects, parsed once."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeVar
-
-from pydantic import ValidationError
+from typing import Any, TypeVar
 
 from rota.definitions.checks.known import Known
+from rota.engine.definitions.parsed import JobRef, Parsed, Unreadable, parse
 from rota.engine.definitions.remains import job_remains, remains_of
 from rota.errors import NotFoundError, RotaError, UnreadableError, did_you_mean
 from rota.model.adjustments import Adjustments
 from rota.model.blackouts import Blackout, InForce
-from rota.model.bundle import KINDS
 from rota.model.calendars import Calendar
 from rota.model.jobs import Job
 from rota.model.locks import Lock, Queue
 from rota.model.planning import Standing
-from rota.model.releases import folder_in
 from rota.model.runs import RunRow
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
@@ -31,57 +28,6 @@ _S = TypeVar("_S", bound=Spec)
 _MAX_CACHED = 150_000
 _MAX_SCRATCH = 32
 _MAX_TIMETABLES = 2000
-
-
-class JobRef(NamedTuple):
-    """One version of a job, or of a call that is written in place in one."""
-
-    name: str
-    version: int
-    scope: int
-    spec: Job
-    revision: int | None = None  # as of which it has other definitions; None for the present
-    release: str | None = None
-
-    def within(self, path: str) -> "JobRef":
-        return self._replace(name=f"{self.name}/{path}", spec=self.spec.in_place[path])
-
-    @property
-    def folder(self) -> str:
-        own = self.spec.folder
-        return own if self.release is None else folder_in(self.release, own)
-
-
-class Parsed(NamedTuple):
-    id: int
-    scope: int
-    spec: Spec
-    source: str  # Only that of a deployed job is sure not to have changed since.
-
-
-class Unreadable(NamedTuple):
-    version: Version
-    why: str
-
-
-def parse(version: Version) -> Spec:
-    try:
-        return KINDS[version.kind].model_validate_json(version.spec)
-    except (ValueError, LookupError, TypeError, ArithmeticError) as error:
-        raise UnreadableError(
-            f"the stored {version.kind} {version.name} cannot be read ({_cause(error)}). "
-            "Apply it again or, if a newer Rota stored it, upgrade Rota."
-        ) from None
-
-
-def _cause(error: Exception) -> str:
-    if not isinstance(error, ValidationError):
-        return repr(error)
-    first = error.errors()[0]
-    place = ".".join(map(str, first["loc"]))
-    if first["type"] == "extra_forbidden":
-        return f"the key {place} is unknown"
-    return f"{place}: {first['msg']}" if place else first["msg"]
 
 
 class Cache:

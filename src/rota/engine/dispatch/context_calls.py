@@ -8,7 +8,7 @@ from msgspec import structs
 
 from rota.engine.chains.chain import Chain
 from rota.engine.change import Change
-from rota.engine.definitions.catalog import JobRef
+from rota.engine.definitions.parsed import JobRef
 from rota.engine.gates.admit import admit
 from rota.engine.runs import create
 from rota.engine.runs.masked_outputs import views_for_function

@@ -1,7 +1,7 @@
 """Makes outbox entries for calls that need a job's folder."""
 
 from rota.engine.change import Change
-from rota.engine.definitions.catalog import JobRef
+from rota.engine.definitions.parsed import JobRef
 from rota.model.encoding import to_json
 from rota.model.routing import RoutingKey
 from rota.model.runs import RunRow

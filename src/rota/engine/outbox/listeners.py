@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from rota.engine.change import Change
-from rota.engine.definitions.catalog import Catalog, JobRef
+from rota.engine.definitions.catalog import Catalog
+from rota.engine.definitions.parsed import JobRef
 from rota.engine.dispatch.attempts import outbox_body
 from rota.engine.isolation.attend import attend_all
 from rota.engine.outbox.enqueue import new_entry

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from rota.engine.chains.resume import keep_results
 from rota.engine.change import Change
-from rota.engine.definitions.catalog import JobRef
+from rota.engine.definitions.parsed import JobRef
 from rota.engine.runs import create, in_doubt, reopen
 from rota.engine.site_view import SiteView
 from rota.errors import InvalidError, UnreadableError

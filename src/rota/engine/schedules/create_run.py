@@ -8,7 +8,7 @@ from msgspec import structs
 
 from rota.engine.change import Change
 from rota.engine.dates import firings
-from rota.engine.definitions.catalog import JobRef
+from rota.engine.definitions.parsed import JobRef
 from rota.engine.runs import create, strays
 from rota.errors import InvalidError
 from rota.model.blackouts import InForce, covering

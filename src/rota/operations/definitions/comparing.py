@@ -12,7 +12,7 @@ from rota.definitions.checks.dependencies import dependency_warnings
 from rota.definitions.checks.slips import warnings_of
 from rota.definitions.repeats import without_repeats
 from rota.engine.definitions.apply import Draft, new_draft
-from rota.engine.definitions.catalog import parse
+from rota.engine.definitions.parsed import parse
 from rota.errors import (
     DefinitionError,
     Problem,

@@ -9,7 +9,7 @@ from rota.definitions.checks.dates import far_date_faults
 from rota.definitions.validation import build
 from rota.engine.change import Change
 from rota.engine.definitions.apply import new_draft, store_drafts
-from rota.engine.definitions.catalog import parse
+from rota.engine.definitions.parsed import parse
 from rota.errors import InvalidError
 from rota.model.bundle import KINDS
 from rota.model.spec import Spec, check_name

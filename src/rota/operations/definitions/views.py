@@ -49,7 +49,7 @@ def keys_of(version: Version) -> dict[str, Any]:
 @lru_cache(maxsize=50_000)
 def why_unreadable(version: Version) -> str | None:
     # A command that only reads runs should not wait for the model of definitions to load.
-    from rota.engine.definitions.catalog import parse
+    from rota.engine.definitions.parsed import parse
 
     try:
         parse(version)

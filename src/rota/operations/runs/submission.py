@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from rota.engine.change import Change
-from rota.engine.definitions.catalog import JobRef
+from rota.engine.definitions.parsed import JobRef
 from rota.engine.gates.admit import admit
 from rota.engine.gates.blackout import despite_blackouts
 from rota.engine.runs import create

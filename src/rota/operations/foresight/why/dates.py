@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from itertools import islice
 
-from rota.engine.definitions.catalog import parse
+from rota.engine.definitions.parsed import parse
 from rota.engine.gates.wait_for import signal_remedy
 from rota.engine.site_view import SiteView
 from rota.model import planning
