@@ -34,6 +34,10 @@ def _select(tx: Transaction, where: str, *args: Any) -> list[Version]:
     return [Version(*row) for row in tx.rows(sql, *args)]
 
 
+def revision(tx: Transaction) -> int:
+    return int(tx.value("SELECT revision FROM site"))
+
+
 def by_id(tx: Transaction, ids: list[int]) -> list[Version]:
     return _select(tx, "id IN (?*)", ids)
 

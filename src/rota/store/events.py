@@ -83,6 +83,10 @@ def head(tx: Transaction) -> int:
     return int(tx.value("SELECT last_event FROM site"))
 
 
+def has_audited_since(tx: Transaction, cursor: int) -> bool:
+    return bool(tx.rows(f"SELECT 1 FROM events WHERE id > ? AND {AUDITED} LIMIT 1", cursor))
+
+
 def endings(tx: Transaction, cursor: int, scope: Scope) -> list[tuple[str, int]]:
     where, args = either(scope.parts_of_events())
     sql = f"SELECT data, count(*) FROM events WHERE id > ? AND type = 'run.finished' AND {where}"

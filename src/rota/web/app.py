@@ -13,6 +13,7 @@ from rota.operations.session import Session
 from rota.rest.routes import PREFIX
 from rota.web import api, failures, monitoring, streams
 from rota.web.console import pages
+from rota.web.console.recent import Recent
 from rota.web.guards import Guards
 from rota.web.oidc.settings import Settings
 
@@ -36,6 +37,7 @@ def create_app(
         telemetry={"auto_configure": False},  # a traced path may hold a sign-in code
     )
     app.state.site, app.state.metrics = site, {}
+    app.state.recent = Recent()
     app.state.healthy, app.state.stopping = healthy, stopping
     app.state.public_url, app.state.provider = public_url, None
     if public_url:

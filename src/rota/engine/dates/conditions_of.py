@@ -41,6 +41,12 @@ def condition_named(site: SiteView, job: str, day: str, given: str, going: Seque
     raise InvalidError(f'{job} has no condition named "{given:.200}".{hint}')
 
 
+def every_condition(site: SiteView, job: str, day: str) -> list[str]:
+    """Each under its own name."""
+    names, _ = _names(site, job, day, site.unfinished_runs(job, day))
+    return sorted(set(names.values()))
+
+
 def _names(
     site: SiteView, job: str, day: str, going: Sequence[RunRow]
 ) -> tuple[dict[str, str], dict[str, bool]]:

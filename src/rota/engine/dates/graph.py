@@ -91,11 +91,17 @@ class Graph:
         found = list(self._triggers.get(job, ()))
         for dependent in sorted(self._naming.get(job, ())):
             if dependent not in self._links_of:
-                its = self._links_of[dependent] = defaultdict(list)
+                its = defaultdict(list)
                 for link in _links_of(site, dependent):
                     its[job_of(link.needs)].append(link)
-            found += self._links_of[dependent][job]
+                self._links_of[dependent] = its  # It is set whole, since readers share a graph.
+            found += self._links_of[dependent].get(job, ())
         return found
+
+    def links_from(self, site: SiteView, job: str) -> list[Link]:
+        """The links to all that this job needs."""
+        triggers = (link for its in self._triggers.values() for link in its if link.job == job)
+        return [*_links_of(site, job), *triggers]
 
     def below(
         self, site: SiteView, jobs: Iterable[str], passes: Callable[[Link], bool]

@@ -38,10 +38,13 @@ class Cache:
         self.by_id: dict[int, Parsed] = {}
         self.unreadable: dict[int, Unreadable] = {}
         self.current: tuple[int, dict[Any, Any]] = (-1, {})
+        # Readers keep theirs apart, so that they never see what a change has yet to commit.
+        self.committed: tuple[int, dict[Any, Any]] = (-1, {})
         self.scratch: dict[int, tuple[object, dict[str, Any]]] = {}
 
     def clear(self) -> None:
         self.by_id, self.unreadable, self.current, self.scratch = {}, {}, (-1, {}), {}
+        self.committed = (-1, {})
 
 
 class Catalog:
@@ -53,12 +56,17 @@ class Catalog:
             cache.clear()
         self._by_id, self._unreadable = cache.by_id, cache.unreadable
         self._jobs: dict[tuple[str, int, int | None], JobRef] = {}
-        self._private: dict[Any, Any] = {}
+        self._read_memo: dict[Any, Any] | None = None
 
     @property
     def memo(self) -> dict[Any, Any]:
         if not isinstance(self._tx, Writing):
-            return self._private
+            if self._read_memo is None:
+                revision, kept = definitions.revision(self._tx), self._cache.committed
+                if kept[0] != revision:
+                    kept = self._cache.committed = revision, {}
+                self._read_memo = kept[1]
+            return self._read_memo
         if self._cache.current[0] != self._tx.revision:
             self._cache.current = (self._tx.revision, {})
         return self._cache.current[1]

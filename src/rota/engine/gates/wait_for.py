@@ -3,6 +3,7 @@
 They are one gate because a run waits for all of them at once. A condition, once met, stays met.
 """
 
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -82,11 +83,11 @@ class WaitForGate(Gate):
                 text = f"{each} has not come for {run.date}"
                 yield Fact("signal", False, text, signal_remedy(wait.signal, run.date))
             elif each.is_left_over:
-                yield Fact("file", False, f"the file {each.path} is {each.obstacle}")
+                yield Fact("file", False, f"the file {each.path} is {each.obstacle}", _waiver(run, each))
             else:
                 size = f", with at least {wait.min_size:,} bytes" if wait.min_size else ""
                 text = f"{each} has not come, or not yet lain unchanged for {wait.stable:g}s{size}"
-                yield Fact("file", False, text)
+                yield Fact("file", False, text, _waiver(run, each))
 
     def opens_at(self, forecast: "Forecast", run: RunRow, earliest: float) -> float:
         for each in _unmet(forecast.site, run):
@@ -136,6 +137,12 @@ def forget(change: Change, ended: Sequence[RunRow]) -> None:
         signals.end_waits(change.tx, [run.id for run in waiting])
         for run in waiting:
             run.admission.awaited = ()
+
+
+def _waiver(run: RunRow, condition: Condition) -> str | None:
+    """The runs of `rota run` take no orders."""
+    subject, name = shlex.quote(f"{run.top_job}@{run.date}"), shlex.quote(condition.wait.file or "")
+    return None if run.pin else f"rota waive {subject} {name} --reason TEXT"
 
 
 def signal_remedy(signal: str, day: str) -> str:

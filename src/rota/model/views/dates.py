@@ -61,6 +61,15 @@ class Steered:
 
 
 @dataclass(frozen=True, slots=True)
+class Foreseen:
+    """What a change would lead to."""
+
+    jobs: list[Consequence]
+    deadlines: list[DeadlineAhead]  # that would be missed
+    needs_approval: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Backfilled:
     runs: list[Run]
     warnings: list[str]

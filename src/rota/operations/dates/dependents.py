@@ -17,6 +17,7 @@ from rota.model.planning import MAX_FIRINGS
 from rota.model.views.dates import Consequence, DeadlineAhead
 from rota.operations.dates.neighbours import in_sight
 from rota.store import deadlines
+from rota.store.deadlines import DeadlineRow
 from rota.store.job_dates import Key
 from rota.store.run_views import moment
 from rota.timing.periods import first_day, last_day
@@ -24,24 +25,36 @@ from rota.timing.zones import zone
 
 
 def waiting_on(site: SiteView, job: str, day: str) -> list[Key]:
-    """The nearest first. Dates that need each other never end, so it looks one beyond today's."""
-    graph, last = graph_of(site), max(day, site.dates.today(job))
-    found, todo = {(job, day): 0}, deque([(job, day)])  # each with its first step that waits
+    """Those in the site's sight, the nearest first."""
+    return in_sight(site, list(waits_below(site, [(job, day)]))[1:])
+
+
+def waits_below(site: SiteView, tops: Sequence[Key]) -> dict[Key, list[Key]]:
+    """These job dates and all that waits on them, each with those that wait on it directly.
+
+    Dates that need each other never end, so it looks no further than one beyond today's.
+    """
+    graph = graph_of(site)
+    last = max((max(day, site.dates.today(job)) for job, day in tops), default="")
+    steps, todo = dict.fromkeys(tops, 0), deque(tops)  # each with its first step that waits
+    found: dict[Key, list[Key]] = {key: [] for key in tops}
     while todo:
         above, on = todo.popleft()
+        below = found[above, on] = []
         for link in graph.links_to(site, above):
-            if not link.needs_success or link.needs_step_before(site, found[above, on]):
+            if not link.needs_success or link.needs_step_before(site, steps[above, on]):
                 continue
             later = _later_dates(site, link, on) if on <= last else ()
-            for key in (
-                (link.job, each) for each in (*([on] if link.is_same_date else []), *later)
-            ):
-                if link.step < found.get(key, NEVER) and _still_waits(site, link, key[1], on):
-                    found[key] = link.step
-                    todo.append(key)
+            for day in (*([on] if link.is_same_date else []), *later):
+                if _still_waits(site, link, day, on):
+                    below.append(key := (link.job, day))
+                    if link.step < steps.get(key, NEVER):
+                        steps[key] = link.step
+                        found.setdefault(key, [])
+                        todo.append(key)
         if len(found) > MAX_FIRINGS:
-            raise InvalidError(f"more than {MAX_FIRINGS:,} job dates wait on {job}@{day}")
-    return in_sight(site, list(found)[1:])
+            raise InvalidError(f"more than {MAX_FIRINGS:,} job dates wait on {'@'.join(tops[0])}")
+    return found
 
 
 def _later_dates(site: SiteView, link: Link, day: str) -> Iterator[str]:
@@ -77,7 +90,7 @@ def _still_waits(site: SiteView, link: Link, day: str, needed_on: str) -> bool:
     return level >= Level.NOT_BY_ORDER and not dates.due_by_rule(link.job, day).excuse
 
 
-def _outlook(forecast: Forecast, job: str, day: str) -> Outlook:
+def outlook_for(forecast: Forecast, job: str, day: str) -> Outlook:
     return forecast.outlook(partial(forecast.of_date, job, day, "succeeded"))
 
 
@@ -97,7 +110,7 @@ def consequences(site: SiteView, forecast: Forecast, keys: Sequence[Key]) -> Ite
         if due.excuse and not dates.unfinished(job, day):
             yield Consequence(*about, "skip", None, dates.why_not(job, due) if is_seen else None)
             continue
-        outlook, spec = _outlook(forecast, job, day), dates.job(job)
+        outlook, spec = outlook_for(forecast, job, day), dates.job(job)
         end = (
             None
             if outlook.end in (None, NEVER)
@@ -111,6 +124,28 @@ def consequences(site: SiteView, forecast: Forecast, keys: Sequence[Key]) -> Ite
             yield Consequence(*about, "start", end, None)
 
 
+def outcome(site: SiteView, keys: Sequence[Key]) -> tuple[list[Consequence], list[DeadlineAhead]]:
+    """What is to become of these job dates, and which of their deadlines would be missed."""
+    forecast = Forecast(site)
+    at_stake = [
+        each
+        for each in deadlines_of(site, forecast, keys)
+        if each.cause or each.forecast is None or each.forecast > each.by
+    ]
+    return list(consequences(site, forecast, keys)), at_stake
+
+
+def deadline_instant(site: SiteView, job: str, day: str, watched: DeadlineRow | None) -> float:
+    """For a job that has a deadline. It need not be open yet."""
+    if watched:
+        return watched.instant
+    spec = site.dates.job(job)
+    assert spec is not None and spec.deadline is not None
+    firings = (firing.time for _, firing in site.dates.next_firings(job, day))
+    since = min(firings, default=None) or site.dates.last_origin(job, day) or site.now
+    return spec.deadline.after(since, spec.timezone)
+
+
 def deadlines_of(site: SiteView, forecast: Forecast, keys: Sequence[Key]) -> list[DeadlineAhead]:
     """The time to act is on the forecast's subject or, with none, on what stands in the way."""
     open_rows = {(e.job, e.date): e for e in deadlines.nearest(site.tx, site.sight, 2**31)}
@@ -119,12 +154,9 @@ def deadlines_of(site: SiteView, forecast: Forecast, keys: Sequence[Key]) -> lis
         spec = site.dates.job(job)
         if spec is None or spec.deadline is None or site.dates.meets(job, day, "succeeded"):
             continue
-        if (outlook := _outlook(forecast, job, day)).end is None:
+        if (outlook := outlook_for(forecast, job, day)).end is None:
             continue
-        firings = (firing.time for _, firing in site.dates.next_firings(job, day))
-        since = min(firings, default=None) or site.dates.last_origin(job, day) or site.now
-        row = open_rows.get((job, day))
-        by = row.instant if row else spec.deadline.after(since, spec.timezone)
+        by = deadline_instant(site, job, day, open_rows.get((job, day)))
         lead = outlook.lead if forecast.subject else outlook.obstacle and outlook.obstacle.lead
         act_by = None if lead is None else by - spec.deadline.margin - lead
         found.append(

@@ -14,7 +14,7 @@ from rota.operations.dates.neighbours import as_seen
 from rota.operations.dates.views import job_date_views
 from rota.operations.definitions.tags import jobs_tagged
 from rota.operations.evidence.notes import notes_by_job
-from rota.operations.reach import of_team, require_job
+from rota.operations.reach import no_such, of_team, require_job
 from rota.operations.session import Session
 from rota.store import definitions
 
@@ -26,22 +26,35 @@ def day(
     """Every job that is due on the business date, or has run for it, the soonest first."""
     on = business_date(date)
     with session.read() as tx:
-        site = SiteView(tx, session.cache)
-        scope = of_team(tx, session.scope(tx), team)
-        jobs = site.dates.jobs_with_record(on).union(definitions.names(tx, "job"))
-        if scope.is_site:
-            site.dates.preload_definitions()
-        else:
-            jobs &= scope.jobs
-        if tag is not None:
-            jobs &= jobs_tagged(session, tx, tag)
-        views = job_date_views(site, [(job, on) for job in sorted(jobs) if _belongs(site, job, on)])
-        notes = notes_by_job(site, scope, on)
+        site = SiteView(tx, session.cache, of_team(tx, session.scope(tx), team))
+        return views_of_day(site, on, None if tag is None else jobs_tagged(session, tx, tag))
+
+
+def views_of_day(site: SiteView, day: str, only: set[str] | None = None) -> list[JobDateView]:
+    """Of the jobs in its sight."""
+    if site.sight.is_site:
+        jobs = site.dates.jobs_with_record(day).union(definitions.names(site.tx, "job"))
+        site.dates.preload_definitions()
+    else:
+        site.dates.preload_with_runs((job, day) for job in site.sight.jobs)
+        jobs = {job for job in site.sight.jobs if site.dates.present_name(job, day) == job}
+    jobs = jobs if only is None else jobs & only
+    views = job_date_views(site, [(job, day) for job in sorted(jobs) if belongs(site, job, day)])
+    notes = notes_by_job(site, site.sight, day)
     views = [replace(each, notes=notes[each.job]) if each.job in notes else each for each in views]
     return sorted(views, key=lambda each: each.due.timestamp() if each.due else float("inf"))
 
 
-def _belongs(site: SiteView, job: str, day: str) -> bool:
+@allows(VIEWERS)
+def job_date(session: Session, job: str, date: Date | str) -> JobDateView:
+    with session.read() as tx:
+        require_job(session, tx, job)
+        if not definitions.versions(tx, "job", job):
+            raise no_such(tx, session.sight(tx), "job", job)
+        return job_date_views(SiteView(tx, session.cache), [(job, business_date(date))])[0]
+
+
+def belongs(site: SiteView, job: str, day: str) -> bool:
     record = site.dates.record(job, day)
     if record.outcome or record.unstarted or site.dates.unfinished(job, day):
         return True

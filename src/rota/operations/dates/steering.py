@@ -7,13 +7,16 @@ from typing import Any
 
 from rota.engine.after_end import conclude
 from rota.engine.change import Change
+from rota.engine.dates.conditions_of import every_condition
+from rota.engine.site_view import SiteView
+from rota.model.estate import Level
 from rota.engine.dates.steer import Steering
 from rota.engine.deadlines.forecast import Forecast
 from rota.errors import InvalidError, NotFoundError, StateError
 from rota.model.conditions import earliest_start
 from rota.model.runs import RunRow
 from rota.model.views.dates import Steered
-from rota.operations.access import OPERATORS, OWNERS, allows
+from rota.operations.access import OPERATORS, OWNERS, VIEWERS, allows
 from rota.operations.arguments import business_date, printable
 from rota.operations.dates import dependents
 from rota.operations.dates.views import due_at, job_date_views
@@ -179,6 +182,49 @@ def waive(
     return _steer(session, job, date, dry_run, give)
 
 
+@allows(VIEWERS)
+def conditions_of(session: Session, job: str, date: Date | str) -> list[str]:
+    """Those that could be waived."""
+    day = business_date(date)
+    with session.read() as tx:
+        require_job(session, tx, job)
+        site = SiteView(tx, session.cache)
+        waived = site.dates.record(job, day).orders.waived
+        return [each for each in every_condition(site, job, day) if each not in waived]
+
+
+@allows(VIEWERS)
+def orders_open_to(session: Session, job: str, date: Date | str) -> list[str]:
+    """The orders that make sense for the job date as it stands. Each can still refuse."""
+    day = business_date(date)
+    with session.read() as tx:
+        require_job(session, tx, job)
+        site = SiteView(tx, session.cache)
+        dates, record = site.dates, site.dates.record(job, day)
+        if dates.job(job) is None:
+            return []
+        if record.orders.skip:
+            return ["release"]
+        if dates.due(job, day).level == Level.NOT_BY_RULE and not dates.has_run(job, day):
+            return []
+        going, orders = site.unfinished_runs(job, day), record.orders
+        is_unmade = any(dates.to_come(job, day)) or not (going or record.outcome)
+        is_to_start = is_unmade or any(run.started is None for run in going)
+        has_steps_left = any(run.chain for run in going)
+        has_failed = record.outcome is not None and record.outcome.status != "succeeded"
+        is_held = bool(orders.hold) or any(run.status == "held" for run in going)
+        fits = {
+            "start": is_unmade,
+            "hold": (is_to_start or has_steps_left) and not is_held,
+            "delay": is_to_start,
+            "release": is_held or (is_to_start and bool(orders.delay or orders.bypass)),
+            "waive": (is_to_start or has_steps_left) and bool(every_condition(site, job, day)),
+            "bypass": is_to_start or has_steps_left,
+            "skip": is_to_start or (has_failed and not going),
+        }
+        return [order for order, does_fit in fits.items() if does_fit]
+
+
 def _require_reason(reason: str | None, what: str) -> None:
     if not reason or not reason.strip():
         raise InvalidError(f"{what} needs a reason")
@@ -248,14 +294,7 @@ def _steer(session: Session, job: str, date: Date | str, dry_run: bool, give: _G
         warnings = list(_calls_left_alone(change, job, day))
         if not dry_run:
             return Steered(view, shown, warnings=warnings)
-        forecast = Forecast(change)
-        at_stake = [
-            each
-            for each in dependents.deadlines_of(change, forecast, keys)
-            if each.cause or each.forecast is None or each.forecast > each.by
-        ]
-        jobs = list(dependents.consequences(change, forecast, keys))
-        return Steered(view, shown, jobs, at_stake, warnings)
+        return Steered(view, shown, *dependents.outcome(change, keys), warnings)
 
 
 def _calls_left_alone(change: Change, job: str, day: str) -> Iterator[str]:

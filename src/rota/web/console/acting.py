@@ -7,19 +7,22 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from starlette.responses import RedirectResponse
 
-from rota.errors import ApprovalNeededError, ChangedError, NotFoundError, RotaError, StateError
+from rota.errors import ApprovalNeededError, ChangedError, InvalidError, NotFoundError, RotaError, StateError
 from rota.model.views import Issued
 from rota.operations import etags
 from rota.operations.access import admitted
+from rota.operations.dates.foreseeing import foresee
 from rota.operations.session import Session
-from rota.web.console import forms
+from rota.web.console import foreseen, forms
 from rota.web.console.actions import ACTIONS
 from rota.web.console.actions.action import Action, Fields
+from rota.web.console.forms import Field
 from rota.web.console.rendering import render
 from rota.web.console.visits import Visitor, Vouched, local_path
 from rota.web.failures import describe
 
 _UNSENT = "Your sign-in had ended, so nothing was done. Check this form and confirm it again."
+_CONFIRM = "nothing is done yet. If this is what you want, confirm it"
 _PREVIEW = "Nothing was done, because what it would do has changed. Check it and confirm again."
 
 router = APIRouter()
@@ -51,7 +54,17 @@ def ask(
     back: str = "/",
     unsent: bool = False,
 ) -> Response:
-    fields = _allowed(session, name).form(session, subject)
+    action = _allowed(session, name)
+    fields = forms.prefilled(action.form(session, subject), request.query_params)
+    if action.foresees:
+        # It is tried as it stands. If it needs more first, that is asked for before it is shown.
+        as_it_stands = {each.name: each.value for each in fields} | {"reason": "a trial"}
+        try:
+            fields += _foreseen(session, action, subject, forms.read(fields, as_it_stands))
+        except StateError as error:
+            fields.append(forms.warning(str(error)))
+        except InvalidError:
+            fields.append(forms.note("You are shown what will follow before anything is done."))
     place = {"name": name, "subject": subject, "back": local_path(back)}
     return _sheet(request, place, fields, _UNSENT if unsent else None)
 
@@ -78,6 +91,13 @@ def act(request: Request, session: Visitor, name: str, form: Vouched) -> Respons
                 return _sheet(
                     request, place, forms.bound(shown, present), _PREVIEW if etag else None
                 )
+        if action.foresees_for(arguments):
+            outlook = _foreseen(session, action, subject, arguments)
+            if (seen := form.get(foreseen.NAME)) != outlook[-1].value:
+                is_same_question = (seen or "").startswith(foreseen.of_arguments(arguments))
+                problem = _PREVIEW if is_same_question else None
+                notice = [] if problem else [forms.warning(_CONFIRM)]
+                return _sheet(request, place, [*forms.typed_again(fields, form), *outlook, *notice], problem)
         bound = etags.matching(session, about, etag) if about else session
         result = action.perform(bound, subject, arguments)
     except ApprovalNeededError as asked:
@@ -89,6 +109,13 @@ def act(request: Request, session: Visitor, name: str, form: Vouched) -> Respons
         typed = forms.typed_again(action.form(session, subject), form)
         return _sheet(request, place, typed, failure.message, status)
     return _done(request, action, place, result)
+
+
+def _foreseen(
+    session: Session, action: Action, subject: str, arguments: Mapping[str, Any]
+) -> list[Field]:
+    found = foresee(session, lambda trial: action.perform(trial, subject, arguments))
+    return foreseen.fields(found, arguments)
 
 
 def _refused_as_changed(

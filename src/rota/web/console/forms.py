@@ -12,8 +12,9 @@ from rota.model.values import Param, as_text
 
 Typed = Literal["text", "date", "check", "choice", "area", "lines", "pairs"]
 # The rest give no argument. An `offer` leads to the action that it is named for, on its value.
-# A `folded` field lists its choices once it is opened.
-Kind = Typed | Literal["hidden", "note", "warning", "offer", "folded"]
+# A `folded` field lists its choices once it is opened. A `listed` one has them a line each, beside
+# the sign of the status in its value.
+Kind = Typed | Literal["hidden", "note", "warning", "offer", "folded", "heading", "listed"]
 _IDENTITY = "form"
 
 
@@ -143,6 +144,17 @@ def _shown(field: Field, value: Any) -> str:
     if field.kind == "pairs":
         value = [f"{name}={_quoted(as_text(each))}" for name, each in (value or {}).items()]
     return "\n".join(value) if isinstance(value, list) else as_text(value)
+
+
+def prefilled(fields: Sequence[Field], given: Mapping[str, str]) -> list[Field]:
+    """With the values that a button has brought along."""
+    found = []
+    for field in fields:
+        if field.kind in ("text", "date", "choice") and (value := given.get(f"with.{field.name}")):
+            choices = field.choices if value in field.choices else [*field.choices, value]
+            field = field._replace(value=value, choices=choices)
+        found.append(field)
+    return found
 
 
 def typed_again(fields: Sequence[Field], form: Mapping[str, str]) -> list[Field]:

@@ -1,6 +1,8 @@
 """The list of jobs, and one job."""
 
+import calendar
 import difflib
+from datetime import timedelta
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -8,7 +10,11 @@ from fastapi import APIRouter, Request, Response
 from rota.errors import NotFoundError, RotaError
 from rota.model.views import JobView, Run
 from rota.operations.access import may
-from rota.operations.definitions import jobs
+from rota.operations.definitions import jobs, surroundings
+from rota.operations.evidence import report
+from rota.operations.session import Session
+from rota.operations.site import events
+from rota.timing.moments import parse_date
 from rota.operations.foresight import explain
 from rota.operations.runs import queries
 from rota.operations.schedules import listing
@@ -21,6 +27,8 @@ from rota.web.console.visits import Visitor
 _RECENT = 24
 _GRID_STEPS = 60
 _SCHEDULES = 50
+_NOTES = 5
+_TIES = 24
 
 router = APIRouter()
 
@@ -75,7 +83,27 @@ def job_page(
         all_schedules=len(schedules),
         fields=ACTIONS["submit"].form(session, name) if usable else None,
         **explained,
+        **(_about(visit, session, name) if insider else {}),
     )
+
+
+def _about(visit: Visit, session: Session, name: str) -> dict[str, Any]:
+    """What a submitter is not shown."""
+    month = visit.given("month")
+    first = (parse_date(f"{month}-01") if month else visit.today).replace(day=1)
+    weeks = calendar.Calendar().monthdatescalendar(first.year, first.month)
+    last = max(day for week in weeks for day in week if day.month == first.month)
+    left = events.EventSearch(types="date.note", job=name)
+    return {
+        "around": surroundings.of_job(session, name),
+        "first": first,
+        "months": [f"{each:%Y-%m}" for each in (first - timedelta(1), last + timedelta(1))],
+        "weeks": weeks,
+        "results": {each.date: each for each in report.page(session, first, last, job=name).dates},
+        "notes": events.latest(session, left, limit=_NOTES + 1),
+        "most_notes": _NOTES,
+        "most_ties": _TIES,
+    }
 
 
 def _changes(old: JobView, new: JobView) -> list[str]:

@@ -9,8 +9,10 @@ from starlette.staticfiles import StaticFiles
 from rota.errors import AccessError, SignInError
 from rota.web.console import (
     acting,
+    day_pages,
     entrance,
     job_pages,
+    map_page,
     plan_page,
     report_page,
     run_pages,
@@ -23,7 +25,7 @@ from rota.web.console.visits import EarlierSignInError
 from rota.web.failures import describe
 
 _DOORS = (entrance, single_sign_on)
-_PAGES = (tonight_page, run_pages, job_pages, plan_page, report_page, site_pages)
+_PAGES = (tonight_page, day_pages, map_page, run_pages, job_pages, plan_page, report_page, site_pages)
 ROUTERS = [each.router for each in (*_DOORS, acting, *_PAGES)]
 
 

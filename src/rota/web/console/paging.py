@@ -14,9 +14,9 @@ class Page(NamedTuple):
     total: int
 
 
-def paged(items: Sequence[_T], words: str, number: int, text_of: Callable[[_T], str]) -> Page:
+def paged(items: Sequence[_T], words: str, number: int, text_of: Callable[[_T], str], size: int = SIZE) -> Page:
     wanted = words.casefold().split()
     found = [each for each in items if all(word in text_of(each).casefold() for word in wanted)]
-    pages = max(1, -(-len(found) // SIZE))
+    pages = max(1, -(-len(found) // size))
     number = min(max(1, number), pages)
-    return Page(found[(number - 1) * SIZE : number * SIZE], number, pages, len(found))
+    return Page(found[(number - 1) * size : number * size], number, pages, len(found))

@@ -18,6 +18,7 @@ from rota.operations import cluster
 from rota.operations.access import OPERATORS, may
 from rota.operations.accounts import manage
 from rota.operations.approvals.listing import list_approvals
+from rota.operations.dates import boards
 from rota.operations.definitions import jobs
 from rota.operations.evidence import report
 from rota.operations.foresight import plans
@@ -25,14 +26,17 @@ from rota.operations.runs import queries
 from rota.operations.schedules import blackouts, listing
 from rota.operations.session import Session
 from rota.operations.site import status, variables
+from rota.store.run_views import nearest_moment
 from rota.timing.durations import rough_duration
 from rota.timing.zones import zone
-from rota.web.console import visits, wording
+from rota.web.console import remedies, visits, wording
 from rota.web.console.actions import ACTIONS
 
 # Each page of the menu, with the operation that a role must be allowed for it to be listed.
 _MENU: list[tuple[str, str, Any]] = [
     ("Tonight", "/", status.overview),
+    ("Day", "/day", boards.board),
+    ("Map", "/map", boards.board),
     ("Approvals", "/approvals", list_approvals),
     ("Runs", "/runs", queries.page),
     ("Jobs", "/jobs", jobs.list_jobs),
@@ -64,7 +68,9 @@ def job_link(name: str) -> str:
 
 _TEMPLATES = templates_of("rota.web.console")
 _TEMPLATES.globals |= {"link": link, "job_link": job_link, "ACTIONS": ACTIONS, "FINAL": FINAL}
+_TEMPLATES.globals |= {"date_link": remedies.date_link}
 _TEMPLATES.filters |= {
+    "offers": remedies.offers,
     "span": rough_duration,
     "coarse": wording.coarse,
     "notes": status_notes,
@@ -101,6 +107,25 @@ class Visit:
         if session is None or not may(session, ACTIONS[action].operation, team):
             return False
         return action != "signal" or session.has_role(OPERATORS) or bool(session.rights.signals)
+
+    def given(self, key: str) -> str | None:
+        """A value of the query, unless it is blank."""
+        return self.query.get(key, "").strip() or None
+
+    @property
+    def statuses(self) -> list[str]:
+        """Those that a list is narrowed to."""
+        return [each.strip() for each in (self.given("status") or "").split(",") if each.strip()]
+
+    def toggled(self, status: str) -> str:
+        """This page, with the status added to those that are chosen or taken from them."""
+        chosen = [each for each in self.statuses if each != status]
+        chosen += [] if status in self.statuses else [status]
+        return self.here(status=",".join(chosen), page=None, before=None)
+
+    def at(self, instant: float, with_seconds: bool = False) -> str:
+        moment = nearest_moment(instant)
+        return self.when(moment if with_seconds else moment.replace(second=0, microsecond=0))
 
     def here(self, path: str = "", /, **changed: Any) -> str:
         return link(path or quote(self.path), **self.query | changed)

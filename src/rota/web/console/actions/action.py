@@ -32,6 +32,9 @@ class Action:
     offered_again: bool = True
     # True where the action leaves its subject as it was, so that the ETag would let a repeat pass.
     keyed: bool = False
+    # Its form shows what will follow. True binds it to that, so that it is shown again if that or
+    # the arguments have changed. A function says for which arguments it is bound.
+    foresees: bool | Callable[[Mapping[str, Any]], bool] = False
 
     def form(self, session: Session, subject: str) -> Fields:
         """Its fields, bound to the state that they show."""
@@ -53,6 +56,9 @@ class Action:
         route = route_of(self.operation)
         assert route is not None
         return route
+
+    def foresees_for(self, arguments: Mapping[str, Any]) -> bool:
+        return self.foresees(arguments) if callable(self.foresees) else self.foresees
 
     def perform(self, session: Session, subject: str, arguments: Mapping[str, Any]) -> Any:
         subjects = [subject] if "{}" in self.title else []

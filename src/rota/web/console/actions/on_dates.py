@@ -1,11 +1,151 @@
-"""What can be done to a job date. Its subject is JOB@DATE."""
+"""Steering a job date, whose subject is JOB@DATE, and backfilling a job."""
+
+from collections.abc import Callable
+from typing import Any
 
 from rota.client.dates import split
+from rota.errors import InvalidError
+from rota.model.statuses import status_text
+from rota.operations.dates import backfill, queries, steering
+from rota.operations.definitions import jobs
 from rota.operations.evidence import notes
-from rota.web.console.actions.action import Action
+from rota.operations.session import Session
+from rota.web.console import forms
+from rota.web.console.actions.action import REASON, Action, Fields
 from rota.web.console.forms import Field
 
+_NEEDED_REASON = REASON._replace(required=True)
+_OUTPUTS = Field("outputs", "Outputs", "pairs", "NAME=VALUE, one a line, for the work that follows")
+
+
+def _described(session: Session, subject: str) -> Fields:
+    view = queries.job_date(session, *split(subject))
+    told = [status_text(view.status, view.reason), *view.orders]
+    return [forms.note(f"{view.job} for {view.date:%A} {view.date}: {'; '.join(told)}")]
+
+
+def _form(*fields: Field) -> Callable[[Session, str], Fields]:
+    return lambda session, subject: [*_described(session, subject), *fields]
+
+
+def _bypassing(session: Session, subject: str) -> Fields:
+    job = jobs.get_job(session, split(subject)[0])
+    steps = ["", *(step["name"] for step in job.definition.get("steps", ()))]
+    step = Field("step", "Only the step", "choice", "Empty for the whole job", choices=steps)
+    return [*_described(session, subject), *([step] if steps[1:] else []), _OUTPUTS, _NEEDED_REASON]
+
+
+def _waiving(session: Session, subject: str) -> Fields:
+    names = steering.conditions_of(session, *split(subject))
+    if not names:
+        raise InvalidError(f"{subject} has no condition to waive")
+    only = names[0] if len(names) == 1 else ""
+    condition = Field("condition", "Condition", "choice", required=True, choices=names, value=only)
+    return [*_described(session, subject), condition, _NEEDED_REASON]
+
+
+def _order(
+    operation: Callable[..., Any],
+    label: str,
+    effect: str,
+    done: str,
+    fields: Callable[[Session, str], Fields],
+) -> Action:
+    return Action(
+        operation,
+        label,
+        f"{label} {{}}",
+        effect,
+        done,
+        fields,
+        call=lambda session, subject, **given: operation(session, *split(subject), **given),
+        foresees=True,
+    )
+
+
+def _backfilling(session: Session, job: str) -> Fields:
+    jobs.get_job(session, job)
+    return [
+        Field("first", "From the business date", "date", required=True),
+        Field("last", "To", "date", "This date is included", required=True),
+        Field("all", "Also the dates that have succeeded", "check"),
+        Field("cascade", "Run the jobs that follow it too", "check"),
+        Field("parallel", "Dates at a time", value="1"),
+        Field("params", "Parameters", "pairs", "NAME=VALUE, one a line, in place of its schedule's"),
+        REASON,
+    ]
+
+
+def _backfill(session: Session, job: str, parallel: str | None, **given: Any) -> Any:
+    if not (parallel := parallel or "1").isdecimal() or len(parallel) > 9:
+        raise InvalidError(f"Dates at a time: {parallel!r:.60} is not a whole number")
+    return backfill.backfill(session, job, parallel=int(parallel), **given)
+
+
 ACTIONS = {
+    "date-start": _order(
+        steering.start,
+        "Start",
+        "Its run is made now, and its schedule does not fire it again. It still waits for what it needs.",
+        "Started",
+        _form(REASON),
+    ),
+    "date-hold": _order(
+        steering.hold,
+        "Hold",
+        "Its runs for this date do not start until it is released, even those that are yet to be made.",
+        "Held",
+        _form(REASON),
+    ),
+    "date-delay": _order(
+        steering.delay,
+        "Delay",
+        "It starts no sooner than this.",
+        "Delayed",
+        _form(
+            Field("until", "Until", hint="Such as 23:30 or 2027-01-05 01:00, in the job's zone"),
+            Field("by", "Or by", hint="Such as 2h"),
+            REASON,
+        ),
+    ),
+    "date-release": _order(
+        steering.release,
+        "Release",
+        "This takes back its hold, delay or skip, or else a bypass that is still to come.",
+        "Released",
+        _form(REASON),
+    ),
+    "date-waive": _order(
+        steering.waive,
+        "Waive",
+        "One of its conditions counts as met, for this date alone.",
+        "Waived",
+        _waiving,
+    ),
+    "date-bypass": _order(
+        steering.bypass,
+        "Bypass",
+        "In its turn it counts as succeeded without running, so what needs it goes on.",
+        "Bypassed",
+        _bypassing,
+    ),
+    "date-skip": _order(
+        steering.skip,
+        "Skip",
+        "It is not due on this date after all, and nor is what needs it.",
+        "Skipped",
+        _form(_NEEDED_REASON),
+    ),
+    "backfill": Action(
+        backfill.backfill,
+        "Backfill",
+        "Backfill {}",
+        "It runs for each past date that was due and has no success, the oldest first.",
+        "Backfill begun",
+        _backfilling,
+        call=_backfill,
+        foresees=True,
+    ),
     "note": Action(
         notes.add,
         "Add a note",

@@ -14,7 +14,7 @@ from rota.operations.access import OPERATORS
 from rota.operations.definitions import jobs
 from rota.operations.runs import control, queries, repair, submission
 from rota.operations.session import Session
-from rota.web.console import forms
+from rota.web.console import forms, wording
 from rota.web.console.actions.action import REASON, Action, Fields
 from rota.web.console.forms import Field
 
@@ -85,8 +85,12 @@ def _rerunning(session: Session, subject: str) -> Fields:
         fields.append(Field("from_step", start, "choice", choices=["", *steps]))
     if "/" not in run.job:
         fields.append(Field("latest", "With the job's latest definition", "check"))
+        if run.params:
+            now = wording.pairs(run.params)
+            hint = f"NAME=VALUE, one a line. The rest stay as they were: {now:.300}"
+            fields.append(Field("params", "With other parameters", "pairs", hint))
     if session.has_role(OPERATORS):
-        fields += [Field("cascade", "Trigger the jobs after it again", "check"), _FORCE]
+        fields += [Field("cascade", "Also rerun the jobs that have followed it", "check"), _FORCE]
     return [*fields, REASON]
 
 
@@ -217,6 +221,7 @@ ACTIONS = {
         call=_rerun,
         leads_to="/runs/{0.id}",
         offered_again=False,
+        foresees=lambda given: bool(given.get("cascade") or given.get("params")),
     ),
     "set-ok": Action(
         repair.set_ok,
@@ -225,6 +230,7 @@ ACTIONS = {
         "It counts as succeeded and is marked as forced.",
         "Forced",
         _forcing,
+        foresees=lambda _: False,
         call=partial(repair.set_ok, skip_rest=True),  # the form has named what that skips
     ),
     "remove": Action(

@@ -1,5 +1,6 @@
 import { followLogs } from "./log.js";
 import { keepLive, parse, refresh, sending, show } from "./live.js";
+import { steerMap } from "./map.js";
 import { keepUnsent, restoreUnsent } from "./unsent.js";
 
 const dialog = document.getElementById("dialog");
@@ -98,4 +99,5 @@ if (dialog) {
     if (document.body.dataset.zone !== Intl.DateTimeFormat().resolvedOptions().timeZone) refresh().catch(() => {});
   }
   followLogs();
+  steerMap();
 }

@@ -97,7 +97,7 @@ function morph(old, wanted) {
 // A button keeps its meaning: one for another action or subject is never reused under the pointer.
 function key(node) {
   if (node.nodeType !== Node.ELEMENT_NODE) return null;
-  return node.matches("form.opens") ? `${node.getAttribute("action")} ${node.firstChild.value}` : node.getAttribute("id");
+  return node.matches("form.opens") ? `${node.getAttribute("action")} ${[...node.elements].map((each) => each.name !== "back" && each.value)}` : node.getAttribute("id");
 }
 
 function unnamedLike(node, place) {
