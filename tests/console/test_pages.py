@@ -10,7 +10,7 @@ from rota.model import spreadsheets
 from rota.operations.session import Session
 from rota.store.database import Database
 from rota.web.console.actions import ACTIONS
-from rota.web.console.run_pages import PAGE
+from rota.web.console.run_list import PAGE
 
 from support.api import say
 from support.console import Page, Visitor, signed_in

@@ -19,14 +19,15 @@ ROUTES = {
         GET /jobs/{name}, GET /schedules, GET /do/{name}, POST /do/{name}, POST /sign-out""",
     "voa": """GET /plan, GET /blackouts, GET /locks, GET /nodes, GET /variables, GET /audit,
         GET /audit.csv, GET /deadlines, GET /variables/value, GET /report, GET /report.csv,
-        GET /report.html""",
+        GET /report.html, GET /day, GET /day/{day}/{name}, GET /map""",
     "a": "GET /users",
 }
 BUTTONS = {
     "soa": """submit hold release finish cancel kill rerun remove pause resume add-schedule
-        edit-schedule cancel-runs remove-schedule signal reject""",
+        edit-schedule cancel-runs remove-schedule signal reject date-hold date-release""",
     "oa": """yes no set-ok log-level add-blackout edit-blackout remove-blackout hold-queue
-        release-queue drain set-variable remove-variable approve note""",
+        release-queue drain set-variable remove-variable approve note
+        date-start date-delay date-waive date-bypass date-skip backfill""",
     "a": """add-user edit-user sign-in-link remove-user create-token rotate-token revoke-token
         grant ungrant""",
 }

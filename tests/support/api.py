@@ -1,6 +1,7 @@
 """The real application on loopback, in this process, in front of a site on a virtual clock."""
 
 import json
+import math
 import socket
 import threading
 
@@ -11,6 +12,7 @@ import rota
 from rota.model.attempts import LogChunk, Request
 from rota.operations.session import Session
 from rota.web.app import create_app
+from rota.web.console.recent import Recent
 
 from support.real import until
 
@@ -57,7 +59,7 @@ class Api:
         site.define(JOBS)
         state = server.app.state
         state.site, state.metrics, state.healthy = self.session, {}, lambda: True
-        state.stopping = lambda: False
+        state.stopping, state.recent = lambda: False, Recent(quick=math.inf)
 
     def token(self, name, role=None, **limits):
         if name not in self.tokens:

@@ -83,7 +83,9 @@ class WaitForGate(Gate):
                 text = f"{each} has not come for {run.date}"
                 yield Fact("signal", False, text, signal_remedy(wait.signal, run.date))
             elif each.is_left_over:
-                yield Fact("file", False, f"the file {each.path} is {each.obstacle}", _waiver(run, each))
+                yield Fact(
+                    "file", False, f"the file {each.path} is {each.obstacle}", _waiver(run, each)
+                )
             else:
                 size = f", with at least {wait.min_size:,} bytes" if wait.min_size else ""
                 text = f"{each} has not come, or not yet lain unchanged for {wait.stable:g}s{size}"

@@ -1,4 +1,4 @@
-"""Works out a business date's whole flow: each job's times and forecast, and the paths that matter."""
+"""A business date's whole flow: each job's times and forecast, and the paths that matter."""
 
 import math
 from datetime import date as Date
@@ -106,7 +106,11 @@ def _add_forecast(forecast: Forecast, row: BoardJob, day: str) -> None:
 
 
 def _add_deadline(site: SiteView, row: BoardJob, day: str, watched: DeadlineRow | None) -> None:
-    record, spec, status = site.dates.record(row.name, day), site.dates.job(row.name), row.view.status
+    record, spec, status = (
+        site.dates.record(row.name, day),
+        site.dates.job(row.name),
+        row.view.status,
+    )
     if record.missed:
         row.deadline, row.deadline_state = record.deadline, "missed"
     elif status == "succeeded" and record.deadline:

@@ -8,12 +8,11 @@ from typing import Any
 from rota.engine.after_end import conclude
 from rota.engine.change import Change
 from rota.engine.dates.conditions_of import every_condition
-from rota.engine.site_view import SiteView
-from rota.model.estate import Level
 from rota.engine.dates.steer import Steering
-from rota.engine.deadlines.forecast import Forecast
+from rota.engine.site_view import SiteView
 from rota.errors import InvalidError, NotFoundError, StateError
 from rota.model.conditions import earliest_start
+from rota.model.estate import Level
 from rota.model.runs import RunRow
 from rota.model.views.dates import Steered
 from rota.operations.access import OPERATORS, OWNERS, VIEWERS, allows

@@ -7,7 +7,14 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from starlette.responses import RedirectResponse
 
-from rota.errors import ApprovalNeededError, ChangedError, InvalidError, NotFoundError, RotaError, StateError
+from rota.errors import (
+    ApprovalNeededError,
+    ChangedError,
+    InvalidError,
+    NotFoundError,
+    RotaError,
+    StateError,
+)
 from rota.model.views import Issued
 from rota.operations import etags
 from rota.operations.access import admitted
@@ -97,7 +104,9 @@ def act(request: Request, session: Visitor, name: str, form: Vouched) -> Respons
                 is_same_question = (seen or "").startswith(foreseen.of_arguments(arguments))
                 problem = _PREVIEW if is_same_question else None
                 notice = [] if problem else [forms.warning(_CONFIRM)]
-                return _sheet(request, place, [*forms.typed_again(fields, form), *outlook, *notice], problem)
+                return _sheet(
+                    request, place, [*forms.typed_again(fields, form), *outlook, *notice], problem
+                )
         bound = etags.matching(session, about, etag) if about else session
         result = action.perform(bound, subject, arguments)
     except ApprovalNeededError as asked:

@@ -24,6 +24,7 @@ from rota.operations.session import Session
 from rota.web.console import day_axis
 from rota.web.console.actions.on_runs import buttons
 from rota.web.console.paging import Page, paged
+from rota.web.console.recent import recent_of
 from rota.web.console.rendering import Visit, render
 from rota.web.console.visits import Visitor
 
@@ -47,7 +48,7 @@ def board_for(request: Request, session: Session) -> Board:
     """Of the date in the query, or else of the night in hand."""
     visit = Visit(request)
     day = business_date(visit.given("date") or boards.night_in_hand(session, visit.today))
-    return request.app.state.recent.get(session, ("board", day), partial(boards.board, session, day))  # type: ignore[no-any-return]
+    return recent_of(request).get(session, ("board", day), partial(boards.board, session, day))
 
 
 def around(board: Board) -> list[date]:
@@ -61,7 +62,7 @@ def day_page(request: Request, session: Visitor, page: int = 1) -> Response:
     choices = places.choices_among(places.every(session))
     by = visit.given("by") or ("team" if len(choices.teams) > 1 else "folder")
     found = _matching(visit, board)
-    counts = Counter(each.view.status for each in found)
+    counts = _counted(found)
     if wanted := visit.statuses:
         found = [each for each in found if each.view.status in wanted]
     groups, pages = _grouped(board, found, "team" if by == "team" else "folder", page)
@@ -74,7 +75,7 @@ def day_page(request: Request, session: Visitor, page: int = 1) -> Response:
         dates=around(board),
         by=by,
         choices=choices,
-        counts=_in_order(counts),
+        counts=counts,
         total=len(found),
         groups=groups,
         pages=pages,
@@ -92,7 +93,9 @@ def _matching(visit: Visit, board: Board) -> list[BoardJob]:
     if visit.given("critical"):
         found = [board.jobs[name] for name in board.critical if board.jobs[name].is_own]
     if team or tag or folder:
-        found = [e for e in found if places.Place(e.team, e.folder, e.tags).matches(team, tag, folder)]
+        found = [
+            e for e in found if places.Place(e.team, e.folder, e.tags).matches(team, tag, folder)
+        ]
     if group is not None:
         key = "team" if visit.given("by") == "team" else "folder"
         found = [each for each in found if (getattr(each, key) or "-") == group]
@@ -118,10 +121,11 @@ def _grouped(board: Board, found: list[BoardJob], by: str, page: int) -> tuple[l
 
 
 def _group(name: str, every: list[BoardJob], shown: list[BoardJob]) -> Group:
-    return Group(name, _in_order(Counter(each.view.status for each in every)), len(every), shown)
+    return Group(name, _counted(every), len(every), shown)
 
 
-def _in_order(counts: Counter[str]) -> list[tuple[str, int]]:
+def _counted(rows: list[BoardJob]) -> list[tuple[str, int]]:
+    counts = Counter[str](each.view.status for each in rows)
     return [(word, counts[word]) for word in ("expected", *STATUSES) if counts[word]]
 
 
@@ -149,7 +153,7 @@ def job_date_page(request: Request, session: Visitor, day: str, name: str) -> Re
     impact = Impact([], [])
     with suppress(NotFoundError, UnreadableError):  # Nothing waits on a job that has gone.
         work_out = partial(queries.impact, session, name, day)
-        impact = request.app.state.recent.get(session, ("impact", name, day), work_out)
+        impact = recent_of(request).get(session, ("impact", name, day), work_out)
     deciding = allowed.of_runs(session, [view.run] if view.run else []).get(view.run or 0, [])
     return render(
         request,

@@ -26,7 +26,9 @@ def fields(found: Foreseen, arguments: Mapping[str, Any]) -> list[Field]:
     several_dates = len({each.date for each in found.jobs}) > 1
     if late := [_deadline(each, several_dates) for each in found.deadlines]:
         what = "deadline" if len(late) == 1 else "deadlines"
-        shown.append(_listed(f"{len(late):,} {what} will be missed, unless someone acts", "missed", late))
+        shown.append(
+            _listed(f"{len(late):,} {what} will be missed, unless someone acts", "missed", late)
+        )
     for effect, (words, sign) in _EFFECTS.items():
         if lines := [_job(each, several_dates) for each in found.jobs if each.effect == effect]:
             what = "job" if len(lines) == 1 else "job dates" if several_dates else "jobs"

@@ -1,4 +1,4 @@
-"""The list of jobs, and one job."""
+"""One job."""
 
 import calendar
 import difflib
@@ -12,12 +12,12 @@ from rota.model.views import JobView, Run
 from rota.operations.access import may
 from rota.operations.definitions import jobs, surroundings
 from rota.operations.evidence import report
-from rota.operations.session import Session
-from rota.operations.site import events
-from rota.timing.moments import parse_date
 from rota.operations.foresight import explain
 from rota.operations.runs import queries
 from rota.operations.schedules import listing
+from rota.operations.session import Session
+from rota.operations.site import events
+from rota.timing.moments import parse_date
 from rota.web.console import charts, wording
 from rota.web.console.actions import ACTIONS
 from rota.web.console.paging import paged
@@ -31,17 +31,6 @@ _NOTES = 5
 _TIES = 24
 
 router = APIRouter()
-
-
-@router.get("/jobs")
-def job_list(request: Request, session: Visitor, q: str = "", page: int = 1) -> Response:
-    found = paged(
-        jobs.list_jobs(session),
-        q,
-        page,
-        lambda job: f"{job.name} {job.team or ''} {job.description}",
-    )
-    return render(request, "jobs", jobs=found)
 
 
 @router.get("/jobs/{name}")

@@ -105,7 +105,9 @@ class Folding:
         for box in boxes:
             counts = Counter(self._status(job) for job in box.jobs)
             box.status = next((each for each in _WORST_FIRST if each in counts), min(counts))
-            box.status = "succeeded" if box.status in _DONE and "succeeded" in counts else box.status
+            box.status = (
+                "succeeded" if box.status in _DONE and "succeeded" in counts else box.status
+            )
             box.counts = counts.most_common()
         return boxes
 

@@ -58,7 +58,7 @@ def _spot(column: int, row: float) -> tuple[int, int]:
 
 
 def _draw_in_sources(boxes: Sequence[Box], column: dict[str, int]) -> None:
-    """A box that needs nothing goes just left of the first that needs it, which shortens its lines."""
+    """A box that needs nothing goes just left of the first that needs it, for shorter lines."""
     first_use: dict[str, int] = {}
     for box in boxes:
         for key in box.needs:

@@ -9,13 +9,18 @@ from starlette.staticfiles import StaticFiles
 from rota.errors import AccessError, SignInError
 from rota.web.console import (
     acting,
+    bulk_page,
     day_pages,
     entrance,
+    job_list,
     job_pages,
     map_page,
     plan_page,
+    release_pages,
     report_page,
+    run_list,
     run_pages,
+    search_page,
     single_sign_on,
     site_pages,
     tonight_page,
@@ -25,7 +30,21 @@ from rota.web.console.visits import EarlierSignInError
 from rota.web.failures import describe
 
 _DOORS = (entrance, single_sign_on)
-_PAGES = (tonight_page, day_pages, map_page, run_pages, job_pages, plan_page, report_page, site_pages)
+_PAGES = (
+    tonight_page,
+    day_pages,
+    map_page,
+    search_page,
+    run_list,
+    bulk_page,
+    run_pages,
+    job_list,
+    job_pages,
+    release_pages,
+    plan_page,
+    report_page,
+    site_pages,
+)
 ROUTERS = [each.router for each in (*_DOORS, acting, *_PAGES)]
 
 

@@ -14,7 +14,9 @@ class Page(NamedTuple):
     total: int
 
 
-def paged(items: Sequence[_T], words: str, number: int, text_of: Callable[[_T], str], size: int = SIZE) -> Page:
+def paged(
+    items: Sequence[_T], words: str, number: int, text_of: Callable[[_T], str], size: int = SIZE
+) -> Page:
     wanted = words.casefold().split()
     found = [each for each in items if all(word in text_of(each).casefold() for word in wanted)]
     pages = max(1, -(-len(found) // size))

@@ -12,11 +12,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from fastapi import Request
+
 from rota.operations.session import Session
 from rota.store import events
 
 _T = TypeVar("_T")
-_QUICK = 0.1  # seconds; what takes less is never kept
 _GOOD_FOR = 10.0  # seconds, if no event has come; forecasts move with the clock
 _STALE_FOR = 60.0  # seconds, while the next is being prepared
 _REST = 3  # times as long as it took passes before a thread works it out again
@@ -33,8 +34,9 @@ class _Kept:
 
 
 class Recent:
-    def __init__(self, timer: Callable[[], float] = time.monotonic) -> None:
-        self._timer, self._lock = timer, threading.Lock()
+    def __init__(self, timer: Callable[[], float] = time.monotonic, quick: float = 0.1) -> None:
+        """What takes less than `quick` seconds is never kept."""
+        self._timer, self._quick, self._lock = timer, quick, threading.Lock()
         self._kept: dict[Hashable, _Kept] = {}
 
     def get(self, session: Session, subject: Hashable, work_out: Callable[[], _T]) -> _T:
@@ -64,7 +66,7 @@ class Recent:
         with self._lock:
             if (other := self._kept.get(key)) is None or other.cursor <= cursor:
                 self._kept.pop(key, None)
-                if now - began >= _QUICK:
+                if now - began >= self._quick:
                     self._kept[key] = _Kept(value, cursor, now, now - began)
             while len(self._kept) > _MOST:
                 del self._kept[next(iter(self._kept))]
@@ -77,3 +79,8 @@ class Recent:
             # The next request works it out itself, and so shows the error.
             with suppress(KeyError), self._lock:
                 del self._kept[key]
+
+
+def recent_of(request: Request) -> Recent:
+    found: Recent = request.app.state.recent
+    return found

@@ -20,6 +20,7 @@ from rota.operations.session import Session
 from rota.operations.site import status
 from rota.web.console.actions.on_runs import buttons
 from rota.web.console.paging import paged
+from rota.web.console.recent import recent_of
 from rota.web.console.rendering import Visit, link, render
 from rota.web.console.visits import Visitor
 
@@ -33,7 +34,7 @@ router = APIRouter()
 def tonight(request: Request, session: Visitor) -> Response:
     if not may(session, status.overview):
         return RedirectResponse(link("/runs", done=request.query_params.get("done")), 303)
-    now, failures = request.app.state.recent.get(session, "tonight", partial(_look, session))
+    now, failures = recent_of(request).get(session, "tonight", partial(_look, session))
     since = Visit(request).now - timedelta(days=1)
     waits = [run for run in now.active if run.status in ("held", "waiting", "queued")]
     done = Search(status=("succeeded", "skipped", "canceled"), since=since, top=True)

@@ -71,7 +71,9 @@ def _backfilling(session: Session, job: str) -> Fields:
         Field("all", "Also the dates that have succeeded", "check"),
         Field("cascade", "Run the jobs that follow it too", "check"),
         Field("parallel", "Dates at a time", value="1"),
-        Field("params", "Parameters", "pairs", "NAME=VALUE, one a line, in place of its schedule's"),
+        Field(
+            "params", "Parameters", "pairs", "NAME=VALUE, one a line, in place of its schedule's"
+        ),
         REASON,
     ]
 
@@ -86,14 +88,14 @@ ACTIONS = {
     "date-start": _order(
         steering.start,
         "Start",
-        "Its run is made now, and its schedule does not fire it again. It still waits for what it needs.",
+        "Its run is made now, in place of its firing. It still waits for what it needs.",
         "Started",
         _form(REASON),
     ),
     "date-hold": _order(
         steering.hold,
         "Hold",
-        "Its runs for this date do not start until it is released, even those that are yet to be made.",
+        "No run of this date starts until it is released, even one that is yet to be made.",
         "Held",
         _form(REASON),
     ),

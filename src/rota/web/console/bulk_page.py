@@ -1,0 +1,5 @@
+"""Acts on many runs at once."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

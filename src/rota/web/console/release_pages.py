@@ -1,0 +1,5 @@
+"""Releases, and what each changed."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

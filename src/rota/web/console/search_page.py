@@ -1,0 +1,5 @@
+"""Finds any job or run."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
