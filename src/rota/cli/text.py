@@ -78,13 +78,6 @@ def values(named: dict[str, Any]) -> str:
     return "  ".join(f"{safe(name)}={safe(text, 80)}" for name, text in texts.items())
 
 
-def size(count: int) -> str:
-    for unit, each in (("MB", 2**20), ("KB", 2**10)):
-        if count >= each:
-            return f"{count / each:,.1f} {unit}"
-    return counted(count, "byte")
-
-
 def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 

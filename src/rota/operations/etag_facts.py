@@ -23,16 +23,19 @@ from rota.operations.runs.find import find_run
 from rota.operations.session import Session
 from rota.store import (
     accounts,
+    confinements,
     definitions,
     events,
     grants,
     job_dates,
     locks,
     nodes,
+    releases,
     resubmissions,
     runs,
     schedules,
     signals,
+    teams,
     turns,
 )
 from rota.store import variables as stored_variables
@@ -52,6 +55,8 @@ Kind = Literal[
     "signal",
     "user",
     "token",
+    "source",
+    "team",
 ]
 
 
@@ -222,6 +227,26 @@ def _account(session: Session, tx: Transaction, name: str) -> Facts:
     yield Fact(f"its signals are {found.signals}")
 
 
+def _source(session: Session, tx: Transaction, name: str) -> Facts:
+    scope, now = session.within(VIEWERS).scope(tx), releases.current(tx).get(name)
+    if now is None or not (scope.is_site or name in teams.sources_in(tx, scope)):
+        yield _ABSENT
+        return
+    deed = f"made the release {now.release} current" if now.release else "applied its files"
+    yield Fact(f"{now.actor} {deed}", now.since)
+    yield Fact("its definitions are not the same", definitions.ids_from(tx, name))
+
+
+def _team(session: Session, tx: Transaction, name: str) -> Facts:
+    session.require_site(ADMINS)
+    if (limits := confinements.every(tx).get(name)) is None:
+        yield Fact("it is not confined")
+        return
+    yield Fact(f"its queues are {some_of(limits.queues)}", limits.queues)
+    yield Fact(f"its user is {limits.user}")
+    yield Fact(f"its secrets are {some_of(limits.secrets)}", limits.secrets)
+
+
 _READERS: dict[Kind, Callable[[Session, Transaction, str], Facts]] = {
     "run": _run,
     "job": _job,
@@ -235,6 +260,8 @@ _READERS: dict[Kind, Callable[[Session, Transaction, str], Facts]] = {
     "signal": _signal,
     "user": _account,
     "token": _account,
+    "source": _source,
+    "team": _team,
 }
 
 

@@ -41,6 +41,7 @@ _SUBJECTS: dict[str, tuple[Kind, str]] = {
     "runs.control.remove": ("run", "runs"),
     "schedules.changes.cancel_runs": ("schedule-runs", "name"),
     "schedules.signals.send": ("signal", "name"),
+    "definitions.rollbacks.rollback": ("source", "sources"),
 }
 
 # For the API's description: those that a job's `approve` can turn into a request.
@@ -324,7 +325,7 @@ class Route:
         name = arguments[argument]
         if isinstance(name, list):
             if len(name) != 1:
-                raise errors.InvalidError("an ETag is of one run, so name exactly one")
+                raise errors.InvalidError(f"an ETag is of one {kind}, so name exactly one")
             (name,) = name
         if kind in ("signal", "date") and arguments.get("date") is not None:
             name = f"{name}@{parse_date(arguments['date'])}"

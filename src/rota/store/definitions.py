@@ -98,6 +98,12 @@ def current_ids(tx: Transaction) -> set[int]:
     return set(tx.column("SELECT id FROM definitions WHERE scope = 0 AND retired IS NULL"))
 
 
+def ids_from(tx: Transaction, source: str) -> list[int]:
+    """Those of the source's current definitions."""
+    sql = "SELECT id FROM definitions WHERE scope = 0 AND retired IS NULL AND source = ?"
+    return tx.column(f"{sql} ORDER BY id", source)
+
+
 def names(tx: Transaction, kind: str, scope: int = LIVE) -> list[str]:
     sql = "SELECT name FROM definitions WHERE scope = ? AND kind = ? AND retired IS NULL"
     return tx.column(sql, scope, kind)

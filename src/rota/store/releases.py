@@ -13,6 +13,19 @@ from rota.store import pieces
 from rota.store.transactions import Transaction
 
 _MAX_LABELS = 1000
+Specs = dict[tuple[str, str], str]  # each definition's JSON, by its kind and name
+
+
+class _Entry(msgspec.Struct, gc=False):
+    kind: str
+    name: str
+    spec: str
+
+
+class _Entries(msgspec.Struct):
+    """Most of a release's definitions is their line numbers, which this passes over unread."""
+
+    entries: list[_Entry] = []
 
 
 class ReleaseRow(NamedTuple):
@@ -61,6 +74,11 @@ def _deployments(tx: Transaction, where: str, *args: Any) -> list[Deployment]:
 
 def get(tx: Transaction, release: str) -> ReleaseRow | None:
     return next(iter(_releases(tx, "id = ?", release)), None)
+
+
+def labels_of(tx: Transaction, release: str) -> list[str]:
+    row = get(tx, release)
+    return row.labels.split("\n") if row and row.labels else []
 
 
 def every(tx: Transaction) -> list[ReleaseRow]:
@@ -128,19 +146,24 @@ def update(tx: Transaction, row: ReleaseRow) -> None:
     tx.update("releases", ["labels"], ["id"], [(row.labels, row.id)])
 
 
-def _content(tx: Transaction, release: str, column: str) -> Any:
+def _content(tx: Transaction, release: str, column: str) -> bytes:
     stored = tx.value(f"SELECT {column} FROM release_contents WHERE id = ?", release)
     if stored is None:
         raise NotFoundError(f"the release {release} is no longer kept")
-    return json.loads(zlib.decompress(stored))
+    return zlib.decompress(stored)
 
 
 def definitions_of(tx: Transaction, release: str) -> dict[str, Any]:
-    return dict(_content(tx, release, "definitions"))
+    return dict(json.loads(_content(tx, release, "definitions")))
+
+
+def specs_of(tx: Transaction, release: str) -> Specs:
+    stored = msgspec.json.decode(_content(tx, release, "definitions"), type=_Entries)
+    return {(each.kind, each.name): each.spec for each in stored.entries}
 
 
 def members_of(tx: Transaction, release: str) -> list[Member]:
-    return msgspec.convert(_content(tx, release, "members"), list[Member])
+    return msgspec.json.decode(_content(tx, release, "members"), type=list[Member])
 
 
 def in_use(tx: Transaction) -> set[str]:

@@ -19,6 +19,7 @@ from rota.cli.options import (
     warn,
 )
 from rota.cli.progress import progress_bar
+from rota.model.sizes import size_text
 from rota.model.views import Deployed, ReleaseChange, ReleaseView
 
 _MAX_LISTED = 20
@@ -88,7 +89,7 @@ def _table(found: list[ReleaseView]) -> str:
             text.local(each.deployed),
             each.by,
             f"{each.files:,}",
-            text.size(each.size),
+            size_text(each.size),
         ]
         for each in found
     ]
@@ -124,4 +125,4 @@ def _state(change: ReleaseChange, dry_run: bool) -> str:
         state = "is current already"
     else:
         state = "would become current" if dry_run else "is now current"
-    return f"{name} {state}: {text.counted(release.files, 'file')}, {text.size(release.size)}."
+    return f"{name} {state}: {text.counted(release.files, 'file')}, {size_text(release.size)}."

@@ -17,6 +17,7 @@ from rota.cli.options import (
 )
 from rota.cli.runs import run_text
 from rota.cli.runs.log_text import LogWriter
+from rota.model.sizes import size_text
 from rota.model.views import Artifact
 
 
@@ -103,7 +104,7 @@ def _artifacts(found: list[Artifact]) -> str:
     rows = [
         [
             each.name,
-            text.size(each.size),
+            size_text(each.size),
             text.local(each.modified),
             each.run,
             each.attempt,

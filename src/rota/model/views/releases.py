@@ -2,6 +2,7 @@
 
 import datetime as dt
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from rota.model.views.site import Applied
 
@@ -49,6 +50,38 @@ class Deployed:
     def release(self) -> ReleaseView:
         """That of the first source."""
         return self.changes[0].release
+
+
+class Alteration(NamedTuple):
+    """A definition or a file that is not the same in two releases."""
+
+    kind: str  # that of a definition, or "file"
+    name: str
+    before: str | None  # its keys as JSON, which is read only for the few that are shown
+    after: str | None
+
+    @property
+    def how(self) -> Literal["added", "changed", "removed"]:
+        return "added" if self.before is None else "removed" if self.after is None else "changed"
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """A time for which a release was current."""
+
+    began: dt.datetime
+    by: str
+    replaced: str | None  # None if that was no release, or is no longer kept
+
+
+@dataclass(frozen=True, slots=True)
+class ReleaseComparison:
+    release: ReleaseView
+    labels: list[str]  # the latest last
+    terms: list[Term]  # the latest first
+    others: list[ReleaseView]  # of its source
+    against: ReleaseView | None
+    alterations: list[Alteration] | None  # None if they would tell of another team
 
 
 @dataclass(frozen=True, slots=True)

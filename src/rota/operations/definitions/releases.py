@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from rota.engine.change import Change
 from rota.errors import NotFoundError, did_you_mean
 from rota.model.blackouts import Blackout
@@ -12,6 +14,7 @@ from rota.model.listing import some_of
 from rota.model.releases import Member
 from rota.model.schedules import Schedule
 from rota.model.views import ReleaseChange, ReleaseView
+from rota.model.views.releases import Alteration
 from rota.operations.access import VIEWERS, allows
 from rota.operations.session import Session
 from rota.store import releases, teams
@@ -94,14 +97,30 @@ def change_of(
     if replaces is not None:
         with session.read() as tx:
             earlier = releases.members_of(tx, replaces)
-    old, new = ({e.path: e for e in its if e.kind != "folder"} for its in (earlier, wanted.members))
+    files = file_alterations(earlier, wanted.members)
     return ReleaseChange(
         release=view,
         replaces=replaces,
-        added_files=sorted(new.keys() - old.keys()),
-        changed_files=sorted(path for path in new.keys() & old.keys() if new[path] != old[path]),
-        removed_files=sorted(old.keys() - new.keys()),
+        added_files=[each.name for each in files if each.how == "added"],
+        changed_files=[each.name for each in files if each.how == "changed"],
+        removed_files=[each.name for each in files if each.how == "removed"],
     )
+
+
+def file_alterations(earlier: Sequence[Member], later: Sequence[Member]) -> list[Alteration]:
+    old, new = ({e.path: e for e in its if e.kind != "folder"} for its in (earlier, later))
+    return [
+        Alteration("file", path, before=_keys_of(old.get(path)), after=_keys_of(new.get(path)))
+        for path in sorted(old | new)
+        if old.get(path) != new.get(path)
+    ]
+
+
+def _keys_of(member: Member | None) -> str | None:
+    if member is None:
+        return None
+    keys = {"kind": member.kind, "size": member.size, "target": member.target}
+    return msgspec.json.encode(keys).decode()
 
 
 def _view(row: ReleaseRow, is_current: bool, at: float, by: str) -> ReleaseView:

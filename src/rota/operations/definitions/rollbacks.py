@@ -66,6 +66,14 @@ def rollback(
     return Deployed(changes, applied)
 
 
+@allows(DEPLOYERS)
+def ways_back(session: Session) -> dict[str, str | None]:
+    """Each source that the caller may roll back, with the release that is one step back."""
+    with session.read() as tx:
+        earlier = releases.next_back(releases.history(tx))
+        return {each.source: earlier.get(each.source) for each in views_of(tx, session.scope(tx))}
+
+
 def _target(tx: Transaction, scope: Scope, source: str, to: str | None) -> ReleaseRow:
     rows = {each.id: each for each in releases.every(tx)}
     own = [rows[each.id] for each in views_of(tx, scope, source)]

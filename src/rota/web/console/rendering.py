@@ -12,6 +12,7 @@ from rota.client.templating import templates_of
 from rota.errors import InvalidError
 from rota.model.audited import beside_changes, changes_in
 from rota.model.report_tallies import share_text
+from rota.model.sizes import size_text
 from rota.model.statuses import FINAL
 from rota.model.views.runs import status_notes
 from rota.operations import cluster
@@ -19,7 +20,7 @@ from rota.operations.access import OPERATORS, may
 from rota.operations.accounts import manage
 from rota.operations.approvals.listing import list_approvals
 from rota.operations.dates import boards
-from rota.operations.definitions import jobs
+from rota.operations.definitions import jobs, releases
 from rota.operations.evidence import report
 from rota.operations.foresight import plans
 from rota.operations.runs import queries
@@ -40,6 +41,7 @@ _MENU: list[tuple[str, str, Any]] = [
     ("Approvals", "/approvals", list_approvals),
     ("Runs", "/runs", queries.page),
     ("Jobs", "/jobs", jobs.list_jobs),
+    ("Releases", "/releases", releases.list_releases),
     ("Plan", "/plan", plans.plan),
     ("Schedules", "/schedules", listing.list_schedules),
     ("Blackouts", "/blackouts", blackouts.list_blackouts),
@@ -81,6 +83,7 @@ _TEMPLATES.filters |= {
     "value": wording.value_text,
     "yaml": wording.as_yaml,
     "share": share_text,
+    "size": size_text,
 }
 
 

@@ -10,6 +10,8 @@ from rota.model.schedules import Schedule
 from rota.timing.durations import rough_duration
 from rota.timing.horizon import shown_in
 
+_LONGEST_IN_A_PAIR = 80
+
 
 def when(moment: datetime | None, zone: tzinfo, now: datetime) -> str:
     """As short as it can be while it is still clear."""
@@ -53,11 +55,29 @@ def as_json(value: Any) -> str:
 
 
 def value_text(value: Any) -> str:
-    return value if isinstance(value, str) else as_json(value)
+    """A text is in quotes only if it could be taken for something else, as "100" could."""
+    return value if isinstance(value, str) and _is_plainly_text(value) else as_json(value)
+
+
+def _is_plainly_text(text: str) -> bool:
+    if not text or text != text.strip(" "):
+        return False
+    try:
+        json.loads(text)
+    except json.JSONDecodeError:
+        return True
+    except (ValueError, RecursionError):  # It is JSON, but too long or too deep for Python.
+        return False
+    return False
 
 
 def pairs(values: dict[str, Any]) -> str:
-    return "  ".join(f"{key}={value_text(v):.80}" for key, v in values.items() if v is not None)
+    return "  ".join(f"{key}={_short(v)}" for key, v in values.items() if v is not None)
+
+
+def _short(value: Any) -> str:
+    text = value_text(value)
+    return text if len(text) <= _LONGEST_IN_A_PAIR else f"{text[:_LONGEST_IN_A_PAIR]}…"
 
 
 def as_yaml(definition: dict[str, Any]) -> str:
