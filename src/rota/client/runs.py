@@ -92,7 +92,8 @@ class RunMethods(Base):
 
     def artifact(self, run: RunRef, name: str, *, attempt: int | None = None) -> Iterator[bytes]:
         """The bytes of one, a piece at a time. By default it is that of the latest attempt."""
-        found = chosen_artifact(self.artifacts(run), name, attempt)
+        id = self._id(run)
+        found = chosen_artifact(self.artifacts(id), id, name, attempt)
         return (
             self._do(operations.runs.artifacts.read, found.run, name, found.attempt, offset).data
             for offset in range(0, found.size, ARTIFACT_CHUNK)

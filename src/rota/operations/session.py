@@ -48,6 +48,7 @@ class Session:
         self.database, self.actor, self.rights = database, actor or _system_user(), rights
         self.grants = rights.grants  # those that count for the operation in hand
         self.review: Review | None = None  # sees each change before it commits, and may refuse it
+        self.reader_zone: str | None = None  # for explanations' times, in place of each job's own
         self._shared = _Shared()
         self._preconditions: list[Callable[[Transaction], None]] = []
         self._suspects: Suspects | None = None

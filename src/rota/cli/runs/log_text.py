@@ -40,10 +40,8 @@ class LogWriter:
 
     def add(self, piece: LogPiece, *, only: str | None = None) -> None:
         last, self.last = self.last, piece
-        if last and last.attempt != piece.attempt:
-            self._note(f"attempt {piece.attempt}")
-        elif last and (gap := piece.offset - last.offset - len(last.data)):
-            self._note(f"{gap:,} bytes are left out here")
+        if last and (note := piece.break_after(last)):
+            self._note(note)
         if only not in (None, piece.stream):
             return
         data = piece.data

@@ -12,6 +12,7 @@ from rota.cli.options import (
     key_options,
     report,
     reporting,
+    warn,
 )
 from rota.model.views import BlackoutView
 
@@ -61,6 +62,7 @@ def list_blackouts() -> None:
 def add_blackout(name: str, **keys: Any) -> None:
     """Add one with --starts and --lasts, or with --from and --to."""
     made = client().add_blackout(name, **given_keys(keys))
+    warn(made.warnings)
     report(made, lambda: _blackout_table([made]))
 
 
@@ -71,6 +73,7 @@ def add_blackout(name: str, **keys: Any) -> None:
 def change_blackout(name: str, **keys: Any) -> None:
     """Set some of a blackout's keys."""
     made = client().change_blackout(name, **given_keys(keys))
+    warn(made.warnings)
     report(made, lambda: _blackout_table([made]))
 
 

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from rota.engine.dates.graph import graph_of
 from rota.engine.definitions.late_additions import added_too_late
+from rota.engine.definitions.lost_firings import lost_to_blackouts
 from rota.engine.definitions.renames import Specs, renamed_jobs
 from rota.engine.site_view import SiteView
 from rota.errors import RotaError
+from rota.model.blackouts import Blackout, InForce
 from rota.model.calendars import Calendar
 from rota.model.estate import shifted
 from rota.model.job_dates import JobDate
@@ -21,7 +23,7 @@ from rota.model.placing import Place, first_place, next_place
 from rota.model.planning import Standing
 from rota.model.schedules import Schedule
 from rota.model.timetable import Firing, Timetable
-from rota.store import history, job_dates, schedules
+from rota.store import history, job_dates, schedules, teams
 from rota.store.job_dates import Key, Search
 from rota.store.schedules import ScheduleRow
 from rota.timing.calendars import BusinessDays
@@ -61,6 +63,11 @@ def notes_of(
         f"schedule {each.standing.name}: {note}" for each in rescheduled for note in each.notes
     ]
     notes += map(str, added_too_late(site, new_schedules(rescheduled), new))
+    if blackouts := _new_blackouts(site, new):
+        # A schedule that is itself new has been checked against the blackouts already.
+        edited = {name for kind, name in (*new, *gone) if kind == "schedule"}
+        staying = [row for row in schedules.every(site.tx) if row.name not in edited]
+        notes += lost_to_blackouts(site, blackouts, staying)
     # A job that is renamed and changed at once looks like a new one.
     added = [
         each.standing.name
@@ -128,9 +135,19 @@ def _work(job: str, schedule: Schedule) -> str:
     return json.dumps([job, schedule.params], sort_keys=True)
 
 
-def _days(site: SiteView, schedule: Schedule, new: Specs) -> BusinessDays:
-    calendar = new.get(("calendar", schedule.calendar or ""))
-    return calendar.days if isinstance(calendar, Calendar) else site.catalog.days(schedule.calendar)
+def _days(site: SiteView, spec: Schedule | Blackout, new: Specs) -> BusinessDays:
+    calendar = new.get(("calendar", spec.calendar or ""))
+    return calendar.days if isinstance(calendar, Calendar) else site.catalog.days(spec.calendar)
+
+
+def _new_blackouts(site: SiteView, new: Specs) -> list[InForce]:
+    found = []
+    for (_, name), spec in new.items():
+        if isinstance(spec, Blackout):
+            members = teams.jobs_of(site.tx, [spec.team] if spec.team else [])
+            windows = spec.windows(site.now, _days(site, spec, new))
+            found.append(InForce(name, spec, windows, members))
+    return found
 
 
 def _placed(

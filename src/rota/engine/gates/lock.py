@@ -81,10 +81,14 @@ def _why_unavailable(site: SiteView, run: RunRow, name: str, units: int) -> Fact
     )
     if len(holds) > _MAX_HOLDERS:
         who += f" and {len(holds) - _MAX_HOLDERS:,} more, which `rota locks` lists"
-    ended = next((each.id for each in seen if each.ended), None)
-    remedy = f"rota why {seen[0].id}" if seen else None
-    remedy = f"rota release {ended} --reason TEXT" if ended else remedy
-    return Fact("lock", False, f"the lock {name} is held by {who}", remedy)
+    remedies = [f"rota why {each.id}" for each in seen[:1]]
+    if ended := next((each.id for each in seen if each.ended), None):
+        remedies = [f"rota release {ended} --reason TEXT", f"rota why {ended}"]
+    if len(holds) > 1:
+        remedies.append("rota locks")
+    return Fact(
+        "lock", False, f"the lock {name} is held by {who}", "   or   ".join(remedies) or None
+    )
 
 
 def _free_at(forecast: "Forecast", run: RunRow, name: str, place: Place) -> float:

@@ -141,3 +141,10 @@ class LogPiece:
     offset: int  # in the attempt's two streams together; a jump is what the cap left out
     stream: Literal["out", "err"]
     data: bytes
+
+    def break_after(self, last: "LogPiece") -> str | None:
+        """What a reader must be told between the last piece and this one, if anything."""
+        if last.attempt != self.attempt:
+            return f"attempt {self.attempt}"
+        gap = self.offset - last.offset - len(last.data)
+        return f"{gap:,} bytes are left out here" if gap else None

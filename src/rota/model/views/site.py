@@ -150,6 +150,7 @@ class BlackoutView:
     source: str | None
     definition: dict[str, Any]
     unreadable: str | None = None  # why its windows cannot be worked out
+    warnings: list[str] = field(default_factory=list)  # about the change that was just made
 
 
 @dataclass(frozen=True, slots=True)

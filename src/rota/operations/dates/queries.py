@@ -17,6 +17,7 @@ from rota.operations.evidence.notes import notes_by_job
 from rota.operations.reach import no_such, of_team, require_job
 from rota.operations.session import Session
 from rota.store import definitions
+from rota.timing.display import times_in
 
 
 @allows(VIEWERS)
@@ -47,7 +48,7 @@ def views_of_day(site: SiteView, day: str, only: set[str] | None = None) -> list
 
 @allows(VIEWERS)
 def job_date(session: Session, job: str, date: Date | str) -> JobDateView:
-    with session.read() as tx:
+    with session.read() as tx, times_in(session.reader_zone):
         require_job(session, tx, job)
         if not definitions.versions(tx, "job", job):
             raise no_such(tx, session.sight(tx), "job", job)

@@ -20,6 +20,7 @@ from rota.operations.reach import require_job
 from rota.operations.runs.find import RunRef, find_run, latest_first
 from rota.operations.session import Session
 from rota.store import history
+from rota.timing.display import times_in
 
 _MAX_RUNS = 5
 _VERBS = {"succeeded": "has", "failed": "has", "killed": "was", "canceled": "was", "skipped": "was"}
@@ -27,7 +28,7 @@ _VERBS = {"succeeded": "has", "failed": "has", "killed": "was", "canceled": "was
 
 @allows(VIEWERS)
 def why_run(session: Session, run: RunRef) -> Why:
-    with session.read() as tx:
+    with session.read() as tx, times_in(session.reader_zone):
         site, found = SiteView(tx, session.cache, session.scope(tx)), find_run(session, tx, run)
         return replace(_of_run(site, found), runbook=site.runbook_of(found))
 
@@ -35,7 +36,7 @@ def why_run(session: Session, run: RunRef) -> Why:
 @allows(VIEWERS)
 def why_date(session: Session, job: str, date: Date | str) -> Why:
     day, _ = read_period(date, date)
-    with session.read() as tx:
+    with session.read() as tx, times_in(session.reader_zone):
         site = SiteView(tx, session.cache, session.scope(tx))
         if not site.sight.has_job(printable(job)) and is_neighbour(site, job):
             return of_neighbour(site, job, str(day))

@@ -11,6 +11,7 @@ from rota.operations.access import EVERYONE, OPERATORS, OWNERS, VIEWERS, allows
 from rota.operations.reach import beyond_role, require_start
 from rota.operations.runs.find import RunRef, find_run
 from rota.operations.session import Session
+from rota.store import teams
 
 _FOR_OPERATORS = ("answer", "set_ok")
 
@@ -40,6 +41,13 @@ def is_viewer(session: Session, run: RunRef) -> bool:
     with session.read() as tx:
         found = find_run(session, tx, run)
         return session.has_role(VIEWERS) and session.within(VIEWERS).scope(tx).has_run(found)
+
+
+@allows(EVERYONE)
+def team_of(session: Session, run: RunRef) -> str | None:
+    """That of its whole tree, for choosing what to offer."""
+    with session.read() as tx:
+        return teams.of_job(tx, find_run(session, tx, run).top_job)
 
 
 def _allowed(session: Session, site: SiteView, run: RunRow) -> list[RunAction]:

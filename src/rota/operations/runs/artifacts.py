@@ -50,8 +50,12 @@ def read(session: Session, run: RunRef, file: str, attempt: int, offset: int = 0
     return ArtifactPiece(data)
 
 
-def chosen_artifact(listed: Sequence[Artifact], name: str, attempt: int | None) -> Artifact:
+def chosen_artifact(
+    listed: Sequence[Artifact], run: int, name: str, attempt: int | None
+) -> Artifact:
+    """The run's own comes before any of that name below it."""
     found = [each for each in listed if each.name == name and attempt in (None, each.attempt)]
+    found = [each for each in found if each.run == run] or found
     if not found:
         hint = did_you_mean(name, {each.name for each in listed} - {name})
         of_attempt = "" if attempt is None else f" from attempt {attempt}"

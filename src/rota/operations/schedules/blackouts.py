@@ -1,6 +1,7 @@
 """Adds, changes and lists blackouts at run time."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from rota.engine.change import Change
@@ -29,8 +30,8 @@ _REPLACES = {
 def add(session: Session, name: str, keys: Mapping[str, Any]) -> BlackoutView:
     with session.change() as change:
         team = team_for(session, change.tx, keys.get("team"), "blackout")
-        edits.add(session, change, "blackout", name, {**keys, "team": team})
-        return _view(session, change, name)
+        warnings = edits.add(session, change, "blackout", name, {**keys, "team": team})
+        return _view(session, change, name, warnings)
 
 
 @allows(OPERATORS)
@@ -43,8 +44,8 @@ def amend(session: Session, name: str, keys: Mapping[str, Any]) -> BlackoutView:
         old = _reach(session, change, name)
         if "team" in given:
             given["team"] = team_for(session, change.tx, given["team"], "blackout")
-        edits.amend(session, change, old, gone | given)
-        return _view(session, change, name)
+        warnings = edits.amend(session, change, old, gone | given)
+        return _view(session, change, name, warnings)
 
 
 @allows(OPERATORS)
@@ -73,6 +74,7 @@ def _reach(session: Session, change: Change, name: str) -> Version:
     raise no_such(tx, scope, "blackout", printable(name))
 
 
-def _view(session: Session, change: Change, name: str) -> BlackoutView:
+def _view(session: Session, change: Change, name: str, warnings: list[str]) -> BlackoutView:
     version = edits.current(change, "blackout", name)
-    return blackout_view(change.catalog, session.scope(change.tx), version, change.now)
+    view = blackout_view(change.catalog, session.scope(change.tx), version, change.now)
+    return replace(view, warnings=warnings)

@@ -52,6 +52,11 @@ class Box:
     def last(self) -> StepView:
         return self.passes[-1].view
 
+    def sole_call(self, of: Pass) -> CallView | None:
+        """The call of a step that is nothing but that call, and so needs no name of its own."""
+        is_sole = len(of.calls) == 1 and of.calls[0].name == self.name
+        return of.calls[0] if is_sole and not self.spec.get("for_each") else None
+
 
 class Graph(NamedTuple):
     boxes: list[Box]

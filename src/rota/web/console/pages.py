@@ -9,6 +9,7 @@ from starlette.staticfiles import StaticFiles
 from rota.errors import AccessError, SignInError
 from rota.web.console import (
     acting,
+    artifact_pages,
     bulk_page,
     day_pages,
     entrance,
@@ -23,6 +24,7 @@ from rota.web.console import (
     search_page,
     single_sign_on,
     site_pages,
+    team_page,
     tonight_page,
 )
 from rota.web.console.rendering import link, render
@@ -38,12 +40,14 @@ _PAGES = (
     run_list,
     bulk_page,
     run_pages,
+    artifact_pages,
     job_list,
     job_pages,
     release_pages,
     plan_page,
     report_page,
     site_pages,
+    team_page,
 )
 ROUTERS = [each.router for each in (*_DOORS, acting, *_PAGES)]
 

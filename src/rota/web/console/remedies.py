@@ -1,8 +1,16 @@
 """Turns the command that an explanation advises into a button or a link."""
 
 import shlex
+from contextlib import suppress
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
+
+from rota.errors import NotFoundError
+from rota.operations.access import OPERATORS
+from rota.operations.runs import allowed
+from rota.operations.runs.find import RunRef
+from rota.operations.session import Session
+from rota.web.console.actions.on_runs import buttons
 
 
 class Offer(NamedTuple):
@@ -19,7 +27,14 @@ _ON_DATES = {
     "bypass": "Bypass",
     "release": "Take back the order",
 }
-_ON_RUNS = {"release": "Release", "rerun": "Rerun", "finish": "Finish", "cancel": "Cancel run"}
+_ON_RUNS = {
+    "release": "Release",
+    "rerun": "Rerun",
+    "finish": "Finish",
+    "cancel": "Cancel run",
+    "set-ok": "Set OK",
+}
+_ANSWERS = {"yes": "Answer yes", "no": "Answer no"}
 
 
 def date_link(job: str, day: object) -> str:
@@ -31,6 +46,35 @@ def offers(remedy: str | None) -> list[Offer]:
     return [each for part in (remedy or "").split("   or   ") for each in _offers(part)]
 
 
+def open_to(session: Session, found: list[Offer]) -> list[Offer]:
+    """An action on a run that would be refused gives way to a link to that run."""
+    if session.has_role(OPERATORS, for_site=True):
+        return found
+    kept: list[Offer] = []
+    for each in found:
+        action = each.action or ""
+        if action in _ON_RUNS | _ANSWERS and not may_on_run(session, action, each.subject):
+            each = _to_run(each.subject)
+        if each not in kept:
+            kept.append(each)
+    return kept
+
+
+def may_on_run(session: Session, action: str, run: RunRef) -> bool:
+    with suppress(NotFoundError):
+        return action in buttons(allowed.of_run(session, run))
+    return False
+
+
+def _to_run(run: str) -> Offer:
+    label = f"Go to run #{run}" if run.isdecimal() else f"Go to {run}"
+    return Offer(label, subject=run, path=f"/runs/{quote(run)}")
+
+
+def _to_page(label: str, path: str, **query: str) -> Offer:
+    return Offer(label, path=f"{path}?{urlencode(query)}")
+
+
 def _offers(command: str) -> list[Offer]:
     try:
         words = shlex.split(command)
@@ -38,7 +82,7 @@ def _offers(command: str) -> list[Offer]:
         return []
     match words[1:]:
         case ["why" | "show", run] | ["logs", "-f", run] if run.isdecimal():
-            return [Offer(f"Go to run #{run}", path=f"/runs/{run}")]
+            return [_to_run(run)]
         case ["why", job, "--date", day]:
             return [Offer(f"Go to {job}", path=date_link(job, day))]
         case ["signal", name, "--date", day]:
@@ -50,7 +94,7 @@ def _offers(command: str) -> list[Offer]:
         case ["resume", schedule]:
             return [Offer(f"Resume {schedule}", "resume", schedule)]
         case ["answer", run, *_]:
-            return [Offer("Answer yes", "yes", run), Offer("Answer no", "no", run)]
+            return [Offer(label, answer, run) for answer, label in _ANSWERS.items()]
         case ["submit", job, "--date", day]:
             return [Offer("Submit", "submit", job, values={"date": day})]
         case ["backfill", job, "--from", first, "--to", last]:
@@ -59,6 +103,14 @@ def _offers(command: str) -> list[Offer]:
             return [Offer(_ON_DATES[verb], f"date-{verb}", subject)]
         case [verb, run, *_] if verb in _ON_RUNS:
             return [Offer(_ON_RUNS[verb], verb, run)]
+        case ["locks"]:
+            return [Offer("See the locks and queues", path="/locks")]
+        case ["events", "--type", kind]:
+            return [_to_page("See those events", "/audit", type=kind, all="on")]
+        case ["runs", "--job", job, "--date", day]:
+            return [_to_page("See those runs", "/runs", job=job, date=day)]
+        case ["plan", "--job", job, "--from", day, *_]:
+            return [_to_page("See the plan", "/plan", job=job, day=day)]
         case ["serve", *_] | ["serve,", *_]:
             return [Offer("See the nodes", path="/nodes")]
     return []

@@ -1,15 +1,16 @@
 """Fills templates. Every value is escaped, and nothing is ever marked safe."""
 
 import json
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from fastapi import Request
+from jinja2 import pass_context
+from jinja2.runtime import Context
 from starlette.responses import HTMLResponse, Response
 
 from rota.client.templating import templates_of
-from rota.errors import InvalidError
 from rota.model.audited import beside_changes, changes_in
 from rota.model.report_tallies import share_text
 from rota.model.sizes import size_text
@@ -29,7 +30,6 @@ from rota.operations.session import Session
 from rota.operations.site import status, variables
 from rota.store.run_views import nearest_moment
 from rota.timing.durations import rough_duration
-from rota.timing.zones import zone
 from rota.web.console import remedies, visits, wording
 from rota.web.console.actions import ACTIONS
 
@@ -68,11 +68,16 @@ def job_link(name: str) -> str:
     return f"/jobs/{quote(name.partition('/')[0])}"
 
 
+@pass_context
+def _offers(context: Context, remedy: str | None) -> list[remedies.Offer]:
+    return remedies.open_to(context["visit"].session, remedies.offers(remedy))
+
+
 _TEMPLATES = templates_of("rota.web.console")
 _TEMPLATES.globals |= {"link": link, "job_link": job_link, "ACTIONS": ACTIONS, "FINAL": FINAL}
 _TEMPLATES.globals |= {"date_link": remedies.date_link}
 _TEMPLATES.filters |= {
-    "offers": remedies.offers,
+    "offers": _offers,
     "span": rough_duration,
     "coarse": wording.coarse,
     "notes": status_notes,
@@ -94,7 +99,7 @@ class Visit:
         self._request = request
         self.session: Session | None = getattr(request.state, "session", None)
         self.now = datetime.fromtimestamp(request.app.state.site.now, UTC)
-        self.zone = _zone_of(request)
+        self.zone = visits.zone_of(request)
         self.today = self.now.astimezone(self.zone).date()
         self.path, self.csrf = request.scope["path"], visits.form_token(request)
         self.query = {key: value for key, value in request.query_params.items() if key != "done"}
@@ -110,6 +115,10 @@ class Visit:
         if session is None or not may(session, ACTIONS[action].operation, team):
             return False
         return action != "signal" or session.has_role(OPERATORS) or bool(session.rights.signals)
+
+    def may_on_run(self, action: str, run: int) -> bool:
+        """A role is not enough: a submitter, for one, may release only what it holds itself."""
+        return self.session is not None and remedies.may_on_run(self.session, action, run)
 
     def given(self, key: str) -> str | None:
         """A value of the query, unless it is blank."""
@@ -145,14 +154,6 @@ class Visit:
     def took(self, of: Any) -> str:
         seconds = wording.seconds_taken(of.started, of.finished, self.now)
         return rough_duration(seconds if of.finished else int(seconds)) if of.started else ""
-
-
-def _zone_of(request: Request) -> tzinfo:
-    """The browser's own, which the script notes in a cookie."""
-    try:
-        return zone(request.cookies.get("rota-zone", "UTC"))
-    except InvalidError:
-        return zone("UTC")
 
 
 def plain_json(value: Any) -> Response:

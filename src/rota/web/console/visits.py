@@ -3,12 +3,14 @@
 import hmac
 from typing import Annotated
 from urllib.parse import parse_qsl, urlsplit
+from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Request, Response
 
 from rota.errors import AccessError, InvalidError
 from rota.operations.accounts import authentication, credentials
 from rota.operations.session import Session
+from rota.timing.zones import zone
 
 _MAX_FIELDS = 5000
 
@@ -52,10 +54,19 @@ def address(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
+def zone_of(request: Request) -> ZoneInfo:
+    """The browser's own, which the script notes in a cookie."""
+    try:
+        return zone(request.cookies.get("rota-zone", "UTC"))
+    except InvalidError:
+        return zone("UTC")
+
+
 def visitor(request: Request) -> Session:
     session = request.state.session = authentication.by_cookie(
         request.app.state.site, cookie(request)
     )
+    session.reader_zone = zone_of(request).key
     return session
 
 

@@ -1,11 +1,13 @@
-"""Managing users, tokens and grants."""
+"""Managing users, tokens, grants and teams."""
 
 from dataclasses import asdict
 from typing import Any, get_args
 
-from rota.errors import NotFoundError
-from rota.model.views import AccountView, Role
-from rota.operations.accounts import grants, manage
+from rota.errors import NotFoundError, StateError
+from rota.model.listing import some_of
+from rota.model.views import AccountView, Role, TeamView
+from rota.operations.accounts import grants, manage, teams
+from rota.operations.schedules import listing
 from rota.operations.session import Session
 from rota.web.console import forms
 from rota.web.console.actions.action import REASON, Action, Fields
@@ -15,6 +17,13 @@ _NAME = Field("name", "Name", required=True)
 _ROLE = Field("role", "Role", "choice", required=True, choices=get_args(Role))
 _TEAM = Field("team", "Team", hint="Empty for the whole site")
 _WHOLE_SITE = "the whole site"
+_NAMED = 10
+_CONFINEMENT = [
+    Field("user", "System user", hint="Its code runs as this user of the nodes", required=True),
+    Field("queues", "Queues", "lines", "Those that its jobs may use, one a line", required=True),
+    Field("secrets", "Secrets", "lines", "A glob a line, such as FIN_* or /etc/finance/*"),
+]
+_FORCE = Field("force", "Even if some of its jobs then cannot run", "check")
 _GLOBS = [
     Field("jobs", "Jobs", "lines", "For a submitter: a name or glob a line. Empty for every job"),
     Field("signals", "Signals", "lines", "For a submitter: those that it may send"),
@@ -60,6 +69,38 @@ def _ungrant(session: Session, subject: str, reason: str | None) -> Any:
     return grants.ungrant(session, holder, None if place == _WHOLE_SITE else place, reason)
 
 
+def _left_behind(session: Session, accounts: list[AccountView], name: str) -> Fields:
+    """The schedules that the account owns, which go on firing without it."""
+    actor = next((each.actor for each in accounts if each.name == name), None)
+    owned = [each.name for each in listing.list_schedules(session, owner=actor)] if actor else []
+    if not owned:
+        return []
+    fields = [forms.warning(f"these schedules of {name} stay: {some_of(owned, _NAMED)}")]
+    if len(owned) > _NAMED:
+        fields.append(Field("", f"All {len(owned):,} schedules", "folded", choices=owned))
+    return fields
+
+
+def _confined(session: Session, name: str) -> TeamView | None:
+    return next((e for e in teams.list_teams(session) if e.name == name and e.user), None)
+
+
+def _of_team(session: Session, name: str) -> Fields:
+    if not name:
+        return [_NAME, *_CONFINEMENT, _FORCE, REASON]
+    team = _confined(session, name)
+    return [*forms.filled(_CONFINEMENT, asdict(team) if team else {}), _FORCE, REASON]
+
+
+def _set_team(
+    session: Session, subject: str, secrets: Any, name: str = "", **more: Any
+) -> TeamView:
+    """The form for a new team has no subject, and shows nothing that it could replace."""
+    if name and _confined(session, name):
+        raise StateError(f"{name} is confined already, so edit it in the list of teams")
+    return teams.set_team(session, subject or name, secrets=secrets or [], **more)
+
+
 ACTIONS = {
     "add-user": Action(
         manage.add_user,
@@ -87,7 +128,7 @@ ACTIONS = {
         "Remove {}",
         "They are signed out at once. Their tokens end, and their schedules go on firing.",
         "Removed",
-        (),
+        lambda session, name: _left_behind(session, manage.list_users(session), name),
         "danger",
     ),
     "grant": Action(
@@ -146,7 +187,24 @@ ACTIONS = {
         "It stops working at once, and its schedules go on firing. A new token of this name gets "
         "none of its runs: to replace only the secret, rotate it.",
         "Revoked",
-        (),
+        lambda session, name: _left_behind(session, manage.list_tokens(session), name),
         "danger",
+    ),
+    "set-team": Action(
+        teams.set_team,
+        "Confine",
+        "Confine the team {}",
+        "Its code can then use only these, and the team can have deployers.",
+        "Team confined",
+        _of_team,
+        call=_set_team,
+    ),
+    "unset-team": Action(
+        teams.unset_team,
+        "End confinement",
+        "End the confinement of {}",
+        "Its code then runs with the nodes' own rights.",
+        "Confinement ended",
+        tone="danger",
     ),
 }
