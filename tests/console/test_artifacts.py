@@ -1,0 +1,100 @@
+"""Artifacts are listed with their run, and can only be downloaded."""
+
+from base64 import b64encode
+from urllib.parse import unquote
+
+import pytest
+
+from rota.model.attempts import Request
+from rota.model.limits import ARTIFACT_CHUNK
+from rota.operations.runs import artifacts
+from rota.web.console.artifact_pages import as_attachment
+
+from support.console import signed_in
+
+HTML = b"<title>rendered</title><script>fetch('/ran')</script>"
+
+
+def store(site, run, files, attempt=1):
+    chunks = [
+        [name, at, len(data), site.now, b64encode(data[at : at + ARTIFACT_CHUNK]).decode()]
+        for name, data in files.items()
+        for at in range(0, max(1, len(data)), ARTIFACT_CHUNK)
+    ]
+    site.runner.reports.append(Request(run, attempt, 1, "artifacts", [chunks]))
+    site.settle()
+
+
+def downloads(page):
+    return [given["href"] for _, given in page.elements if "download" in given]
+
+
+def test_an_artifact_is_an_attachment_that_is_read_in_pieces(each_api, monkeypatch):
+    site, viewer = each_api.site, signed_in(each_api, "viewer")
+    files = {'out/Grüße "1" #&?.html': HTML + bytes(ARTIFACT_CHUNK), "empty": b""}
+    store(site, run := site.start("report"), files)
+    offsets, read = [], artifacts.read
+    monkeypatch.setattr(artifacts, "read", lambda *args: offsets.append(args[-1]) or read(*args))
+
+    empty, large = (viewer.get(each) for each in downloads(viewer.page(f"/runs/{run}")))
+    assert [large.content, empty.content] == list(files.values())
+    assert offsets == [0, ARTIFACT_CHUNK]
+    assert large.headers["content-type"] == "application/octet-stream"
+    assert large.headers["x-content-type-options"] == "nosniff"
+    assert large.headers["content-security-policy"].startswith("sandbox; default-src 'none'")
+    assert large.headers["content-disposition"].startswith('attachment; filename="Gr__e _1_ ___.h')
+
+
+@pytest.mark.parametrize(
+    ("path", "plain", "exact"),
+    [
+        ("a/b/報告.csv", "__.csv", "報告.csv"),
+        ('x";\r\nSet-Cookie: a=b', "x____Set-Cookie_ a_b", 'x";__Set-Cookie: a=b'),
+        ("..\\up\u202egpj.exe\ud800", ".._up_gpj.exe_", ".._up_gpj.exe_"),
+        ("a/..", "artifact", "artifact"),
+    ],
+)
+def test_any_name_is_safe_in_the_header(path, plain, exact):
+    kind, old, new = as_attachment(path).split("; ")
+    assert (kind, old) == ("attachment", f'filename="{plain}"')
+    assert new.isascii() and unquote(new) == f"filename*=UTF-8''{exact}"
+
+
+def test_a_chain_lists_those_of_its_calls_and_attempts_and_pages_the_rest(api, admin):
+    site = api.site
+    site.define("jobs: {two: {steps: [{name: a, run: x, retries: 1}]}}", "two.yaml")
+    chain = site.start("two")
+    store(site, call := site.running()["a"], {"total": b"first"})
+    site.end(call, 1)
+    site.jump(600)
+    store(site, call, {"total": b"second"} | {f"z{n:03}": b"" for n in range(100)}, attempt=2)
+
+    page = admin.page(f"/runs/{chain}")
+    assert "10 of 102 are shown" in page.text and f"from two/a #{call}" in page.text
+    assert f"/runs/{chain}/artifacts" in page.links
+    last = downloads(admin.page(f"/runs/{chain}/artifacts", page=2))[-1]
+    assert [admin.get(each).content for each in (downloads(page)[0], last)] == [b"second", b"first"]
+
+
+def test_only_whoever_sees_the_run_gets_its_artifacts(api, admin):
+    store(api.site, run := api.site.start("report"), {"total": b"42"})
+    for other in (signed_in(api, "submitter"), signed_in(api, "viewer", team="claims")):
+        for path in ("artifacts", "artifact?name=total"):
+            assert other.get(f"/runs/{run}/{path}").status_code == 404
+    for query in ({"name": "total\0"}, {"name": "total", "attempt": 10**30}, {}):
+        assert admin.get(f"/runs/{run}/artifact", **query).status_code == 404
+
+
+def test_in_a_browser_an_html_artifact_is_saved_and_not_rendered(api, page):
+    store(api.site, run := api.site.start("report"), {"out/Grüße.html": HTML})
+    page.goto(f"{api.url}/runs/{run}")
+    link = page.get_by_role("link", name="out/Grüße.html")
+    # Without this attribute, as from a pasted address, only the answer's headers protect it.
+    link.evaluate("link => link.removeAttribute('download')")
+    with page.expect_download() as saving:
+        link.click()
+    assert (saving.value.suggested_filename, saving.value.path().read_bytes()) == (
+        "Grüße.html",
+        HTML,
+    )
+    assert (page.url, page.title()) == (f"{api.url}/runs/{run}", f"report #{run} · Rota")
