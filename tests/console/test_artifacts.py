@@ -1,28 +1,15 @@
 """Artifacts are listed with their run, and can only be downloaded."""
 
-from base64 import b64encode
 from urllib.parse import unquote
 
 import pytest
 
-from rota.model.attempts import Request
 from rota.model.limits import ARTIFACT_CHUNK
 from rota.operations.runs import artifacts
 from rota.web.console.artifact_pages import as_attachment
 
+from support.artifacts import store
 from support.console import signed_in
-
-HTML = b"<title>rendered</title><script>fetch('/ran')</script>"
-
-
-def store(site, run, files, attempt=1):
-    chunks = [
-        [name, at, len(data), site.now, b64encode(data[at : at + ARTIFACT_CHUNK]).decode()]
-        for name, data in files.items()
-        for at in range(0, max(1, len(data)), ARTIFACT_CHUNK)
-    ]
-    site.runner.reports.append(Request(run, attempt, 1, "artifacts", [chunks]))
-    site.settle()
 
 
 def downloads(page):
@@ -31,7 +18,7 @@ def downloads(page):
 
 def test_an_artifact_is_an_attachment_that_is_read_in_pieces(each_api, monkeypatch):
     site, viewer = each_api.site, signed_in(each_api, "viewer")
-    files = {'out/Grüße "1" #&?.html': HTML + bytes(ARTIFACT_CHUNK), "empty": b""}
+    files = {'out/Grüße "1" #&?.html': b"<p>" + bytes(ARTIFACT_CHUNK), "empty": b""}
     store(site, run := site.start("report"), files)
     offsets, read = [], artifacts.read
     monkeypatch.setattr(artifacts, "read", lambda *args: offsets.append(args[-1]) or read(*args))
@@ -83,18 +70,3 @@ def test_only_whoever_sees_the_run_gets_its_artifacts(api, admin):
             assert other.get(f"/runs/{run}/{path}").status_code == 404
     for query in ({"name": "total\0"}, {"name": "total", "attempt": 10**30}, {}):
         assert admin.get(f"/runs/{run}/artifact", **query).status_code == 404
-
-
-def test_in_a_browser_an_html_artifact_is_saved_and_not_rendered(api, page):
-    store(api.site, run := api.site.start("report"), {"out/Grüße.html": HTML})
-    page.goto(f"{api.url}/runs/{run}")
-    link = page.get_by_role("link", name="out/Grüße.html")
-    # Without this attribute, as from a pasted address, only the answer's headers protect it.
-    link.evaluate("link => link.removeAttribute('download')")
-    with page.expect_download() as saving:
-        link.click()
-    assert (saving.value.suggested_filename, saving.value.path().read_bytes()) == (
-        "Grüße.html",
-        HTML,
-    )
-    assert (page.url, page.title()) == (f"{api.url}/runs/{run}", f"report #{run} · Rota")

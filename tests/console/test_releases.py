@@ -3,41 +3,13 @@
 import json
 
 import pytest
-from playwright.sync_api import expect
 
 import rota
 from rota.model.views.releases import Alteration
 from rota.web.console import differences
 
-from support.browser import button
 from support.console import Page, signed_in
-from support.releases import checkout, deploy
-
-FIRST = """
-locks: {gate: 1}
-jobs:
-  post: {run: sh post.sh, retries: 1, schedule: {when: "0 22 * * *"}}
-  old: {run: x}
-  same: {run: x}
-"""
-SECOND = """
-locks: {gate: 1}
-jobs:
-  post: {run: sh post.sh, retries: 3, schedule: {when: "0 23 * * *"}}
-  new: {run: "<b>x</b>"}
-  same: {run: x}
-"""
-
-
-def two_releases(site, settings=""):
-    folder = checkout(site, FIRST, {"post.sh": "one", "gone.txt": "x"}, settings=settings)
-    first = site.client.deploy(folder, label="first").release.id
-    folder = checkout(site, SECOND, {"post.sh": "second"}, settings=settings)
-    return first, site.client.deploy(folder, label="second").release.id
-
-
-def current(site, source="finance"):
-    return next(each.id for each in site.client.releases(source) if each.current)
+from support.releases import FIRST, SECOND, checkout, current, deploy, two_releases
 
 
 def words(page):
@@ -182,16 +154,3 @@ def test_a_team_is_not_shown_what_its_source_once_had_of_another(api, admin):
         text = viewer.page(f"/releases/{release}").text
         assert "not of your teams" in text and "zq" not in text
     assert "job-zq" in listed(admin.page(f"/releases/{second}"))
-
-
-def test_in_a_browser_a_release_is_read_and_rolled_back(api, page):
-    first, _ = two_releases(api.site)
-    page.goto(f"{api.url}/releases")
-    page.get_by_role("link", name="second").click()
-    expect(page.locator("#schedule-post .keys")).to_contain_text("0 23 * * *")
-    button(page, "Roll back").click()
-    dialog = page.get_by_role("dialog")
-    expect(dialog).to_contain_text("job post: retries")
-    button(dialog, "Roll back").click()
-    expect(button(page, "Roll back to this")).to_be_visible()
-    assert current(api.site) == first

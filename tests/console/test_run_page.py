@@ -60,7 +60,7 @@ def test_each_kind_of_wait_has_a_button_that_opens_its_form(api, site, operator)
     for run, offer in expected.items():
         page = operator.page(f"/runs/{run}")
         assert offer in (*page.buttons, *page.links)
-        assert "rota " not in page.text
+        assert "<code>rota " not in operator.get(f"/runs/{run}").text
         if isinstance(offer, tuple):
             assert operator.get(f"/do/{offer[0]}", subject=offer[1]).status_code == 200
 

@@ -12,7 +12,7 @@ from rota.operations.access import VIEWERS, allows
 from rota.operations.definitions.releases import file_alterations, views_of
 from rota.operations.session import Session
 from rota.store import releases, teams
-from rota.store.releases import Deployment, Specs
+from rota.store.releases import Deployment
 from rota.store.run_views import utc
 from rota.store.scope import Scope
 from rota.store.transactions import Transaction
@@ -64,9 +64,11 @@ def _alterations(
     tx: Transaction, scope: Scope, base: str | None, release: str
 ) -> list[Alteration] | None:
     old, new = releases.specs_of(tx, base) if base else {}, releases.specs_of(tx, release)
-    differing = [key for key in old.keys() | new.keys() if old.get(key) != new.get(key)]
-    if not scope.is_site and not (_is_own(scope, old) and _is_own(scope, new)):
+    if not scope.is_site and not all(
+        _is_own(scope, *key, spec) for key, spec in old.items() | new.items()
+    ):
         return None
+    differing = [key for key in old.keys() | new.keys() if old.get(key) != new.get(key)]
     order = {kind: number for number, kind in enumerate(KINDS)}
     differing.sort(key=lambda key: (order.get(key[0], len(order)), key[1]))
     definitions = [
@@ -77,13 +79,10 @@ def _alterations(
     return [*definitions, *file_alterations(members, releases.members_of(tx, release))]
 
 
-def _is_own(scope: Scope, specs: Specs) -> bool:
+def _is_own(scope: Scope, kind: str, name: str, spec: str) -> bool:
     """A source that is now wholly a team's may once have had another's jobs, and their files."""
-    for (kind, name), spec in specs.items():
-        if kind in ("job", "blackout") and not scope.has_team(teams.team_in(spec)):
-            return False
-        if kind == "job" and not scope.has_job(name):
-            return False
-        if kind == "schedule" and not scope.has_job(json.loads(spec)["job"]):
-            return False
-    return True
+    if kind == "job":
+        return scope.has_job(name)
+    if kind == "schedule":
+        return scope.has_job(json.loads(spec)["job"])
+    return kind != "blackout" or scope.has_team(teams.team_in(spec))

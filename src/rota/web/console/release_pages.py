@@ -19,7 +19,6 @@ from rota.web.console.visits import Visitor
 _SOURCES = 20  # on a page of them all
 _OF_A_SOURCE = 5  # the releases that each has there
 _ALTERATIONS = 50
-_TERMS = 10
 
 router = APIRouter()
 
@@ -80,7 +79,6 @@ def release_page(
         groups=[(its, list(each)) for its, each in groupby(pages.items, lambda each: each.kind)],
         differences=differences,
         whole=bool(name),
-        most_terms=_TERMS,
         ways_back=_ways_back(session),
     )
 

@@ -49,7 +49,7 @@ def _named(release: ReleaseView) -> str:
 
 def _outlook(trial: Deployed) -> Fields:
     applied, (files,) = trial.definitions, trial.changes
-    changed = [f"{name}: {', '.join(applied.keys[name])}" for name in applied.changed]
+    changed = [f"{name}: {', '.join(applied.keys[name])}" for name in sorted(applied.changed)]
     lists = [
         ("definition", "added", applied.added),
         ("definition", "changed", [each.removesuffix(": ") for each in changed]),
