@@ -102,7 +102,9 @@ def _offers(command: str) -> list[Offer]:
         case [verb, subject, *_] if verb in _ON_DATES and "@" in subject:
             return [Offer(_ON_DATES[verb], f"date-{verb}", subject)]
         case [verb, run, *_] if verb in _ON_RUNS:
-            return [Offer(_ON_RUNS[verb], verb, run)]
+            # The page may have a button of the same name for its own run.
+            which = f" #{run}" if run.isdecimal() else ""
+            return [Offer(_ON_RUNS[verb] + which, verb, run)]
         case ["locks"]:
             return [Offer("See the locks and queues", path="/locks")]
         case ["events", "--type", kind]:
