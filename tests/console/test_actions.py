@@ -8,7 +8,7 @@ import pytest
 import rota
 from rota.web.console.actions import ACTIONS
 
-from support.console import Page, Visitor, signed_in
+from support.console import Page, Visitor, press, signed_in
 
 MORE = """
 jobs:
@@ -34,11 +34,6 @@ def site(api):
     return api.site
 
 
-def press(visitor, path, action, subject="", typed=None):
-    assert (action, str(subject)) in visitor.page(path).buttons
-    return visitor.do(action, subject, typed)
-
-
 def on_run(visitor, action, run, typed=None):
     return press(visitor, f"/runs/{run}", action, run, typed)
 
@@ -52,10 +47,9 @@ def secret_of(answer):
     return re.search(r'id="secret"[^>]*>([^<]+)', answer.text)[1]
 
 
-def test_every_action_is_pressed_in_this_file():
-    pressed = re.findall(
-        r'(?:press\(\w+, [^,]+|on_run\(\w+), "([\w-]+)"', Path(__file__).read_text()
-    )
+def test_every_action_is_pressed_by_some_test():
+    text = "".join(each.read_text() for each in Path(__file__).parent.glob("test_*.py"))
+    pressed = re.findall(r'(?:press\(\w+, [^,]+|on_run\(\w+), "([\w-]+)"', text)
     assert set(pressed) == set(ACTIONS)
 
 

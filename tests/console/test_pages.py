@@ -17,6 +17,7 @@ from support.console import Page, Visitor, signed_in
 from support.real import ROOT
 
 MARKUP = """"'></textarea></title><img src=x onerror=alert(1) data-mark>"""
+FLOW = ("/day", "/map")
 ODD = ("", "0", "-1", "9" * 30, "\0", "é%/[*", "0001-01", "9999-12", "9999-12-31", "0001-01-01")
 
 
@@ -29,6 +30,7 @@ def crawl(visitor, most=400):
             continue
         page = pages[path] = visitor.page(path)
         plain = (each.partition("#")[0] for each in page.links if "?" not in each)
+        plain = (each for each in plain if not each.startswith("/day/") or "-01-04/" in each)
         ahead += [each for each in plain if each and not each.endswith((".csv", "/log"))]
         ahead += [f"/do/{name}?subject={subject}" for name, subject in page.buttons]
     return pages
@@ -73,8 +75,17 @@ def test_markup_stays_text_on_every_page(api, admin):
     client.add_user("marked", "submitter", jobs=[MARKUP])
 
     pages = crawl(admin)
-    for path in ("/runs", "/jobs", "/audit", "/plan", "/do/cancel", "/sign-in", "/jobs/marked"):
-        for key in ("q", "job", "status", "type", "subject", "next", "why"):
+    for path in (
+        "/runs",
+        "/jobs",
+        "/audit",
+        "/plan",
+        "/do/cancel",
+        "/sign-in",
+        "/jobs/marked",
+        *FLOW,
+    ):
+        for key in ("q", "job", "status", "type", "subject", "next", "why", "team", "open"):
             pages[f"{path}?{key}"] = Page(admin.get(path, **{key: MARKUP}))
     assert [p for p, page in pages.items() if any("data-mark" in e[1] for e in page.elements)] == []
     shown = {path for path, page in pages.items() if MARKUP in page.text}
@@ -154,7 +165,9 @@ def test_no_odd_value_in_a_query_is_a_fault_of_the_server(api, admin):
         "/runs": "q job status date owner schedule parent before",
         "/runs/1/log/stream": "after",
         "/jobs": "page",
-        "/jobs/report": "version why",
+        "/jobs/report": "version why month",
+        "/day": "date q team tag folder by group status page",
+        "/map": "date q job open folder",
         "/plan": "month day job",
         "/audit": "type job actor before",
     }
@@ -194,7 +207,8 @@ def test_no_odd_value_in_a_form_is_a_fault_of_the_server(api, admin):
                 client.set_variable(action, 1)
                 return action
             case "date":
-                return "report@2027-01-04"
+                site.define(f"jobs: {{{action}: {{run: x, after: [payroll]}}}}", f"{action}.yaml")
+                return f"{action}@2027-01-04"
             case "queue":
                 return "default"
         return "report"

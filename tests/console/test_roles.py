@@ -24,10 +24,10 @@ ROUTES = {
 }
 BUTTONS = {
     "soa": """submit hold release finish cancel kill rerun remove pause resume add-schedule
-        edit-schedule cancel-runs remove-schedule signal reject date-hold date-release""",
+        edit-schedule cancel-runs remove-schedule signal reject""",
     "oa": """yes no set-ok log-level add-blackout edit-blackout remove-blackout hold-queue
         release-queue drain set-variable remove-variable approve note
-        date-start date-delay date-waive date-bypass date-skip backfill""",
+        date-hold date-release date-start date-delay date-waive date-bypass date-skip backfill""",
     "a": """add-user edit-user sign-in-link remove-user create-token rotate-token revoke-token
         grant ungrant""",
 }

@@ -60,7 +60,13 @@ def of_a_token(site):
     return "ci", lambda: site.client.rotate_token("ci")
 
 
+def of_a_date(site):
+    site.define("jobs: {late: {run: x, after: [payroll]}}", "late.yaml")
+    return "late@2027-01-04", lambda: site.client.hold("late@2027-01-04")
+
+
 CHANGES = {
+    "date": of_a_date,
     "run": of_a_run,
     "job": of_a_job,
     "schedule": of_a_schedule,

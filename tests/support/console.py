@@ -92,7 +92,10 @@ class Visitor:
         return self.post(f"/do/{action}", fields | (typed or {}))
 
     def do(self, action, subject="", typed=None):
+        """A form that answers with what will follow from what was typed is confirmed."""
         answer = self.attempt(action, subject, typed)
+        if "Nothing is done yet. If this" in answer.text:
+            answer = self.post(f"/do/{action}", Page(answer).form(f"/do/{action}"))
         assert answer.status_code in (200, 303), Page(answer).text.split()
         self.api.site.settle()
         return answer
@@ -109,3 +112,8 @@ def link_for(api, name, role=None, **limits):
 def signed_in(api, name, role=None, **limits):
     code = link_for(api, name, role, **limits).rpartition("/")[2]
     return Visitor(api, authentication.with_link(api.session, code, "127.0.0.1"))
+
+
+def press(visitor, path, action, subject="", typed=None):
+    assert (action, str(subject)) in visitor.page(path).buttons
+    return visitor.do(action, subject, typed)

@@ -191,16 +191,19 @@ def test_no_page_form_or_export_tells_of_the_other_team(api, role):
     queries += [{"job": each} for each in both("night")] + [{"from": DAY, "to": DAY}]
     queries += [{"name": each} for each in both("variable")]
     asked = [
-        (route.path.format_map({key: value}), query)
+        (route.path.format_map(dict.fromkeys(route.param_convertors, DAY) | {key: value}), query)
         for router in ROUTERS
         for route in router.routes
         if "GET" in route.methods and not re.search("stream|sign-in|sso|/do/|pulse", route.path)
-        for key in [next(iter(route.param_convertors), "")]
+        for key in [next(reversed(route.param_convertors), "")]
         for value in fillings.get(key, [""])
-        for query in (queries if key != "ref" else [{}])
+        for query in (queries if key != "ref" and "day" not in route.param_convertors else [{}])
     ]
     subjects = [ours[0], theirs[0], 1, *JOBS[:1], *NAMES]
     asked += [(f"/do/{name}", {"subject": each}) for name in ACTIONS for each in subjects]
+    dates = [f"{job}@{DAY}" for job in ("ledger", "books", "lapsed", "above", f"{MARKER}-night")]
+    asked += [(f"/do/{a}", {"subject": d}) for a in ACTIONS if a.startswith("date-") for d in dates]
+    asked += [(path, {"job": "books", "view": "timeline"}) for path in ("/day", "/map")]
     leaks, shown = [], 0
     for path, query in asked:
         answer = visitor.get(path, **query)

@@ -64,6 +64,14 @@ LOCAL |= {
     "foresight.plans.summary",  # the console's month
     "evidence.notes.of_date",  # the console's page of a run
     "runs.allowed.of_runs",  # the console's buttons
+    "dates.steering.conditions_of",
+    "dates.steering.orders_open_to",
+    "dates.boards.board",  # the console's day and map
+    "dates.boards.night_in_hand",
+    "dates.queries.job_date",
+    "dates.urgency.most_urgent",
+    "definitions.places.every",
+    "definitions.surroundings.of_job",
 }
 
 

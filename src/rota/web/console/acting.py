@@ -49,7 +49,8 @@ def _sheet(
     problem: str | None = None,
     status: int = 200,
 ) -> Response:
-    return render(request, "action", status, **place, fields=fields, error=problem)
+    heading = ACTIONS[place["name"]].heading(request.state.session, place["subject"])
+    return render(request, "action", status, **place, heading=heading, fields=fields, error=problem)
 
 
 @router.get("/do/{name}")

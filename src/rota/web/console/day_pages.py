@@ -12,6 +12,7 @@ from rota.errors import NotFoundError, UnreadableError
 from rota.model.statuses import STATUSES, UNSUCCESSFUL
 from rota.model.views.boards import Board, BoardJob
 from rota.model.views.dates import Impact
+from rota.operations.access import admitted
 from rota.operations.arguments import business_date
 from rota.operations.dates import boards, queries, steering
 from rota.operations.definitions import jobs, places
@@ -141,6 +142,7 @@ def _needs_a_look(row: BoardJob) -> bool:
 
 @router.get("/day/{day}/{name}")
 def job_date_page(request: Request, session: Visitor, day: str, name: str) -> Response:
+    admitted(session, explain.why_date)
     day = business_date(day)
     why = explain.why_date(session, name, day)
     values = {"name": name, "date": date.fromisoformat(day), "why": why}

@@ -1,11 +1,14 @@
 """A button: the operation that it calls, and the form that gathers its arguments."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from rota.errors import RotaError
 from rota.operations import etags
 from rota.operations.etags import Subject
+from rota.operations.runs import queries
 from rota.operations.session import Session
 from rota.rest.routes import Route, route_of
 from rota.web.console import forms
@@ -44,6 +47,17 @@ class Action:
         fields = self.fields(session, subject) if callable(self.fields) else self.fields
         bound = forms.bound(fields, etag)
         return [*bound, forms.identity()] if self.keyed else bound
+
+    def heading(self, session: Session, subject: str) -> str:
+        """A run is named by its job and date, since a number tells an operator nothing."""
+        about = self.about(subject)
+        if about and about.kind == "run":
+            with suppress(RotaError):  # The form then says what is wrong.
+                run = queries.get(session, subject)
+                subject = f"{run.job} for {run.date}"
+        elif about and about.kind == "date":
+            subject = subject.replace("@", " for ", 1)
+        return self.title.replace("{}", subject)
 
     def about(self, subject: str) -> Subject | None:
         """A form that makes something new shows no state; its operation refuses a taken name."""

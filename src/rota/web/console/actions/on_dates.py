@@ -21,7 +21,7 @@ _OUTPUTS = Field("outputs", "Outputs", "pairs", "NAME=VALUE, one a line, for the
 def _described(session: Session, subject: str) -> Fields:
     view = queries.job_date(session, *split(subject))
     told = [status_text(view.status, view.reason), *view.orders]
-    return [forms.note(f"{view.job} for {view.date:%A} {view.date}: {'; '.join(told)}")]
+    return [forms.note(f"{view.date:%A}: {'; '.join(told)}")]
 
 
 def _form(*fields: Field) -> Callable[[Session, str], Fields]:

@@ -47,8 +47,8 @@ def _submit(session: Session, job: str, params: dict[str, Any] | None = None, **
 
 def _described(run: Run) -> Field:
     status = ", ".join(filter(None, [run.status, status_notes(run)]))
-    which = f"{run.job} ({run.description})" if run.description else run.job
-    return forms.note(f"{which} for {run.date}: {status}")
+    which = f"Run #{run.id} ({run.description})" if run.description else f"Run #{run.id}"
+    return forms.note(f"{which}: {status}")
 
 
 def _on_run(*fields: Field) -> Callable[[Session, str], Fields]:
@@ -153,7 +153,7 @@ ACTIONS = {
     "yes": Action(
         repair.answer,
         "Answer yes",
-        "Answer yes to run {}",
+        "Answer yes to {}",
         "The chain goes on.",
         "Answered",
         _answering,
@@ -163,7 +163,7 @@ ACTIONS = {
     "no": Action(
         repair.answer,
         "Answer no",
-        "Answer no to run {}",
+        "Answer no to {}",
         "The step fails or, if the question is about a restart, the chain does.",
         "Answered",
         _answering,
@@ -172,7 +172,7 @@ ACTIONS = {
     "hold": Action(
         control.hold,
         "Hold",
-        "Hold run {}",
+        "Hold {}",
         "Nothing more of it starts until it is released.",
         "Held",
         _on_run(REASON),
@@ -180,7 +180,7 @@ ACTIONS = {
     "release": Action(
         control.release,
         "Release",
-        "Release run {}",
+        "Release {}",
         "A run that is held back goes on. One that has ended gives up its locks.",
         "Released",
         _releasing,
@@ -188,7 +188,7 @@ ACTIONS = {
     "finish": Action(
         repair.finish,
         "Finish",
-        "Finish run {}",
+        "Finish {}",
         "Say that its external work is over.",
         "Finished",
         _on_run(Field("failed", "The work failed", "check"), _OUTPUTS, REASON),
@@ -197,7 +197,7 @@ ACTIONS = {
     "cancel": Action(
         control.cancel,
         "Cancel run",
-        "Cancel run {}",
+        "Cancel {}",
         "If it has started, it is asked to stop.",
         "Asked to stop",
         _on_run(REASON),
@@ -205,7 +205,7 @@ ACTIONS = {
     "kill": Action(
         control.kill,
         "Kill",
-        "Kill run {}",
+        "Kill {}",
         "Its processes are ended, by force after 5 seconds.",
         "Being killed",
         _on_run(REASON),
@@ -214,7 +214,7 @@ ACTIONS = {
     "rerun": Action(
         repair.rerun,
         "Rerun",
-        "Rerun run {}",
+        "Rerun {}",
         "A new run does its work again, for the same business date.",
         "Rerun",
         _rerunning,
@@ -226,7 +226,7 @@ ACTIONS = {
     "set-ok": Action(
         repair.set_ok,
         "Set OK",
-        "Set run {} OK",
+        "Set {} OK",
         "It counts as succeeded and is marked as forced.",
         "Forced",
         _forcing,
@@ -236,7 +236,7 @@ ACTIONS = {
     "remove": Action(
         control.remove,
         "Remove",
-        "Remove run {}",
+        "Remove {}",
         "It is erased for good, with its children and logs.",
         "Removed",
         _on_run(REASON),

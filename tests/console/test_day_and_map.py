@@ -1,0 +1,147 @@
+"""What the day, the map and a job's page say of a night."""
+
+import re
+
+import pytest
+
+from rota.operations.dates import boards
+from rota.web.console import map_folding
+
+from support import night
+from support.console import signed_in
+from support.dates import MON, TUE, play
+from support.virtual import instant
+
+
+@pytest.fixture
+def site(api):
+    night.define(api.site)
+    return api.site
+
+
+def ids(page, kind):
+    found = (given.get("id", "") for _, given in page.elements)
+    return [each.removeprefix(f"{kind}-") for each in found if each.startswith(f"{kind}-")]
+
+
+def boxes(page):
+    """The classes of each box of a map."""
+    found = (given for _, given in page.elements if given.get("id", "").startswith("box-"))
+    return {each["id"][4:]: set(each["class"].split()) for each in found}
+
+
+def test_a_day_that_has_not_begun_is_forecast_along_its_critical_path(each_api):
+    night.define(each_api.site)
+    board = boards.board(each_api.session, MON)
+    assert board.jobs["books"].forecast == (instant(f"{TUE} 00:10"), instant(f"{TUE} 01:10"))
+    assert board.jobs["books"].deadline == instant(f"{TUE} 06:00")
+    assert board.jobs["exposure"].spare == 170 * 60
+    assert board.critical == ["prices", "exposure"]
+    assert board.threatening == set()
+
+
+def test_a_failure_marks_the_way_to_the_deadlines_below_it(each_api):
+    night.define(each_api.site)
+    night.go_wrong(each_api.site)
+    board = boards.board(each_api.session, MON)
+    assert board.jobs["rates"].actual == (instant(f"{MON} 22:00"), instant(f"{MON} 22:10"))
+    assert [name for name, row in board.jobs.items() if row.is_threatened] == ["books", "exposure"]
+    assert board.threatening == {("extract", "load"), ("load", "books"), ("prices", "exposure")}
+
+
+def test_a_deadline_keeps_its_result_once_the_night_is_over(api, site):
+    failed = night.go_wrong(site)
+    site.client.rerun(failed["extract"])
+    play(site)
+    site.jump_to(f"{TUE} 07:00")
+    site.client.rerun(failed["prices"])
+    play(site)
+    jobs = boards.board(api.session, MON).jobs
+    assert [jobs[name].deadline_state for name in ("books", "exposure")] == ["on_time", "missed"]
+
+
+def test_after_midnight_the_day_is_the_night_that_is_still_open(site, operator):
+    night.go_wrong(site)
+    site.jump_to(f"{TUE} 01:00")
+    assert "Monday 4 January" in signed_in(operator.api, "operator").page("/day").text
+    site.jump_to(f"{TUE} 07:00")
+    assert "Tuesday 5 January" in signed_in(operator.api, "operator").page("/day").text
+
+
+def test_the_day_is_grouped_and_narrowed(site, operator):
+    night.go_wrong(site)
+    operator = signed_in(operator.api, "operator")
+    assert ids(operator.page("/day"), "group") == ["finance", "risk", ""]
+    assert len(ids(operator.page("/day", by="folder"), "group")) == 4
+    searches = {
+        "team=risk": {"prices", "exposure"},
+        "tag=FEED": {"extract", "rates"},
+        "q=OO": {"books"},
+        "status=failed,succeeded&team=finance": {"tidy", "extract", "rates"},
+        "critical=1&view=timeline": {"prices", "exposure"},
+        f"date={TUE}&status=failed": set(),
+    }
+    assert {key: set(ids(operator.page(f"/day?{key}"), "job")) for key in searches} == searches
+
+
+def test_a_team_has_its_neighbour_on_the_map_and_not_in_its_day(api, site):
+    night.go_wrong(site)
+    risk = signed_in(api, "desk", "operator", team="risk")
+    assert set(ids(risk.page("/day"), "job")) == {"prices", "exposure"}
+    drawn = boxes(risk.page("/map"))
+    assert (set(drawn), "foreign" in drawn["rates"]) == ({"prices", "exposure", "rates"}, True)
+    assert risk.page(f"/day/{MON}/rates").buttons == set()
+    assert risk.get(f"/day/{MON}/load").status_code == risk.get("/map?job=load").status_code == 404
+
+
+def test_the_map_of_a_job_has_what_is_above_and_below_it(api, site):
+    night.go_wrong(site)
+    drawn = boxes(signed_in(api, "viewer").page("/map", job="load"))
+    assert set(drawn) == {"extract", "rates", "load", "books", "mail"}
+    assert {name for name in drawn if "marked" in drawn[name]} == {"extract", "load", "books"}
+    assert ("is-failed" in drawn["extract"], "is-succeeded" in drawn["rates"]) == (True, True)
+
+
+def test_a_large_estate_is_folded_and_every_job_can_be_reached(api, operator):
+    jobs = "".join(
+        f"  j{n}: {{run: x, team: t{n % 3}, after: [{f'j{n - 30}' if n >= 30 else 'payroll'}]}}\n"
+        for n in range(300)
+    )
+    api.site.define(f"jobs:\n{jobs}", "many.yaml")
+    ahead, reached = ["/map"], set()
+    while ahead:
+        page = operator.page(ahead.pop())
+        drawn = boxes(page)
+        assert len(drawn) <= map_folding.MAX_BOXES
+        reached |= {name for name in drawn if "group" not in drawn[name]}
+        opened = page.text.count("✕")
+        groups = [e for _, e in page.elements if "group" in e.get("class", "").split()]
+        ahead += [e["href"] for e in groups if e["id"].count(">") > opened]
+    assert len(reached) == 301
+    assert "found" in boxes(operator.page("/map", q="j217"))["j217"]
+
+    day = operator.page("/day")
+    wholes = [each for each in day.links if "group=" in each]
+    assert ids(day, "job") == []
+    assert sum(len(ids(operator.page(each), "job")) for each in wholes) == 301
+
+
+def test_a_jobs_page_has_its_neighbours_runbook_notes_and_dates(api, site):
+    site.client.rerun(night.go_wrong(site)["extract"])
+    play(site, "load")
+    site.client.note(f"load@{MON}", "the ledger was locked")
+    page = signed_in(api, "viewer").page("/jobs/load")
+    words = " ".join(page.text.split())
+    assert re.search(r"Needs ?extract ?rates Needed by ?books", words)
+    assert "https://example.org/load" in page.links and "the ledger was locked" in words
+    titles = {given.get("href"): given["title"] for _, given in page.elements if "title" in given}
+    assert titles[f"/day/{MON}/load"] == f"{MON}: failed"
+
+
+def test_tonight_has_the_failure_with_the_least_time_first(api, site):
+    failed = night.go_wrong(site)
+    page = signed_in(api, "operator").page("/")
+    assert ids(page, "trouble") == [str(failed[job]) for job in ("prices", "extract", "tidy")]
+    words = " ".join(page.text.partition("Failures")[2].partition("Waiting")[0].split())
+    assert "Act by Tue 5 Jan 00:50, in 2h40m, for the deadline of exposure" in words
+    assert "Blocks 3: load, books, mail" in words
