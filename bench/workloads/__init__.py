@@ -17,6 +17,7 @@ from bench.workloads import (
     releases,
     rules,
     teams,
+    whole_estate,
     work,
 )
 
@@ -39,6 +40,7 @@ GROUPS = {
         "rules": {"rota": rules.answering},
         "console": {"rota": console.browsing},
         "teams": {"rota": teams.looking},
+        "whole-estate": {"rota": whole_estate.operating},
         "release": releases.DEPLOYING,
     },
     "growth": {

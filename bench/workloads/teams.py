@@ -38,8 +38,7 @@ def looking(rig):
     return figures | {f"Page p95: {name}, ms": value for name, value in slow.items()}
 
 
-def a_month(site, count, runs):
-    """Runs one night, and copies it to the dates before. Gives its date."""
+def in_teams(count):
     jobs = estate(count, calling("nothing"), _WIDTH)
     for number, job in enumerate(jobs.values()):
         job["team"] = f"team{number * _TEAMS // count}"
@@ -47,7 +46,12 @@ def a_month(site, count, runs):
     for number in range(_SMALL):
         above = f"small{number - 1}" if number else "j1"
         jobs[f"small{number}"] = calling("nothing", team="small", after=[above], deadline="21:00")
-    site.apply("estate", jobs=jobs)
+    return jobs
+
+
+def a_month(site, count, runs):
+    """Runs one night, and copies it to the dates before. Gives its date."""
+    site.apply("estate", jobs=(jobs := in_teams(count)))
     today = datetime.now(UTC).date()
     with site.workers():
         site.client.start(f"j0@{today}")

@@ -116,3 +116,10 @@ def test_a_waiting_run_has_a_button_for_its_signal(api, site):
     sent = [f for action, f in operator.page("/").forms if action == "/do/signal" and f["subject"]]
     shown = operator.page("/do/signal", **sent[0]).form("/do/signal")
     assert (shown["name"], shown["date"]) == ("fx-in", MON)
+
+
+def test_a_form_says_when_it_reaches_more_than_it_shows(site, operator, monkeypatch):
+    monkeypatch.setattr("rota.operations.dates.foreseeing.MAX_FORESEEN", 2)
+    shown = foreseen(form(operator, "date-skip", f"load@{MON}"))
+    assert "2 jobs will be skipped" in shown and "It reaches more" in shown
+    assert "No deadline" not in shown

@@ -22,6 +22,7 @@ def changing(
     patience: float = PATIENCE,
     suspects: Suspects | None = None,
 ) -> Iterator[Change]:
+    tx = None
     try:
         with database.write(patience, node) as tx:
             change = Change(tx, cache, actor, node, suspects)
@@ -31,7 +32,10 @@ def changing(
             deliver_events(change)
             change.write()
     except BaseException:
-        cache.clear()  # It may hold versions that were rolled back, whose ids will be used again.
+        # The ids of versions that were rolled back will be used again.
+        if tx and tx.has_new_definitions:
+            cache.clear()
+        cache.drop_uncommitted()
         raise
 
 

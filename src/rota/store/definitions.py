@@ -129,6 +129,7 @@ def last_numbers(tx: Transaction, kind: str, wanted: list[str]) -> dict[str, int
 
 def insert(tx: Transaction, rows: Sequence[Version]) -> None:
     if rows:
+        tx.has_new_definitions = True
         tx.insert("definitions", Version._fields, rows)
         definition_keys.add(tx, [(each.id, each.spec) for each in rows if each.scope == LIVE])
         jobs = (each for each in rows if (each.scope, each.kind) == (LIVE, "job"))

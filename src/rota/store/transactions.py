@@ -16,6 +16,7 @@ class Transaction:
         self.now = now
         self.insert, self.update = connection.insert, connection.update
         self._connection = connection
+        self.has_new_definitions = False
         self.schedule_writes = 0  # so that whoever keeps schedules' rows knows when they are stale
 
     def rows(self, sql: str, *args: Any) -> list[Row]:

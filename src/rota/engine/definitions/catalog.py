@@ -43,8 +43,12 @@ class Cache:
         self.scratch: dict[int, tuple[object, dict[str, Any]]] = {}
 
     def clear(self) -> None:
-        self.by_id, self.unreadable, self.current, self.scratch = {}, {}, (-1, {}), {}
-        self.committed = (-1, {})
+        self.by_id, self.unreadable, self.committed = {}, {}, (-1, {})
+        self.drop_uncommitted()
+
+    def drop_uncommitted(self) -> None:
+        """The rest stays, so that a refusal or a dry run does not cost a reading of every job."""
+        self.current, self.scratch = (-1, {}), {}
 
 
 class Catalog:

@@ -67,6 +67,7 @@ class Foreseen:
     jobs: list[Consequence]
     deadlines: list[DeadlineAhead]  # that would be missed
     needs_approval: bool
+    has_more: bool  # Further job dates are reached, which were not looked at.
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,16 +29,17 @@ def waiting_on(site: SiteView, job: str, day: str) -> list[Key]:
     return in_sight(site, list(waits_below(site, [(job, day)]))[1:])
 
 
-def waits_below(site: SiteView, tops: Sequence[Key]) -> dict[Key, list[Key]]:
+def waits_below(site: SiteView, tops: Sequence[Key], enough: float = NEVER) -> dict[Key, list[Key]]:
     """These job dates and all that waits on them, each with those that wait on it directly.
 
     Dates that need each other never end, so it looks no further than one beyond today's.
+    It also stops once it has found more than `enough`, which are then the nearest.
     """
     graph = graph_of(site)
     last = max((max(day, site.dates.today(job)) for job, day in tops), default="")
     steps, todo = dict.fromkeys(tops, 0), deque(tops)  # each with its first step that waits
     found: dict[Key, list[Key]] = {key: [] for key in tops}
-    while todo:
+    while todo and len(found) <= enough:
         above, on = todo.popleft()
         below = found[above, on] = []
         for link in graph.links_to(site, above):

@@ -11,6 +11,8 @@ from rota.operations.dates import dependents
 from rota.operations.dates.neighbours import in_sight
 from rota.operations.session import Session
 
+MAX_FORESEEN = 1000  # job dates. The site waits while they are looked at.
+
 
 class _SeenError(RotaError):
     def __init__(self, foreseen: Foreseen) -> None:
@@ -23,10 +25,10 @@ def foresee(session: Session, act: Callable[[Session], object]) -> Foreseen:
     def look(change: Change) -> None:
         change.sight = session.sight(change.tx)
         touched = sorted(job_dates_of(change, []), key=lambda key: key[::-1])
-        keys = in_sight(change, list(dependents.waits_below(change, touched)))
-        jobs, deadlines = dependents.outcome(change, keys)
+        below = list(dependents.waits_below(change, touched, MAX_FORESEEN))
+        jobs, deadlines = dependents.outcome(change, in_sight(change, below[:MAX_FORESEEN]))
         is_guarded = bool(change.catalog.guards and needs_of(change))
-        raise _SeenError(Foreseen(jobs, deadlines, is_guarded))
+        raise _SeenError(Foreseen(jobs, deadlines, is_guarded, len(below) > MAX_FORESEEN))
 
     try:
         act(session.reviewed(look))

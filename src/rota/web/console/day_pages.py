@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
@@ -144,32 +144,35 @@ def _needs_a_look(row: BoardJob) -> bool:
 def job_date_page(request: Request, session: Visitor, day: str, name: str) -> Response:
     admitted(session, explain.why_date)
     day = business_date(day)
+    work_out = partial(_of_job_date, session, name, day)
+    values = recent_of(request).get(session, ("job date", name, day), work_out)
+    template = "job_date" if "view" in values else "neighbour"
+    return render(request, template, name=name, date=date.fromisoformat(day), **values)
+
+
+def _of_job_date(session: Session, name: str, day: str) -> dict[str, Any]:
     why = explain.why_date(session, name, day)
-    values = {"name": name, "date": date.fromisoformat(day), "why": why}
     try:
         view = queries.job_date(session, name, day)
     except NotFoundError:  # `why` has let it through, so it is a neighbour.
-        return render(request, "neighbour", **values)
+        return {"why": why}
     search = Search(job=name, date=day)
     runs = run_queries.page(session, search, limit=_RUNS)
     impact = Impact([], [])
     with suppress(NotFoundError, UnreadableError):  # Nothing waits on a job that has gone.
-        work_out = partial(queries.impact, session, name, day)
-        impact = recent_of(request).get(session, ("impact", name, day), work_out)
+        impact = queries.impact(session, name, day)
     deciding = allowed.of_runs(session, [view.run] if view.run else []).get(view.run or 0, [])
-    return render(
-        request,
-        "job_date",
-        **values,
-        view=view,
-        team=jobs.team_of(session, name),
-        orders=steering.orders_open_to(session, name, day),
-        repairs=[each for each in buttons(deciding) if each in ("rerun", "set-ok", "yes", "no")],
-        runs=runs,
-        all_runs=run_queries.count(session, search) if len(runs) == _RUNS else len(runs),
-        blocked=impact.jobs[:_BLOCKED],
-        all_blocked=len(impact.jobs),
-        deadlines=impact.deadlines[:_BLOCKED],
-        all_deadlines=len(impact.deadlines),
-        notes=notes.of_date(session, name, day),
-    )
+    return {
+        "why": why,
+        "view": view,
+        "team": jobs.team_of(session, name),
+        "orders": steering.orders_open_to(session, name, day),
+        "repairs": [each for each in buttons(deciding) if each in ("rerun", "set-ok", "yes", "no")],
+        "runs": runs,
+        "all_runs": run_queries.count(session, search) if len(runs) == _RUNS else len(runs),
+        "blocked": impact.jobs[:_BLOCKED],
+        "all_blocked": len(impact.jobs),
+        "deadlines": impact.deadlines[:_BLOCKED],
+        "all_deadlines": len(impact.deadlines),
+        "notes": notes.of_date(session, name, day),
+    }

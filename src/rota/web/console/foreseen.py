@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from rota.model.views.dates import Consequence, DeadlineAhead, Foreseen
+from rota.operations.dates.foreseeing import MAX_FORESEEN
 from rota.web.console import forms
 from rota.web.console.forms import Field
 
@@ -35,7 +36,10 @@ def fields(found: Foreseen, arguments: Mapping[str, Any]) -> list[Field]:
             shown.append(_listed(f"{len(lines):,} {what} {words}", sign, lines))
     if not found.jobs:
         shown.append(forms.note("No job will start, wait or be skipped because of it."))
-    if not late:
+    if found.has_more:
+        text = f"only the nearest {MAX_FORESEEN:,} job dates and their deadlines are shown"
+        shown.append(forms.warning(f"{text}. It reaches more"))
+    elif not late:
         shown.append(forms.note("No deadline below it is forecast to be missed."))
     if found.needs_approval:
         shown.append(forms.warning("this needs a second person, so confirming it makes a request"))

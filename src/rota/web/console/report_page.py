@@ -1,6 +1,7 @@
 """A period's report: its counts on a page, and the whole of it to download."""
 
 from collections.abc import Iterator
+from datetime import date, timedelta
 from itertools import chain
 
 from fastapi import APIRouter, Request, Response
@@ -10,26 +11,33 @@ from rota.model.planning import read_period
 from rota.model.report_tallies import Tallies, worst_first
 from rota.model.views.evidence import Report
 from rota.operations.accounts import teams
+from rota.operations.definitions import places
 from rota.operations.session import Session
 from rota.web.console.exports import download
 from rota.web.console.paging import paged
 from rota.web.console.rendering import Visit, render
 from rota.web.console.visits import Visitor
 
+_AT_FIRST = 2000  # job dates
 router = APIRouter()
 
 
 def _read(request: Request, session: Session) -> tuple[report_files.Heading, Iterator[Report]]:
-    """By default, of this month so far. A refusal comes before the first byte."""
+    """A refusal comes before the first byte."""
     visit = Visit(request)
     given = {key: value.strip() for key, value in visit.query.items() if value.strip()}
-    period = read_period(
-        given.get("from", visit.today.replace(day=1)), given.get("to", visit.today)
-    )
     team, job = given.get("team"), given.get("job")
+    first = given.get("from") or _usual_start(session, visit.today, team, job)
+    period = read_period(first, given.get("to", visit.today))
     pages = Client(session).report_pages(*period, team=team, job=job)
     now = visit.now.astimezone(visit.zone)
     return report_files.Heading(*period, team, job, session.actor, now), chain([next(pages)], pages)
+
+
+def _usual_start(session: Session, today: date, team: str | None, job: str | None) -> date:
+    """The first of the month or, where that would be slow to count, a later date."""
+    jobs = 1 if job else sum(team in (None, each.team) for each in places.every(session).values())
+    return today - timedelta(min(today.day, max(1, _AT_FIRST // max(1, jobs))) - 1)
 
 
 @router.get("/report")

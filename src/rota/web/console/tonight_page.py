@@ -73,7 +73,8 @@ def approvals(request: Request, session: Visitor, page: int = 1) -> Response:
 
 @router.get("/deadlines")
 def deadlines(request: Request, session: Visitor, page: int = 1) -> Response:
-    found = paged(forecasts.list_deadlines(session), "", page, lambda _: "")
+    every = recent_of(request).get(session, "deadlines", partial(forecasts.list_deadlines, session))
+    found = paged(every, "", page, lambda _: "")
     return render(request, "deadlines", deadlines=found)
 
 
