@@ -1,0 +1,3 @@
+defaults:
+  tags: [ledger, sox]
+  runbook: https://wiki.example.org/finance/close

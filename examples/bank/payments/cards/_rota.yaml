@@ -1,0 +1,3 @@
+defaults:
+  tags: [cards, pci]
+  runbook: https://wiki.example.org/payments/cards

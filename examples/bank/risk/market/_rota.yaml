@@ -1,0 +1,3 @@
+defaults:
+  tags: [market-risk]
+  runbook: https://wiki.example.org/risk/market

@@ -1,0 +1,2 @@
+queues:
+  grid: {limit: 6, description: The pricing grid}
