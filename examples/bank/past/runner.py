@@ -10,6 +10,7 @@ from rota.timing.durations import parse_duration
 
 SLOTS = 16
 USUAL_SECONDS = 300  # for a call that is written in a chain, and so has no `expect`
+GRAIN = 150  # seconds. Runs that end together share one step of the engine, which saves time.
 BATCHES = 6
 REPORT = b"entity,debit,credit\nDE,48200,48200\nGB,91750,91750\n"
 
@@ -35,8 +36,7 @@ class PretendRunner:
             run = self._client.get(attempt.run)
             name = f"{run.job} {run.params['entity']}" if "entity" in run.params else run.job
             seconds = self._expected.get(run.job, USUAL_SECONDS) * self._dice.uniform(0.85, 1.15)
-            # Runs that end in the same minute share one step of the engine, which saves time.
-            seconds = 60 * round(seconds / 60)
+            seconds = GRAIN * round(seconds / GRAIN)
             self._running += 1
             ending = partial(self._end, attempt, seconds, self.faults.get(name))
             self._stage.at(self._stage.now + seconds, ending)
