@@ -18,7 +18,7 @@ def main(path, days=30, end=None):
     with closing(Site(path, days, end)) as site:
         month.arrange(site, days)
         bad_night.arrange(site)
-        add_accounts(site.client("admin"))
+        add_accounts(site.client("set-up"))
         site.play(until=end)
         site.look_at_deadlines()
         bad_night.leave_work_to_run(site)

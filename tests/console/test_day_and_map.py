@@ -1,11 +1,16 @@
 """What the day, the map and a job's page say of a night."""
 
 import re
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+from itertools import combinations
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from rota.operations.dates import boards
-from rota.web.console import map_folding
+from rota.web.console import map_folding, map_layout
 
 from support import night
 from support.console import signed_in
@@ -20,13 +25,13 @@ def site(api):
 
 
 def ids(page, kind):
-    found = (given.get("id", "") for _, given in page.elements)
+    found = (attrs.get("id", "") for _, attrs in page.elements)
     return [each.removeprefix(f"{kind}-") for each in found if each.startswith(f"{kind}-")]
 
 
 def boxes(page):
     """The classes of each box of a map."""
-    found = (given for _, given in page.elements if given.get("id", "").startswith("box-"))
+    found = (attrs for _, attrs in page.elements if attrs.get("id", "").startswith("box-"))
     return {each["id"][4:]: set(each["class"].split()) for each in found}
 
 
@@ -46,6 +51,7 @@ def test_a_failure_marks_the_way_to_the_deadlines_below_it(each_api):
     board = boards.board(each_api.session, MON)
     assert board.jobs["rates"].actual == (instant(f"{MON} 22:00"), instant(f"{MON} 22:10"))
     assert [name for name, row in board.jobs.items() if row.is_threatened] == ["books", "exposure"]
+    assert board.jobs["books"].if_repaired.end == instant(f"{TUE} 01:20")
     assert board.threatening == {("extract", "load"), ("load", "books"), ("prices", "exposure")}
 
 
@@ -105,7 +111,7 @@ def test_the_map_of_a_job_has_what_is_above_and_below_it(api, site):
 def test_a_large_estate_is_folded_and_every_job_can_be_reached(api, operator):
     jobs = "".join(
         f"  j{n}: {{run: x, team: t{n % 3}, after: [{f'j{n - 30}' if n >= 30 else 'payroll'}]}}\n"
-        for n in range(300)
+        for n in range(270)
     )
     api.site.define(f"jobs:\n{jobs}", "many.yaml")
     ahead, reached = ["/map"], set()
@@ -117,13 +123,13 @@ def test_a_large_estate_is_folded_and_every_job_can_be_reached(api, operator):
         opened = page.text.count("✕")
         groups = [e for _, e in page.elements if "group" in e.get("class", "").split()]
         ahead += [e["href"] for e in groups if e["id"].count(">") > opened]
-    assert len(reached) == 301
+    assert len(reached) == 271
     assert "found" in boxes(operator.page("/map", q="j217"))["j217"]
 
     day = operator.page("/day")
     wholes = [each for each in day.links if "group=" in each]
     assert ids(day, "job") == []
-    assert sum(len(ids(operator.page(each), "job")) for each in wholes) == 301
+    assert sum(len(ids(operator.page(each), "job")) for each in wholes) == 271
 
 
 def test_a_jobs_page_has_its_neighbours_runbook_notes_and_dates(api, site):
@@ -134,7 +140,7 @@ def test_a_jobs_page_has_its_neighbours_runbook_notes_and_dates(api, site):
     words = " ".join(page.text.split())
     assert re.search(r"Needs ?extract ?rates Needed by ?books", words)
     assert "https://example.org/load" in page.links and "the ledger was locked" in words
-    titles = {given.get("href"): given["title"] for _, given in page.elements if "title" in given}
+    titles = {attrs.get("href"): attrs["title"] for _, attrs in page.elements if "title" in attrs}
     assert titles[f"/day/{MON}/load"] == f"{MON}: failed"
 
 
@@ -145,3 +151,22 @@ def test_tonight_has_the_failure_with_the_least_time_first(api, site):
     words = " ".join(page.text.partition("Failures")[2].partition("Waiting")[0].split())
     assert "Act by Tue 5 Jan 00:50, in 2h40m, for the deadline of exposure" in words
     assert "Blocks 3: load, books, mail" in words
+
+
+@given(st.lists(st.tuples(st.integers(0, 14), st.integers(0, 14)), max_size=30))
+@settings(max_examples=60)
+def test_no_two_boxes_overlap_and_a_flow_runs_from_left_to_right(links):
+    made = {str(n): map_folding.Box(str(n), "", [str(n)], None) for n in range(15)}
+    for one, other in links:
+        if one != other:
+            made[str(other)].needs[str(one)] = map_folding.Edge()
+    drawing = map_layout.lay_out(list(made.values()), dict.fromkeys(made, 0))
+    (width, height), left = map_layout.SIZE, {box.key: x for box, x, _ in drawing.boxes}
+    for (_, x, y), (_, other_x, other_y) in combinations(drawing.boxes, 2):
+        assert abs(x - other_x) >= width or abs(y - other_y) >= height
+    assert all(
+        x + width <= drawing.width and y + height <= drawing.height for _, x, y in drawing.boxes
+    )
+    with suppress(CycleError):
+        TopologicalSorter({key: box.needs for key, box in made.items()}).prepare()
+        assert all(left[above] < left[key] for key, box in made.items() for above in box.needs)

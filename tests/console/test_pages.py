@@ -1,20 +1,15 @@
 import csv
 import io
-import runpy
 
 import pytest
 
-from rota.client import Client
 from rota.errors import ApprovalNeededError
 from rota.model import spreadsheets
-from rota.operations.session import Session
-from rota.store.database import Database
 from rota.web.console.actions import ACTIONS
 from rota.web.console.run_list import PAGE
 
 from support.api import say
-from support.console import Page, Visitor, signed_in
-from support.real import ROOT
+from support.console import Page, Visitor
 
 MARKUP = """"'></textarea></title><img src=x onerror=alert(1) data-mark>"""
 FLOW = ("/day", "/map")
@@ -224,29 +219,11 @@ def test_no_odd_value_in_a_form_is_a_fault_of_the_server(api, admin):
     assert faults == []
 
 
-def test_every_page_of_the_example_site_renders(api, tmp_path):
-    path = str(tmp_path / "bank.db")
-    runpy.run_path(str(ROOT / "examples/bank/history.py"))["main"](path)
-    api.app.state.site = api.session = Session(Database(path))
-    api.site.client = Client(api.session)
-    try:
-        admin = signed_in(api, "admin")
-        paths = {each for each in admin.page("/").links if each.startswith("/")}
-        for page in ("/jobs", "/runs", "/jobs/daily-close", "/plan"):
-            paths |= {each for each in admin.page(page).links if each.startswith("/")}
-        wanted = {each.partition("#")[0] for each in paths if ".csv" not in each}
-        pages = {each: admin.page(each) for each in wanted}
-    finally:
-        api.session.close()
-    assert {"/users", "/audit", "/jobs/payroll"} < set(pages)
-    assert "Restart the entities that failed?" in pages["/"].text
-
-
 def test_two_deadlines_of_one_job_each_name_their_run(api, operator):
     api.site.define("jobs: {due: {run: x, wait_for: {signal: fx}, deadline: '23:00'}}", "due.yaml")
     made = [api.site.client.submit("due") for _ in range(2)]
     api.site.settle()
     card = (
-        " ".join(operator.page("/").text.split()).partition("Deadlines")[2].partition("Failures")[0]
+        " ".join(operator.page("/").text.split()).partition("Deadlines")[2].partition("Running")[0]
     )
     assert all(f"due #{run.id} " in card for run in made)

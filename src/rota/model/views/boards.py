@@ -23,6 +23,7 @@ class BoardJob:
     actual: Span | None = None  # so far
     forecast: Span | None = None  # of what is left
     blocked: str | None = None  # what it hangs on, if it cannot end unless someone acts
+    if_repaired: Span | None = None  # in place of a forecast, if a failure above is rerun now
     deadline: float | None = None
     deadline_state: DeadlineState | None = None
     spare: float | None = None  # seconds from its forecast to its deadline

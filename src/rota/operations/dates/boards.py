@@ -99,10 +99,17 @@ def _add_forecast(forecast: Forecast, row: BoardJob, day: str) -> None:
     if outlook.obstacle or outlook.end == NEVER:
         told = outlook.obstacle and row.is_own and outlook.obstacle.told(site.sight.has_job)
         row.blocked = told or "it cannot end unless someone acts"
-    if outlook.end != NEVER and (spec := site.dates.job(row.name)):
-        seconds = forecast.estimates().of_job(row.name, spec)
-        start = site.now if row.actual else max(site.now, outlook.end - seconds)
-        row.forecast = Span(start, outlook.end)
+    if (spec := site.dates.job(row.name)) is None:
+        return
+    seconds = forecast.estimates().of_job(row.name, spec)
+
+    def until(end: float) -> Span:
+        return Span(site.now if row.actual else max(site.now, end - seconds), end)
+
+    if outlook.end != NEVER:
+        row.forecast = until(outlook.end)
+    elif outlook.obstacle and outlook.obstacle.lead:
+        row.if_repaired = until(site.now + outlook.obstacle.lead)
 
 
 def _add_deadline(site: SiteView, row: BoardJob, day: str, watched: DeadlineRow | None) -> None:

@@ -1,10 +1,12 @@
-"""The time axis of a day's timeline. Places on it are percentages."""
+"""A day's times in words, and its timeline's axis. Places on that are percentages."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from typing import NamedTuple
 
 from rota.model.views.boards import BoardJob, Span
+from rota.store.run_views import nearest_moment
+from rota.timing.horizon import shown_in
 
 _STEPS = (60, 300, 900, 1800, 3600, 7200, 3 * 3600, 6 * 3600, 12 * 3600, 86400, 7 * 86400)
 _MOST_TICKS = 9
@@ -30,7 +32,7 @@ class Axis(NamedTuple):
 
 
 def for_rows(rows: Sequence[BoardJob], now: float, zone: tzinfo) -> Axis:
-    spans = [span for row in rows for span in (row.actual, row.forecast) if span]
+    spans = [span for row in rows for span in (row.actual, row.forecast, row.if_repaired) if span]
     instants = [each for span in spans for each in span] or [now]
     low, high = min(instants), max(instants)
     instants += [e.deadline for e in rows if e.deadline and low - _NEAR < e.deadline < high + _NEAR]
@@ -52,3 +54,11 @@ def _ticks(axis: Axis, zone: tzinfo) -> list[tuple[float, str]]:
             ticks.append((place, f"{local:%a} {local.day}" if is_midnight else f"{local:%H:%M}"))
         instant += step
     return ticks
+
+
+def clock(day: date, zone: tzinfo, instant: float) -> str:
+    """A time on the business date itself needs no day, and one near it only the weekday."""
+    local = shown_in(nearest_moment(instant), zone)
+    if local.date() == day:
+        return f"{local:%H:%M}"
+    return f"{local:%a %H:%M}" if abs(local.date() - day).days < 4 else f"{local:%Y-%m-%d %H:%M}"

@@ -52,9 +52,11 @@ def board_for(request: Request, session: Session) -> Board:
     return recent_of(request).get(session, ("board", day), partial(boards.board, session, day))
 
 
-def around(board: Board) -> list[date]:
+def dated(board: Board, visit: Visit) -> dict[str, Any]:
+    """What the day's and the map's templates need to step through dates and to tell times."""
     day = date.fromisoformat(board.date)
-    return [day - timedelta(1), day, day + timedelta(1)]
+    dates = [day - timedelta(1), day, day + timedelta(1)]
+    return {"board": board, "dates": dates, "clock": partial(day_axis.clock, day, visit.zone)}
 
 
 @router.get("/day")
@@ -72,8 +74,7 @@ def day_page(request: Request, session: Visitor, page: int = 1) -> Response:
     return render(
         request,
         "day",
-        board=board,
-        dates=around(board),
+        **dated(board, visit),
         by=by,
         choices=choices,
         counts=counts,
@@ -131,7 +132,7 @@ def _counted(rows: list[BoardJob]) -> list[tuple[str, int]]:
 
 
 def _by_start(row: BoardJob) -> tuple[bool, float]:
-    span = row.actual or row.forecast
+    span = row.actual or row.forecast or row.if_repaired
     return span is None, span.start if span else row.view.due.timestamp() if row.view.due else 0.0
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from rota.errors import NotFoundError, RotaError
+from rota.model.planning import check_period
 from rota.model.views import JobView, Run
 from rota.operations.access import may
 from rota.operations.definitions import jobs, surroundings
@@ -80,6 +81,7 @@ def _about(visit: Visit, session: Session, name: str) -> dict[str, Any]:
     """What a submitter is not shown."""
     month = visit.given("month")
     first = (parse_date(f"{month}-01") if month else visit.today).replace(day=1)
+    check_period(first, first)
     weeks = calendar.Calendar().monthdatescalendar(first.year, first.month)
     last = max(day for week in weeks for day in week if day.month == first.month)
     left = events.EventSearch(types="date.note", job=name)

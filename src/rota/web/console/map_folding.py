@@ -11,10 +11,11 @@ from rota.model.views.boards import Board
 from rota.operations.definitions.places import NOWHERE, Place
 
 MAX_BOXES = 70
-_MAX_GROUPS = 30
+_MAX_GROUPS = 24
 _STAGES = 8  # into which a group is cut that has neither teams nor folders to part it
 _MAX_PICKED = 12  # jobs of each kind that stay in view while their group is folded
 _WORST_FIRST = (*UNSUCCESSFUL, "held", "running", "waiting", "queued", "scheduled", "expected")
+_DONE = ("not_due", "skipped")
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Box:
     key: str
     label: str
     jobs: list[str]
-    is_group: bool
+    opens: str | None  # the key of its group, if it is a pile
     status: str = "not_due"
     counts: list[tuple[str, int]] = field(default_factory=list)
     is_marked: bool = False  # it is on the way to a threatened deadline
@@ -60,20 +61,26 @@ def _distances(start: str, links: Mapping[str, list[str]]) -> dict[str, int]:
 
 
 def depths(board: Board, jobs: Collection[str]) -> dict[str, int]:
-    """How many jobs lie above each on its longest way down. A circle is cut at its first name."""
-    above = {job: {e.job for e in board.needs.get(job, ()) if e.job in jobs} for job in jobs}
+    needs = board.needs
+    return levels(
+        {job: {e.job for e in needs.get(job, ()) if e.job in jobs} for job in sorted(jobs)}
+    )
+
+
+def levels(above: Mapping[str, Collection[str]]) -> dict[str, int]:
+    """How many lie above each on its longest way down. A circle is cut at its first key."""
     below = defaultdict(list)
-    for job, its in above.items():
+    for key, its in above.items():
         for each in its:
-            below[each].append(job)
+            below[each].append(key)
     found: dict[str, int] = {}
-    unmet = {job: len(its) for job, its in above.items()}
-    todo, rest = deque(job for job in jobs if not unmet[job]), iter(sorted(jobs))
-    while len(found) < len(jobs):
-        job = todo.popleft() if todo else next(each for each in rest if each not in found)
-        if job not in found:
-            found[job] = max((found[each] + 1 for each in above[job] if each in found), default=0)
-            for each in below[job]:
+    unmet = {key: len(its) for key, its in above.items()}
+    todo, rest = deque(key for key in above if not unmet[key]), iter(above)
+    while len(found) < len(above):
+        key = todo.popleft() if todo else next(each for each in rest if each not in found)
+        if key not in found:
+            found[key] = max((found[each] + 1 for each in above[key] if each in found), default=0)
+            for each in below[key]:
                 unmet[each] -= 1
                 if not unmet[each]:
                     todo.append(each)
@@ -104,10 +111,7 @@ class Folding:
                     edge.is_marked |= (need.job, job) in self._board.threatening
         for box in boxes:
             counts = Counter(self._status(job) for job in box.jobs)
-            box.status = next((each for each in _WORST_FIRST if each in counts), min(counts))
-            box.status = (
-                "succeeded" if box.status in _DONE and "succeeded" in counts else box.status
-            )
+            box.status = next((e for e in (*_WORST_FIRST, "succeeded") if e in counts), min(counts))
             box.counts = counts.most_common()
         return boxes
 
@@ -118,29 +122,35 @@ class Folding:
         stopped = (job for job in jobs if self._status(job) in (*UNSUCCESSFUL, "held"))
         rows = (self._board.jobs.get(job) for job in jobs)
         threatened = (row.name for row in rows if row and row.is_threatened)
-        return [*islice(stopped, _MAX_PICKED), *islice(threatened, _MAX_PICKED // 2)]
+        way = (job for job in jobs if job in self._marked)
+        return [job for each in (stopped, threatened, way) for job in islice(each, _MAX_PICKED)]
 
     def _parted(
         self, key: str, jobs: list[str], opened: Collection[str], picked: set[str]
     ) -> list[Box]:
         if len(jobs) <= MAX_BOXES:
-            return [Box(job, job, [job], False) for job in jobs]
+            return [_alone(job) for job in jobs]
         boxes = []
         for label, members in self._groups(jobs).items():
             its_key = f"{key}>{label}"
-            folded = [job for job in members if job not in picked]
             if its_key in opened:
                 boxes += self._parted(its_key, members, opened, picked)
                 continue
-            alone = members if len(folded) < 2 else [job for job in members if job in picked]
-            boxes += [Box(job, job, [job], False) for job in alone]
-            boxes += [Box(its_key, label, folded, True)] if len(folded) > 1 else []
+            # What is done is piled apart from what is to come, so that lines seldom run backwards.
+            piles = defaultdict(list)
+            for job in members:
+                phase = "done" if self._status(job) in ("succeeded", *_DONE) else "to come"
+                piles[job if job in picked else f"{its_key} {phase}"].append(job)
+            boxes += [
+                Box(name, label, pile, its_key) if pile[1:] else _alone(pile[0])
+                for name, pile in piles.items()
+            ]
         return boxes
 
     def _groups(self, jobs: list[str]) -> dict[str, list[str]]:
-        """By the first of these that parts them: team, each level of folders, place in the flow."""
-        ways: list[Callable[[Place], str]] = [lambda place: place.team or "no team"]
-        ways += [partial(_folder_at, level) for level in range(1, 6)]
+        """By the deepest folders that are few enough, or else by team, or by place in the flow."""
+        ways: list[Callable[[Place], str]] = [partial(_folder_at, n) for n in range(5, 0, -1)]
+        ways += [lambda place: place.team or "no team"]
         for name_of in ways:
             groups = defaultdict(list)
             for job in jobs:
@@ -153,7 +163,8 @@ class Folding:
         return {f"{each[0]} … {each[-1]}": each for each in stages}
 
 
-_DONE = ("not_due", "skipped")
+def _alone(job: str) -> Box:
+    return Box(job, job, [job], None)
 
 
 def _folder_at(level: int, place: Place) -> str:

@@ -1,13 +1,14 @@
 """The map: how jobs depend on each other, coloured by their status on one date."""
 
+from collections.abc import Set
+
 from fastapi import APIRouter, Request, Response
 
 from rota.errors import NotFoundError, did_you_mean
 from rota.model.views.boards import Board
 from rota.operations.definitions import places
-from rota.operations.definitions.places import Place
 from rota.web.console import map_folding, map_layout
-from rota.web.console.day_pages import around, board_for
+from rota.web.console.day_pages import board_for, dated
 from rota.web.console.rendering import Visit, render
 from rota.web.console.visits import Visitor
 
@@ -23,18 +24,22 @@ def map_page(request: Request, session: Visitor) -> Response:
     if job and job not in every:
         raise NotFoundError(f'no job named "{job:.200}".{did_you_mean(job, every)}')
     near = map_folding.around(board, job) if job else {}
-    depth = map_folding.depths(board, near.keys() or _flow(visit, board, every))
+    team, tag, folder = (visit.given(key) for key in ("team", "tag", "folder"))
+    chosen = near.keys() or {
+        name for name in board.jobs if name in every and every[name].matches(team, tag, folder)
+    }
+    depth = map_folding.depths(board, chosen if job else _with_neighbours(board, chosen))
     found = [name for name in depth if words and all(w in name.casefold() for w in words)]
     opened = (visit.given("open") or "").split("\n")[-_MAX_OPENED:]
     boxes = map_folding.Folding(board, every, depth).boxes(opened, near, found)
     return render(
         request,
         "map",
-        board=board,
-        dates=around(board),
+        **dated(board, visit),
         choices=places.choices_among(every),
         job=job,
-        total=len(depth),
+        chosen=chosen,
+        beside=len(depth) - len(chosen),
         found=len(found) if words else None,
         opened=[each for each in opened if each],
         drawing=map_layout.lay_out(boxes, depth),
@@ -42,10 +47,7 @@ def map_page(request: Request, session: Visitor) -> Response:
     )
 
 
-def _flow(visit: Visit, board: Board, every: dict[str, Place]) -> set[str]:
-    """The date's jobs that match, and those next to them."""
-    team, tag, folder = (visit.given(key) for key in ("team", "tag", "folder"))
-    chosen = {job for job in board.jobs if job in every and every[job].matches(team, tag, folder)}
+def _with_neighbours(board: Board, chosen: Set[str]) -> Set[str]:
     beside = set()
     for job, needs in board.needs.items():
         for need in needs:

@@ -6,6 +6,7 @@ from typing import Any
 from rota.client.dates import split
 from rota.errors import InvalidError
 from rota.model.statuses import status_text
+from rota.operations.access import OPERATORS
 from rota.operations.dates import backfill, queries, steering
 from rota.operations.definitions import jobs
 from rota.operations.evidence import notes
@@ -19,7 +20,7 @@ _OUTPUTS = Field("outputs", "Outputs", "pairs", "NAME=VALUE, one a line, for the
 
 
 def _described(session: Session, subject: str) -> Fields:
-    view = queries.job_date(session, *split(subject))
+    view = queries.job_date(session.within(OPERATORS), *split(subject))
     told = [status_text(view.status, view.reason), *view.orders]
     return [forms.note(f"{view.date:%A}: {'; '.join(told)}")]
 
