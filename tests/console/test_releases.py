@@ -8,7 +8,7 @@ import rota
 from rota.model.views.releases import Alteration
 from rota.web.console import differences
 
-from support.console import Page, signed_in
+from support.console import Page, press, signed_in
 from support.releases import FIRST, SECOND, checkout, current, deploy, two_releases
 
 
@@ -140,7 +140,7 @@ def test_roles_and_teams_hold(api):
     operator, submitter = signed_in(api, "operator"), signed_in(api, "submitter")
     assert operator.get("/do/rollback", subject=f"finance to {first}").status_code == 403
     assert {submitter.get(p).status_code for p in ("/releases", f"/releases/{first}")} == {403}
-    deployer.do("rollback", f"finance to {first}")
+    press(deployer, "/releases", "rollback", f"finance to {first}")
     assert current(site) == first
 
 

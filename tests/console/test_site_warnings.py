@@ -1,6 +1,6 @@
 """What the forms for accounts, teams and blackouts say, beyond doing what they are asked."""
 
-from support.console import Page, signed_in
+from support.console import Page, press, signed_in
 
 WINDOW = {"keys.from": "2027-01-05 00:00", "keys.to": "2027-01-06 00:00"}
 
@@ -41,7 +41,7 @@ def test_a_team_is_confined_edited_and_freed(api, admin):
         return [(each.user, each.queues, each.secrets) for each in api.site.client.teams()]
 
     new = {"name": "finance", "user": "nobody", "queues": "a\nb", "secrets": "FIN_*"}
-    admin.do("set-team", typed=new)
+    press(admin, "/teams", "set-team", typed=new)
     assert admin.attempt("set-team", typed=new | {"queues": "c"}).status_code == 409
     assert stored() == [("nobody", ["a", "b"], ["FIN_*"])]
 
@@ -50,7 +50,6 @@ def test_a_team_is_confined_edited_and_freed(api, admin):
     assert admin.post("/do/set-team", outdated).status_code == 409
     assert stored() == [("nobody", ["a", "b"], [])]
 
-    assert ("unset-team", "finance") in admin.page("/teams").buttons
     assert signed_in(api, "operator").page("/teams").buttons == set()
-    admin.do("unset-team", "finance")
+    press(admin, "/teams", "unset-team", "finance")
     assert stored() == []
