@@ -10,6 +10,7 @@ from rota.web.console.run_list import PAGE
 
 from support.api import say
 from support.console import Page, Visitor
+from support.releases import two_releases
 
 MARKUP = """"'></textarea></title><img src=x onerror=alert(1) data-mark>"""
 FLOW = ("/day", "/map")
@@ -204,6 +205,8 @@ def test_no_odd_value_in_a_form_is_a_fault_of_the_server(api, admin):
             case "date":
                 site.define(f"jobs: {{{action}: {{run: x, after: [payroll]}}}}", f"{action}.yaml")
                 return f"{action}@2027-01-04"
+            case "source":
+                return f"finance to {two_releases(site)[0]}"
             case "queue":
                 return "default"
         return "report"

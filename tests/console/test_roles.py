@@ -15,11 +15,13 @@ ROUTES = {
         GET /sso/start, GET /sso/callback, GET /sso/signed-out""",
     "svoa": """GET /, GET /pulse, GET /account, POST /account, GET /runs, GET /runs.csv,
         GET /runs/{ref}, GET /runs/{ref}/log, GET /runs/{ref}/log/stream, GET /jobs,
-        GET /runs/{ref}/values, GET /approvals,
+        GET /runs/{ref}/values, GET /runs/{ref}/artifacts, GET /runs/{ref}/artifact,
+        GET /approvals,
         GET /jobs/{name}, GET /schedules, GET /do/{name}, POST /do/{name}, POST /sign-out""",
     "voa": """GET /plan, GET /blackouts, GET /locks, GET /nodes, GET /variables, GET /audit,
         GET /audit.csv, GET /deadlines, GET /variables/value, GET /report, GET /report.csv,
-        GET /report.html, GET /day, GET /day/{day}/{name}, GET /map""",
+        GET /report.html, GET /day, GET /day/{day}/{name}, GET /map, GET /releases, GET /releases/{release},
+        GET /teams""",
     "a": "GET /users",
 }
 BUTTONS = {
@@ -29,7 +31,7 @@ BUTTONS = {
         release-queue drain set-variable remove-variable approve note
         date-hold date-release date-start date-delay date-waive date-bypass date-skip backfill""",
     "a": """add-user edit-user sign-in-link remove-user create-token rotate-token revoke-token
-        grant ungrant""",
+        grant ungrant rollback set-team unset-team""",
 }
 ALLOWED = {each.strip(): who for who, all in ROUTES.items() for each in all.split(",")}
 OFFERED = {each: who for who, all in BUTTONS.items() for each in all.split()}

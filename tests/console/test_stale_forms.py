@@ -5,6 +5,7 @@ import pytest
 from rota.web.console.actions import ACTIONS
 
 from support.console import Page
+from support.releases import SECOND, deploy, two_releases
 
 # They make something new, and their operations refuse a name that is taken.
 NEW = {"add-schedule", "add-blackout", "add-user", "create-token", "grant", "note"}
@@ -65,7 +66,19 @@ def of_a_date(site):
     return "late@2027-01-04", lambda: site.client.hold("late@2027-01-04")
 
 
+def of_a_source(site):
+    first, _ = two_releases(site)
+    return f"finance to {first}", lambda: deploy(site, SECOND, "third")
+
+
+def of_a_team(site):
+    site.client.set_team("finance", queues=["a"], user="nobody")
+    return "finance", lambda: site.client.set_team("finance", queues=["b"])
+
+
 CHANGES = {
+    "source": of_a_source,
+    "team": of_a_team,
     "date": of_a_date,
     "run": of_a_run,
     "job": of_a_job,

@@ -187,6 +187,7 @@ def test_no_page_form_or_export_tells_of_the_other_team(api, role):
     ours, theirs = live_through_a_morning(api.site)
     visitor = signed_in(api, "own", role, team="finance")
     fillings = {"ref": [*ours, *theirs], "name": JOBS}
+    fillings["release"] = [each.id for each in api.site.client.releases()]
     queries = [{}, {"q": SLIP}, {"all": 1}, {"children": 1}, {"why": DAY}, {"date": DAY}]
     queries += [{"job": each} for each in both("night")] + [{"from": DAY, "to": DAY}]
     queries += [{"name": each} for each in both("variable")]

@@ -72,6 +72,10 @@ LOCAL |= {
     "dates.urgency.most_urgent",
     "definitions.places.every",
     "definitions.surroundings.of_job",
+    "definitions.release_changes.compare",  # the console's page of a release
+    "definitions.rollbacks.ways_back",
+    "runs.allowed.team_of",
+    "runs.waits.below",
 }
 
 

@@ -40,10 +40,10 @@ class Recent:
         self._kept: dict[Hashable, _Kept] = {}
 
     def get(self, session: Session, subject: Hashable, work_out: Callable[[], _T]) -> _T:
-        """Sessions with the same grants share a result, so it must depend on nothing else."""
+        """Readers with the same grants and zone share a result. Nothing else may count."""
         grants = frozenset((each.role, each.team) for each in session.rights.grants)
         is_submitter = any(role == "submitter" for role, _ in grants)
-        key = subject, grants, session.actor if is_submitter else None
+        key = subject, grants, session.reader_zone, session.actor if is_submitter else None
         kept = self._kept.get(key)
         with session.read() as tx:
             cursor = events.head(tx)
