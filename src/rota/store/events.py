@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from rota.store.retention import AUDITED
-from rota.store.scope import SITE, Scope, either
+from rota.store.scope import ALWAYS, SITE, Scope, Where, both, either
 from rota.store.transactions import Transaction
 
 
@@ -46,6 +46,8 @@ class Filter(NamedTuple):
     actor: str | None = None
     audit: bool = False  # only what people and tokens did, bar submitting
     scope: Scope = SITE
+    about: str | None = None  # a job, with its steps and schedules
+    sieve: Where = ALWAYS  # what no index can find
 
 
 def _where(wanted: Filter) -> tuple[str, list[Any]]:
@@ -60,23 +62,42 @@ def after(tx: Transaction, cursor: int, end: int, wanted: Filter, limit: int) ->
     return sorted(_search(tx, wanted, "id > ? AND id <= ? ORDER BY id", cursor, end, limit))[:limit]
 
 
-def before(tx: Transaction, cursor: int, wanted: Filter, limit: int) -> list[EventRow]:
-    """Newest first."""
-    return sorted(_search(tx, wanted, "id < ? ORDER BY id DESC", cursor, limit))[::-1][:limit]
+def before(
+    tx: Transaction, cursor: int, wanted: Filter, limit: int, floor: int = 0
+) -> list[EventRow]:
+    """Newest first, and no further back than the cursor `floor`."""
+    found = _search(tx, wanted, "id < ? AND id >= ? ORDER BY id DESC", cursor, floor, limit)
+    return sorted(found)[::-1][:limit]
+
+
+def count(tx: Transaction, wanted: Filter, most: int) -> int:
+    """Each of its searches stops counting at `most`."""
+    counting = "SELECT count(*) FROM (SELECT 1 FROM events WHERE {} LIMIT ?) AS n"
+    return sum(tx.value(counting.format(sql), *args, most) for sql, args in _parts(wanted))
 
 
 def _search(tx: Transaction, wanted: Filter, rest: str, *args: int) -> Iterator[EventRow]:
+    for where, given in _parts(wanted):
+        sql = f"{_SELECT} WHERE {where} AND {rest} LIMIT ?"
+        yield from map(EventRow._make, tx.rows(sql, *given, *args))
+
+
+def _parts(wanted: Filter) -> Iterator[Where]:
     """One search for each rare type, or kind of an actor's events, follows an index in order."""
     rare = wanted.types and not _COMMON.intersection(wanted.types) and not wanted.run
     where, given = _where(wanted._replace(types=None) if rare else wanted)
-    parts: list[tuple[str, list[str]]] = [("1 = 1", [])]
+    kinds, subjects = [ALWAYS], [ALWAYS]
     if rare:
-        parts = [(f"type = ? AND {_RARE}", [kind]) for kind in wanted.types or ()]
+        kinds = [Where(f"type = ? AND {_RARE}", (kind,)) for kind in wanted.types or ()]
     elif wanted.actor and not wanted.audit:
-        parts = [(AUDITED, []), (_SUBMITTED, [])]
-    for (only, more), within in product(parts, wanted.scope.parts_of_events()):
-        sql = f"{_SELECT} WHERE {where} AND {only} AND {within.sql} AND {rest} LIMIT ?"
-        yield from map(EventRow._make, tx.rows(sql, *given, *more, *within.args, *args))
+        kinds = [Where(AUDITED), Where(_SUBMITTED)]
+    if job := wanted.about:
+        # A chain's steps leave many more events than people do, so their index is no help there.
+        at_home = "(home = ?) IS TRUE" if wanted.audit else "home = ?"
+        below = Where(f"{at_home} AND coalesce(job, '') <> ?", (job, job))
+        subjects = [Where("job = ?", (job,)), below]
+    for parts in product(kinds, subjects, wanted.scope.parts_of_events()):
+        yield both(Where(where, tuple(given)), *parts, wanted.sieve)
 
 
 def head(tx: Transaction) -> int:

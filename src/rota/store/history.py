@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from rota.errors import NotFoundError
@@ -31,6 +31,9 @@ class Filter:
     release: str | None = None
     asking: bool = False  # only those that wait for an answer
     scope: Scope = SITE
+    dates: list[str] | None = None
+    # The conditions whose index a search follows, from `search_plans`. With none, any may be.
+    lead: tuple[str, ...] = ()
 
 
 def page(
@@ -42,14 +45,16 @@ def page(
     """
     timed = wanted.since is not None or wanted.until is not None
     after, place = ("id < ?", [before]) if before is not None else ("1 = 1", [])
-    by_jobs = wanted.jobs or wanted.scope.jobs
-    if by_jobs and not timed and before is None:  # or SQLite would sort all of their runs
+    by_list = wanted.jobs or wanted.scope.jobs or wanted.dates
+    if by_list and not timed and before is None:  # or SQLite would sort all of their runs
         after, place = "id < ?", [2**62]
     if timed and before is not None:
         if (due := next((run.due for run in runs.by_id(tx, [before])), due)) is None:
             raise NotFoundError(f"run {before} is gone, so the page after it cannot be found")
         after, place = "(due, id) < (?, ?)", [due, before]  # type: ignore[list-item]
     order = "due DESC, id DESC" if timed else "id DESC"
+    if len(wanted.lead) > 1:  # or SQLite would prefer an index of one of them, for its order
+        order = "id + 0 DESC"
     found: list[RunRow] = []
     for table, where, args in _searches(wanted):
         where += f" AND {after} ORDER BY {order} LIMIT ?"
@@ -79,23 +84,30 @@ def _searches(wanted: Filter) -> list[tuple[str, str, list[Any]]]:
     # Others' jobs are in the scope only as calls. The || keeps a search off their own long history.
     called = both(Where("job || '' IN (?*)", (strangers,)), scope.of_calls())
     own = ["", *filter(scope.has_job, named or ())]
-    searches = _within(replace(wanted, job=None, jobs=None), [called])
+    lead = ("scope",) if "job" in wanted.lead else wanted.lead
+    searches = _within(replace(wanted, job=None, jobs=None, lead=lead), [called])
     return searches + _within(replace(wanted, job=None, jobs=own), scope.parts_of_runs())
 
 
 def _within(wanted: Filter, parts: list[Where]) -> list[tuple[str, str, list[Any]]]:
     return [
-        (table, f"{where} AND {part.sql}", [*args, *part.args])
+        (table, f"{where} AND {_led(wanted, 'scope', part.sql)}", [*args, *part.args])
         for table, where, args in _by_status(wanted)
         for part in parts
     ]
 
 
+def _led(wanted: Filter, name: str, condition: str) -> str:
+    """Neither database uses an index for a condition that is followed by IS TRUE."""
+    return condition if not wanted.lead or name in wanted.lead else f"({condition}) IS TRUE"
+
+
 def _by_status(wanted: Filter) -> list[tuple[str, str, list[Any]]]:
     equal = ("job", "schedule", "owner", "parent", "root", "date", "return_code", "release")
-    tests = {f"{column} = ?": getattr(wanted, column) for column in equal}
+    tests = {_led(wanted, column, f"{column} = ?"): getattr(wanted, column) for column in equal}
     tests |= {"due >= ?": wanted.since, "due < ?": wanted.until, "id IN (?*)": wanted.ids}
-    tests["job IN (?*)"] = wanted.jobs
+    tests[_led(wanted, "job", "job IN (?*)")] = wanted.jobs
+    tests[_led(wanted, "date", "date IN (?*)")] = wanted.dates
     given = {test: value for test, value in tests.items() if value is not None}
     # A partial index is used only by a query that repeats its condition.
     fixed = ["return_code <> 0"] if wanted.return_code else []
@@ -139,16 +151,54 @@ def first_unfinished(tx: Transaction, scope: Scope, limit: int) -> list[RunRow]:
     return [run for its in found for run in its]
 
 
-def latest_of_jobs(tx: Transaction, scope: Scope) -> dict[str, RunRow]:
+def latest_ids(tx: Transaction, scope: Scope, jobs: list[str] | None = None) -> dict[str, int]:
+    """That of the newest run of each of these jobs, or else of every job in the scope."""
     of_runs, of_jobs = scope.of_runs(), scope.of_jobs("name")
-    newest = f"SELECT id FROM runs WHERE job = name AND {of_runs.sql} ORDER BY id DESC LIMIT 1"
+    if jobs is not None:
+        of_jobs = Where("name IN (?*)", (["", *filter(scope.has_job, jobs)],))
+    newest = f"""SELECT id FROM runs WHERE job = name AND ({of_runs.sql}) IS TRUE
+        ORDER BY id DESC LIMIT 1"""
     current = f"scope = 0 AND kind = 'job' AND retired IS NULL AND {of_jobs.sql}"
-    ids = tx.column(
-        f"SELECT ({newest}) FROM definitions WHERE {current}", *of_runs.args, *of_jobs.args
+    ended = f"SELECT name, ({newest}) FROM definitions WHERE {current}"
+    going = f"SELECT job, max(id) FROM live WHERE {of_runs.sql} GROUP BY job"
+    rows = tx.rows(ended, *of_runs.args, *of_jobs.args) + tx.rows(going, *of_runs.args)
+    found: dict[str, int] = dict(
+        sorted((row for row in rows if row[1] is not None), key=itemgetter(1))
     )
-    ids += tx.column(f"SELECT max(id) FROM live WHERE {of_runs.sql} GROUP BY job", *of_runs.args)
-    found = runs.by_id(tx, [each for each in ids if each is not None])
-    return {run.job: run for run in sorted(found, key=lambda run: run.id)}
+    return found if jobs is None else {job: found[job] for job in jobs if job in found}
+
+
+def latest_of_jobs(tx: Transaction, scope: Scope) -> dict[str, RunRow]:
+    return {run.job: run for run in runs.by_id(tx, list(latest_ids(tx, scope).values()))}
+
+
+def statuses_of(tx: Transaction, ids: list[int]) -> dict[int, str]:
+    found = (f"SELECT id, status FROM {table} WHERE id IN (?*)" for table in ("live", "runs"))
+    return dict(tx.rows(" UNION ALL ".join(found), [0, *ids], [0, *ids]))
+
+
+def job_names(tx: Transaction) -> list[str]:
+    """Those that have a run. A step that is written in its chain is one, as CHAIN/STEP."""
+    return _distinct(tx, "job", "", None)
+
+
+def dates_between(tx: Transaction, first: str, last: str) -> list[str]:
+    """Those that have a run. Both ends are included."""
+    return _distinct(tx, "date", first, last)
+
+
+def _distinct(tx: Transaction, column: str, least: str, most: str | None) -> list[str]:
+    """It steps through an index from one value to the next, and so reads no long history."""
+    within, end = ("value IS NOT NULL", []) if most is None else ("value <= ?", [most])
+    sql = f"""WITH RECURSIVE found (value) AS (
+        SELECT min({column}) FROM runs WHERE {column} >= ?
+        UNION ALL
+        SELECT (SELECT min({column}) FROM runs WHERE {column} > value) FROM found WHERE {within}
+    )
+    SELECT value FROM (
+        SELECT value FROM found UNION SELECT {column} FROM live WHERE {column} >= ?
+    ) AS every WHERE {within}"""
+    return tx.column(sql, least, *end, least, *end)
 
 
 def last_of_schedule(tx: Transaction, name: str) -> RunRow | None:

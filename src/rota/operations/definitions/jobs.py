@@ -27,7 +27,7 @@ def list_jobs(
         listed += definitions.gone_jobs(tx, scope) if retired else []
         found = [job_view(each, latest.get(each.name)) for each in listed]
         found += [
-            _outline(job_view(each, None))
+            outline(job_view(each, None))
             for each in (definitions.current(tx, "job") if scope.owner else ())
             if not scope.has_job(each.name) and may_start(session, tx, each.name)
         ]
@@ -42,10 +42,10 @@ def get_job(session: Session, name: str) -> JobView:
         if not (found and may_start(session, tx, name)):
             raise no_such(tx, session.scope(tx), "job", name)
         view = job_view(found, None)
-        return view if session.scope(tx).has_job(name) else _outline(view)
+        return view if session.scope(tx).has_job(name) else outline(view)
 
 
-def _outline(job: JobView) -> JobView:
+def outline(job: JobView) -> JobView:
     """A submitter is told only what it needs in order to submit."""
     kept = ("description", "params", "outputs", "timezone", "tags")
     return replace(

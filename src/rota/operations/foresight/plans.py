@@ -37,6 +37,8 @@ from rota.timing.clock_changes import place
 from rota.timing.ticks import TICK
 from rota.timing.zones import zone
 
+MAX_FOLLOWERS = 200  # in a month of the console, which works each of them out for every day
+
 
 class Site(NamedTuple):
     schedules: list[Standing]
@@ -49,6 +51,8 @@ class Site(NamedTuple):
 class Summary(NamedTuple):
     tallies: list[Tally]
     warnings: list[str]
+    blackouts: set[str] | None = None  # those that cover its job, if that is known
+    left_out: int = 0  # jobs that follow others
 
 
 @allows(VIEWERS)
@@ -88,12 +92,19 @@ def _unforeseen(chosen: list[Standing]) -> list[str]:
 
 @allows(VIEWERS)
 def summary(session: Session, first: Date, last: Date, job: str | None, above: int = 1) -> Summary:
-    """For the console: the live plan, with more than `above` like firings in a row summed up."""
+    """For the console: the live plan, with more than `above` like firings in a row summed up.
+
+    A period leaves out the jobs that follow others if they are very many. A day always has them.
+    """
     with session.read() as tx:
         view = SiteView(tx, session.cache, session.scope(tx))
         site = live(view)
         chosen = _of_job(site, job)
-        if not view.sight.is_site:
+        followed = sum(each.schedule.follows for each in chosen)
+        left_out = followed if followed > MAX_FOLLOWERS and first < last else 0
+        if left_out:
+            chosen = [each for each in chosen if not each.schedule.follows]
+        elif not view.sight.is_site:
             days = [str(first + timedelta(n)) for n in range(-2, (last - first).days + 2)]
             view.dates.preload_with_runs(product(view.sight.jobs, days))
         found = tally(chosen, site.blackouts, first, last, above)
@@ -103,7 +114,9 @@ def summary(session: Session, first: Date, last: Date, job: str | None, above: i
         following = followers(site.estate, chosen, site.schedules, site.blackouts, (first, last))
         found += [Tally(each, 1) for each in following]
     found.sort(key=lambda each: each.first.time.timestamp())
-    return Summary(found, site.warnings + planning.calendar_warnings(chosen, last))
+    covering = {e.name for e in site.blackouts if job is None or e.applies_to(job)}
+    warnings = site.warnings + planning.calendar_warnings(chosen, last)
+    return Summary(found, warnings, covering, left_out)
 
 
 def _of_job(site: Site, job: str | None) -> list[Standing]:

@@ -12,6 +12,7 @@ from rota.errors import InvalidError, RotaError, StateError
 from rota.model.approvals import Action
 from rota.model.limits import MAX_IN_BULK
 from rota.model.runs import RunRow
+from rota.model.statuses import RunAction
 from rota.model.views import Run
 from rota.model.views.dates import InBulk, PassedOver
 from rota.operations.access import OPERATORS, OWNERS, allows
@@ -20,14 +21,14 @@ from rota.operations.runs import control, repair
 from rota.operations.runs.allowed import run_for
 from rota.operations.runs.queries import Search, run_filter
 from rota.operations.session import Session, isolating
-from rota.store import history
+from rota.store import history, retention
 from rota.store.run_views import run_views
 
 BulkAction = Literal["rerun", "set_ok", "cancel", "hold", "release"]
 
 _BATCH = 200  # in one transaction, so that nodes get their turn
-_NEEDS_APPROVAL: dict[BulkAction, Action] = {"rerun": "rerun", "set_ok": "set-ok"}
-_GUARDED = "it needs a second person's approval"
+_NEEDS_APPROVAL: dict[RunAction, Action] = {"rerun": "rerun", "set_ok": "set-ok"}
+GUARDED = "it needs a second person's approval"
 
 
 class _HalfDoneError(InvalidError):
@@ -65,25 +66,23 @@ def act_on_matching(
         if history.count(tx, wanted, MAX_IN_BULK + 1) > MAX_IN_BULK:
             raise InvalidError(f"more than {MAX_IN_BULK:,} runs match; narrow the search")
         found, newest = history.page(tx, wanted, None, MAX_IN_BULK), history.last_id(tx)
-    bulk = _Bulk(action, reason, failed, latest, dry_run, newest)
+    bulk = Bulk(action, reason, failed, latest, dry_run, newest)
     done, passed, seen = list[Run](), list[PassedOver](), 0
-    for batch in _batches(found, calls_first=action in ("rerun", "set_ok") and not failed):
-        refused: dict[int, str] = {}
-        while True:
-            try:
-                result = _do_batch(session.reviewed(_refuse_guarded), bulk, batch, refused)
-                break
-            except _HalfDoneError as error:
-                refused[error.run] = str(error)
+    for batch in batches(found, calls_first=action in ("rerun", "set_ok") and not failed):
+        result = do_batch(session.reviewed(refuse_guarded), bulk, batch, {})
         done, passed, seen = done + result.done, passed + result.passed_over, seen + len(batch)
         if progress:
             progress(seen / len(found))
     if not dry_run:
-        passed = [_asked_for(session, bulk, e) if e.why == _GUARDED else e for e in passed]
+        rows = {run.id: run for run in found}
+        passed = [
+            replace(e, why=_ask_for(session, bulk, rows[e.run])) if e.why == GUARDED else e
+            for e in passed
+        ]
     return InBulk(done, passed)
 
 
-def _refuse_guarded(change: Change) -> None:
+def refuse_guarded(change: Change) -> None:
     """For what `is_guarded` could not foresee, such as a call that only the latest version has."""
     if change.catalog.guards and (needs := needs_of(change)):
         raise StateError(
@@ -91,13 +90,13 @@ def _refuse_guarded(change: Change) -> None:
         )
 
 
-def _asked_for(session: Session, bulk: "_Bulk", run: PassedOver) -> PassedOver:
-    """Each run that needs a second person gets a request of its own."""
+def _ask_for(session: Session, bulk: "Bulk", run: RunRow) -> str:
+    """Each run that needs a second person gets a request of its own. Gives what came of it."""
     try:
-        bulk.do_alone(session.reviewed(None), run.run)
+        bulk.do_alone(session.reviewed(None), run)
     except RotaError as error:
-        return replace(run, why=str(error))
-    return replace(run, why="it needs no approval any more, and has been done")
+        return str(error)
+    return "it needs no approval any more, and has been done"
 
 
 # With no status in the search, an action looks only at the runs that it is for.
@@ -111,7 +110,7 @@ _USUAL: dict[BulkAction, Sequence[str]] = {
 }
 
 
-def _batches(found: list[RunRow], *, calls_first: bool) -> list[list[RunRow]]:
+def batches(found: list[RunRow], *, calls_first: bool) -> list[list[RunRow]]:
     """The runs of one tree stay together.
 
     Repairing a call lets its chain go on, which repeats less than a rerun of the chain would.
@@ -126,10 +125,10 @@ def _batches(found: list[RunRow], *, calls_first: bool) -> list[list[RunRow]]:
     return [each for each in batches if each]
 
 
-class _Bulk:
+class Bulk:
     def __init__(
         self,
-        action: BulkAction,
+        action: RunAction,
         reason: str | None,
         failed: bool,
         latest: bool,
@@ -148,6 +147,8 @@ class _Bulk:
             later = self._same_work(change, run)
         if later:
             raise StateError(f"its work has been taken up since, by run {later}")
+        if self.action == "set_ok":  # To find this out only later would undo the whole batch.
+            repair.require_nothing_left(change, run)
 
     def _same_work(self, change: Change, run: RunRow) -> int | None:
         """Of a job that runs once a date, even two failures are one piece of work."""
@@ -164,30 +165,46 @@ class _Bulk:
 
     def require_unguarded(self, change: Change, run: RunRow) -> None:
         if (action := _NEEDS_APPROVAL.get(self.action)) and is_guarded(change, run, action):
-            raise StateError(_GUARDED)
+            raise StateError(GUARDED)
 
-    def do_alone(self, session: Session, run: int) -> None:
+    def resumes(self, run: RunRow) -> bool:
+        """Whether its rerun does only what did not succeed."""
+        return self._failed
+
+    def do_alone(self, session: Session, run: RunRow) -> None:
         if self.action == "rerun":
-            repair.rerun(session, run, self._reason, failed=self._failed, latest=self._latest)
+            failed = self.resumes(run)
+            repair.rerun(session, run.id, self._reason, failed=failed, latest=self._latest)
         else:
-            repair.set_ok(session, run, self._reason or "")
+            repair.set_ok(session, run.id, self._reason or "")
 
     def do(self, change: Change, run: RunRow) -> RunRow:
         if self.action == "rerun":
             return repair.rerun_in(
-                change, run, self._reason, failed=self._failed, latest=self._latest
+                change, run, self._reason, failed=self.resumes(run), latest=self._latest
             )
         change.audit(f"run.{self.action}", run, note=self._reason)
         if self.action == "set_ok":
             repair.force(change, run, self._reason or "")
+        elif self.action == "remove":
+            retention.erase_trees(change.tx, [run.id])
         else:
             control.ACTIONS[self.action](change, run, self._reason)
         return run
 
 
+def do_batch(session: Session, bulk: Bulk, batch: list[RunRow], refused: dict[int, str]) -> InBulk:
+    """In one transaction. It passes over the runs in `refused`, for the reasons given there."""
+    while True:
+        try:
+            return _try_batch(session, bulk, batch, refused)
+        except _HalfDoneError as error:
+            refused[error.run] = str(error)
+
+
 @isolating
-def _do_batch(
-    session: Session, bulk: _Bulk, batch: list[RunRow], refused: dict[int, str]
+def _try_batch(
+    session: Session, bulk: Bulk, batch: list[RunRow], refused: dict[int, str]
 ) -> InBulk:
     done, passed = [], []
     acted_on: set[int] = set()

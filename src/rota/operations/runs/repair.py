@@ -158,11 +158,11 @@ def force(
     skip_rest: bool = False,
 ) -> None:
     if not skip_rest:
-        _require_nothing_left(change, run)
+        require_nothing_left(change, run)
     force_ok(change, run, reason, _outputs(change, run, outputs))
 
 
-def _require_nothing_left(change: Change, run: RunRow) -> None:
+def require_nothing_left(change: Change, run: RunRow) -> None:
     undone, calls = remainder(change.tx, run)
     if not undone:
         return

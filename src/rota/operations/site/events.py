@@ -34,7 +34,7 @@ def page(
 ) -> EventPage:
     """Oldest first. With no `after` it is empty, and its cursor is the present."""
     with session.read() as tx:
-        wanted, limit = _filter(session, tx, search), bounded(limit)
+        wanted, limit = event_filter(session, tx, search), bounded(limit)
         head = events.head(tx)
         after = head if after is None else whole(after)
         end = head if search.audit or search.run else min(head, after + _SCAN)
@@ -50,12 +50,12 @@ def latest(
     """Newest first."""
     with session.read() as tx:
         rows = events.before(
-            tx, whole(before or 2**62), _filter(session, tx, search), bounded(limit)
+            tx, whole(before or 2**62), event_filter(session, tx, search), bounded(limit)
         )
     return [event_of(row) for row in rows]
 
 
-def _filter(session: Session, tx: Transaction, search: EventSearch) -> events.Filter:
+def event_filter(session: Session, tx: Transaction, search: EventSearch) -> events.Filter:
     given = [search.types] if isinstance(search.types, str) else search.types or ()
     return events.Filter(
         types=check_types(part.strip() for each in given for part in each.split(",")) or None,

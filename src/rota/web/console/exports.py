@@ -8,21 +8,24 @@ from starlette.responses import StreamingResponse
 from rota.model import spreadsheets
 from rota.model.views import plain
 
-Pager = Callable[[int | None], Sequence[Any]]  # the items that come before this one
+# Gives the items that come before a cursor, and the next cursor if there may be more.
+Pager = Callable[[int | None], tuple[Sequence[Any], int | None]]
 
 
 def export(name: str, columns: Sequence[str], page: Pager) -> StreamingResponse:
-    """The first column is what an item is known by. A refusal comes before the first byte."""
+    """A refusal comes before the first byte."""
 
-    def lines(found: Sequence[Any]) -> Iterator[bytes]:
+    def lines(found: Sequence[Any], before: int | None) -> Iterator[bytes]:
         yield spreadsheets.header(columns)
-        while found:
+        while True:
             yield spreadsheets.lines(
                 [plain(getattr(each, key)) for key in columns] for each in found
             )
-            found = page(getattr(found[-1], columns[0]))
+            if before is None:
+                return
+            found, before = page(before)
 
-    return download(f"{name}.csv", "text/csv", lines(page(None)))
+    return download(f"{name}.csv", "text/csv", lines(*page(None)))
 
 
 def download(name: str, media_type: str, pieces: Iterator[bytes]) -> StreamingResponse:

@@ -15,7 +15,8 @@ from rota.operations.foresight import plans
 from rota.operations.foresight.plans import Summary
 from rota.operations.session import Session
 from rota.timing.moments import parse_date
-from rota.web.console.paging import paged
+from rota.web.console.paging import page_of
+from rota.web.console.recent import recent_of
 from rota.web.console.rendering import Visit, render
 from rota.web.console.visits import Visitor
 
@@ -49,19 +50,20 @@ def plan(
     check_period(first, first)
     weeks = calendar.Calendar().monthdatescalendar(first.year, first.month)
     days = {each: Day(each) for week in weeks for each in week if each.month == first.month}
-    found, refusal = _summary(session, first, max(days), only, 1)
+    found, refusal = _summary(request, session, (first, max(days)), only, 1)
     usual = Counter[str]()
     for firing, number in found.tallies:
         days[firing.time.date()].firings[firing.outcome, firing.job] += number
         usual[firing.job] += number
-    _mark(days, plans.closures(session, first, max(days)))
+    _mark(days, plans.closures(session, first, max(days)), found.blackouts)
     listed: list[Tally] = []
     day_refusal = None
     if chosen in days:
         # The page of one job lists every firing, if a plan can hold them.
         whole = only and days[chosen].firings.total() <= MAX_FIRINGS
         above = MAX_FIRINGS if whole else _ONE_BY_ONE
-        (listed, _), day_refusal = _summary(session, chosen, chosen, only, above)
+        of_day, day_refusal = _summary(request, session, (chosen, chosen), only, above)
+        listed = of_day.tallies
     return render(
         request,
         "plan",
@@ -70,26 +72,34 @@ def plan(
         weeks=[[days.get(each) for each in week] for week in weeks],
         usual=usual,
         chosen=days.get(chosen or date.min),
-        tallies=paged(listed, "", page, lambda _: ""),
+        tallies=page_of(listed, page),
         warnings=found.warnings,
+        left_out=found.left_out,
         refusal=refusal,
         day_refusal=day_refusal,
     )
 
 
 def _summary(
-    session: Session, first: date, last: date, job: str | None, above: int
-) -> tuple[Summary, Exception | None]:
-    try:
-        return plans.summary(session, first, last, job, above), None
-    except (InvalidError, NotFoundError) as error:
-        return Summary([], []), error
+    request: Request, session: Session, days: tuple[date, date], job: str | None, above: int
+) -> tuple[Summary, str | None]:
+    """With the refusal, if there is one. To find that can take as long as a plan does."""
+
+    def work_out() -> tuple[Summary, str | None]:
+        try:
+            return plans.summary(session, *days, job, above), None
+        except (InvalidError, NotFoundError) as error:
+            return Summary([], []), str(error)
+
+    return recent_of(request).get(session, ("plan", days, job, above), work_out)
 
 
-def _mark(days: dict[date, Day], closures: Closures) -> None:
+def _mark(days: dict[date, Day], closures: Closures, covering: set[str] | None) -> None:
     for holiday in closures.holidays:
         days[holiday.date].holidays.setdefault(holiday.name, []).append(holiday.calendar)
     for window in closures.windows:
+        if covering is not None and window.blackout not in covering:
+            continue
         first, last = window.start.date(), (window.end - timedelta(microseconds=1)).date()
         for each in (day for day in days.values() if first <= day.date <= last):
             each.blackouts[window.blackout] = None

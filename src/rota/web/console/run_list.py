@@ -1,20 +1,30 @@
 """The list of runs, and its export."""
 
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
 from fastapi import APIRouter, Request, Response
 from starlette.responses import RedirectResponse
 
-from rota.model.statuses import STATUSES
+from rota.errors import InvalidError
+from rota.model.views import Run
+from rota.operations.lists import filters
+from rota.operations.lists import runs as listing
+from rota.operations.lists.runs import Listed, RunFilters, number_in
 from rota.operations.runs import queries
+from rota.operations.runs.chosen import MAX_CHOSEN
 from rota.operations.runs.queries import MAX_PAGE, Search
+from rota.operations.session import Session
 from rota.web.console import charts
 from rota.web.console.exports import export
+from rota.web.console.list_filters import back_to_list, filters_in, given_in, noting_bad_filters
+from rota.web.console.paging import PAGE
 from rota.web.console.rendering import Visit, render
 from rota.web.console.visits import Visitor
 
-PAGE = 50
-COUNTED = 1000  # counting stops here, so that history costs nothing
+COUNTED = MAX_CHOSEN  # Counting stops here, so that history costs nothing.
+# The actions that can be taken on many runs at once, by their names in the console.
+FOR_MANY = ("rerun", "set-ok", "hold", "release", "cancel", "kill", "remove")
 _COLUMNS = (
     "id job date status reason message return_code attempt warning forced cause owner schedule "
     "parent due started finished params outputs"
@@ -23,47 +33,63 @@ _COLUMNS = (
 router = APIRouter()
 
 
-def _search(request: Request, **changed: Any) -> Search:
-    given = {key: value.strip() for key, value in request.query_params.items() if value.strip()}
-    words, parent = given.get("q"), given.get("parent", "")
-    partly = words if words is None or set(words) & set("*?/") else f"*{words}*"
-    wanted: dict[str, Any] = {
-        key: given.get(key) for key in ("status", "date", "owner", "schedule")
-    }
-    wanted["job"] = partly or given.get("job")
-    wanted["parent"] = int(parent) if _is_id(parent) else None
-    wanted |= {key: key in given for key in ("to_repair", "asking")}
-    at_any_depth = ("job", "parent", "to_repair", "asking")
-    wanted["top"] = not (any(wanted[key] for key in at_any_depth) or given.get("children"))
-    return Search(**wanted | changed)
+def run_filters(session: Session, query: Mapping[str, str]) -> RunFilters:
+    """The list, its export and "all that match" ask this, so they agree."""
+    given = given_in(query)
+    common, parent = filters_in(given), given.get("parent")
+    if run := run_numbered(session, common.words):
+        return RunFilters(replace(common, words=""), Search(ids=[run]), children=True)
+    if parent and number_in(parent) is None:
+        raise InvalidError(f"a parent is a run's number, not {parent!r:.60}")
+    more = Search(
+        job=given.get("job"),
+        owner=given.get("owner"),
+        schedule=given.get("schedule"),
+        parent=number_in(parent or ""),
+        to_repair="to_repair" in given,
+        asking="asking" in given,
+    )
+    return RunFilters(common, more, children="children" in given)
 
 
-def _is_id(text: str) -> bool:
-    return text.isascii() and text.isdigit() and len(text) <= 18
+def run_numbered(session: Session, words: str) -> int | None:
+    """The run that these words are the number of, if the session can see it."""
+    number = number_in(words.strip())
+    return number if number and queries.count(session, Search(ids=[number])) else None
 
 
 @router.get("/runs")
 def runs(request: Request, session: Visitor, q: str = "", before: int | None = None) -> Response:
-    if _is_id(number := q.strip().removeprefix("#")) and queries.count(
-        session, Search(ids=[int(number)])
-    ):
-        return RedirectResponse(f"/runs/{number}", 303)
-    found, visit = queries.page(session, _search(request), before, PAGE + 1), Visit(request)
-    counts = {s: queries.count(session, _search(request, status=s), COUNTED + 1) for s in STATUSES}
+    if run := run_numbered(session, q):
+        return RedirectResponse(f"/runs/{run}", 303)
+    visit, found = Visit(request), Listed([], [])
+    with noting_bad_filters() as problem:
+        wanted = run_filters(session, request.query_params)
+        found = listing.page(session, wanted, before, PAGE + 1, COUNTED + 1)
+    shown, statuses = found.runs[:PAGE], [each.lower() for each in visit.statuses]
     return render(
         request,
         "runs",
-        runs=found[:PAGE],
-        more=len(found) > PAGE,
-        counts=counts,
+        problem=problem.text,
+        choices=filters.choices(session),
+        runs=shown,
+        more=len(found.runs) > PAGE,
+        counts=found.counts,
+        matching=sum(n for status, n in found.counts if not statuses or status in statuses),
         counted=COUNTED,
-        timeline=charts.timeline(found[:PAGE], visit.now, visit.zone),
+        actions=[name for name in FOR_MANY if visit.may(name)],
+        timeline=charts.timeline(shown, visit.now, visit.zone),
     )
 
 
 @router.get("/runs.csv")
 def export_runs(request: Request, session: Visitor) -> Response:
-    search = _search(request)
-    return export(
-        "runs", _COLUMNS.split(), lambda last: queries.page(session, search, last, MAX_PAGE)
-    )
+    with noting_bad_filters():
+        wanted = run_filters(session, request.query_params)
+
+        def after(before: int | None) -> tuple[list[Run], int | None]:
+            found = listing.page(session, wanted, before, MAX_PAGE).runs
+            return found, found[-1].id if len(found) == MAX_PAGE else None
+
+        return export("runs", _COLUMNS.split(), after)
+    return back_to_list(request, "/runs")

@@ -3,30 +3,24 @@
 from fastapi import APIRouter, Request, Response
 
 from rota.errors import NotFoundError
+from rota.model.statuses import STATUSES
 from rota.operations import cluster
-from rota.operations.access import VIEWERS
 from rota.operations.accounts import grants, manage
+from rota.operations.lists import audit, filters
+from rota.operations.lists.audit import AuditFilters
 from rota.operations.runs.queries import MAX_PAGE
-from rota.operations.schedules import blackouts, listing
-from rota.operations.session import Session
-from rota.operations.site import events, variables
+from rota.operations.schedules import blackouts
+from rota.operations.site import variables
+from rota.operations.site.events import EventSearch
 from rota.web.console.exports import export
-from rota.web.console.paging import SIZE, paged
-from rota.web.console.rendering import plain_json, render
+from rota.web.console.list_filters import back_to_list, filters_in, given_in, noting_bad_filters
+from rota.web.console.paging import PAGE, paged
+from rota.web.console.rendering import Visit, plain_json, render
 from rota.web.console.visits import Visitor
 
 _COLUMNS = ("cursor", "time", "type", "actor", "run", "job", "schedule", "note", "data")
 
 router = APIRouter()
-
-
-@router.get("/schedules")
-def schedules(
-    request: Request, session: Visitor, q: str = "", job: str = "", page: int = 1
-) -> Response:
-    every = listing.list_schedules(session, job=job or None)
-    found = paged(every, q, page, lambda s: f"{s.name} {s.job} {s.state} {s.description}")
-    return render(request, "schedules", schedules=found)
 
 
 @router.get("/blackouts")
@@ -69,20 +63,32 @@ def users(request: Request, session: Visitor) -> Response:
     return render(request, "users", users=users, tokens=tokens, grants=grants.list_grants(session))
 
 
-def _search(request: Request, session: Session) -> events.EventSearch:
-    session.within(VIEWERS)
-    given = {key: value.strip() for key, value in request.query_params.items() if value.strip()}
-    kind, job, actor = (given.get(key) for key in ("type", "job", "actor"))
-    return events.EventSearch(kind, job, actor=actor, audit="all" not in given)
+def _audit_filters(request: Request) -> AuditFilters:
+    given = given_in(request.query_params)
+    more = EventSearch(given.get("type"), actor=given.get("actor"), audit="all" not in given)
+    return AuditFilters(filters_in(given), more, Visit(request).zone, given.get("job"))
 
 
 @router.get("/audit")
-def audit(request: Request, session: Visitor, before: int | None = None) -> Response:
-    found = events.latest(session, _search(request, session), before, SIZE + 1)
-    return render(request, "audit", events=found[:SIZE], more=len(found) > SIZE)
+def audit_page(request: Request, session: Visitor, before: int | None = None) -> Response:
+    found = audit.Listed([], None)
+    with noting_bad_filters() as problem:
+        found = audit.page(session, _audit_filters(request), before, PAGE)
+    return render(
+        request,
+        "audit",
+        problem=problem.text,
+        choices=filters.choices(session),
+        statuses=STATUSES,
+        events=found.events,
+        before=found.before,
+        is_unfinished=found.before and len(found.events) < PAGE,
+    )
 
 
 @router.get("/audit.csv")
 def export_audit(request: Request, session: Visitor) -> Response:
-    search = _search(request, session)
-    return export("audit", _COLUMNS, lambda last: events.latest(session, search, last, MAX_PAGE))
+    with noting_bad_filters():
+        wanted = _audit_filters(request)
+        return export("audit", _COLUMNS, lambda last: audit.page(session, wanted, last, MAX_PAGE))
+    return back_to_list(request, "/audit")

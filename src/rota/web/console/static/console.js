@@ -1,6 +1,7 @@
 import { followLogs } from "./log.js";
 import { keepLive, parse, refresh, sending, show } from "./live.js";
 import { steerMap } from "./map.js";
+import { clearTicks, watchTicks } from "./ticks.js";
 import { keepUnsent, restoreUnsent } from "./unsent.js";
 
 const dialog = document.getElementById("dialog");
@@ -27,7 +28,12 @@ async function arrive(answer) {
   if (sheet) {
     dialog.replaceChildren(sheet);
     if (!dialog.open) dialog.showModal();
-    (sheet.querySelector(".field :is(input, select, textarea)") ?? sheet.querySelector("button, a")).focus();
+    if (sheet.hasAttribute("data-acted")) {
+      clearTicks();
+      refresh().catch(() => {});
+    }
+    // A long sheet is read from its top, so it names the place for the focus.
+    (sheet.querySelector("[data-first]") ?? sheet.querySelector(".field :is(input, select, textarea)") ?? sheet.querySelector("button, a")).focus();
   } else if (answer.ok && new URL(answer.url).pathname === location.pathname) {
     dialog.close();
     toast(page);
@@ -45,7 +51,7 @@ async function arrive(answer) {
 }
 
 async function send(form, button) {
-  const fields = new URLSearchParams(new FormData(form));
+  const fields = new URLSearchParams(new FormData(form, button));
   const address = form.getAttribute("action");
   const posts = form.getAttribute("method") === "post";
   sending.busy = true;
@@ -70,14 +76,24 @@ async function send(form, button) {
   }
 }
 
+function goToFinder(event) {
+  const finder = document.getElementById("finder");
+  const isTyping = event.target.matches("input:not([type=checkbox]), textarea, select");
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || !finder || isTyping || dialog.open) return;
+  event.preventDefault();
+  finder.focus();
+  finder.select();
+}
+
 if (dialog) {
   document.addEventListener("submit", (event) => {
-    if (!event.target.matches("[action^='/do/']")) return;
+    if (!event.target.matches("[action^='/do/'], [action='/many']")) return;
     event.preventDefault();
     if (!dialog.open) row = event.target.closest("[id]");
     if (!sending.busy) send(event.target, event.submitter); // a second press must not start a second run
   });
   document.addEventListener("input", (event) => event.target.closest("form[action^='/do/']")?.setAttribute("data-begun", ""));
+  document.addEventListener("keydown", goToFinder);
   addEventListener("pageshow", (event) => event.persisted && location.reload());
   dialog.addEventListener("click", (event) => {
     if (!event.target.closest("[data-close]")) return;
@@ -100,4 +116,5 @@ if (dialog) {
   }
   followLogs();
   steerMap();
+  watchTicks();
 }

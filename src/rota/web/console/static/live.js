@@ -71,6 +71,7 @@ function morph(old, wanted) {
   }
   // A form that someone has begun keeps its hidden fields, which bind it to the state that they saw.
   if (old.hasAttribute("data-begun")) return;
+  if (old.hasAttribute("data-steady")) return morphRows(old, wanted);
   if (old.hasAttribute("data-stream") || old.isEqualNode(wanted)) return;
   for (const { name } of [...old.attributes]) {
     if (name !== "open" && !wanted.hasAttribute(name)) old.removeAttribute(name);
@@ -92,6 +93,14 @@ function morph(old, wanted) {
     if (match) morph(match, child);
   }
   while (place) place = removed(place);
+}
+
+// While rows are being chosen, each is kept up to date, but none comes, goes or moves.
+function morphRows(old, wanted) {
+  for (const row of old.querySelectorAll("tr[id]")) {
+    const fresh = wanted.querySelector(`#${row.id}`);
+    if (fresh) morph(row, fresh);
+  }
 }
 
 // A button keeps its meaning: one for another action or subject is never reused under the pointer.
