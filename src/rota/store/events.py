@@ -86,18 +86,30 @@ def _parts(wanted: Filter) -> Iterator[Where]:
     """One search for each rare type, or kind of an actor's events, follows an index in order."""
     rare = wanted.types and not _COMMON.intersection(wanted.types) and not wanted.run
     where, given = _where(wanted._replace(types=None) if rare else wanted)
-    kinds, subjects = [ALWAYS], [ALWAYS]
+    kinds = [ALWAYS]
     if rare:
         kinds = [Where(f"type = ? AND {_RARE}", (kind,)) for kind in wanted.types or ()]
     elif wanted.actor and not wanted.audit:
         kinds = [Where(AUDITED), Where(_SUBMITTED)]
-    if job := wanted.about:
-        # A chain's steps leave many more events than people do, so their index is no help there.
-        at_home = "(home = ?) IS TRUE" if wanted.audit else "home = ?"
-        below = Where(f"{at_home} AND coalesce(job, '') <> ?", (job, job))
-        subjects = [Where("job = ?", (job,)), below]
-    for parts in product(kinds, subjects, wanted.scope.parts_of_events()):
+    for parts in product(kinds, _subjects(wanted)):
         yield both(Where(where, tuple(given)), *parts, wanted.sieve)
+
+
+def _subjects(wanted: Filter) -> list[Where]:
+    """No event meets two of these. Neither database uses an index for what IS TRUE follows."""
+    job, scope = wanted.about, wanted.scope
+    if job is None:
+        return scope.parts_of_events()
+    if not scope.has_job(job):  # It is in the scope only as a call, whatever its own history.
+        called = Where("home IS NOT NULL AND (job = ?) IS TRUE", (job,))
+        return [both(called, scope.of_jobs("home"))]
+    sql, args = either(scope.parts_of_events())
+    # A chain's steps leave many more events than people do, so their index is no help there.
+    at_home = "(home = ?) IS TRUE" if wanted.audit else "home = ?"
+    return [
+        Where(f"job = ? AND {sql} IS TRUE", (job, *args)),
+        Where(f"{at_home} AND coalesce(job, '') <> ?", (job, job)),
+    ]
 
 
 def head(tx: Transaction) -> int:

@@ -37,7 +37,8 @@ from rota.timing.clock_changes import place
 from rota.timing.ticks import TICK
 from rota.timing.zones import zone
 
-MAX_FOLLOWERS = 200  # in a month of the console, which works each of them out for every day
+MAX_FOLLOWER_DATES = 7000  # that one page of the console works out
+_AROUND = 4  # dates are worked out for a period of one day
 
 
 class Site(NamedTuple):
@@ -94,14 +95,16 @@ def _unforeseen(chosen: list[Standing]) -> list[str]:
 def summary(session: Session, first: Date, last: Date, job: str | None, above: int = 1) -> Summary:
     """For the console: the live plan, with more than `above` like firings in a row summed up.
 
-    A period leaves out the jobs that follow others if they are very many. A day always has them.
+    Unless it is of one job, it leaves out the jobs that follow others if they are very many.
     """
     with session.read() as tx:
         view = SiteView(tx, session.cache, session.scope(tx))
         site = live(view)
         chosen = _of_job(site, job)
-        followed = sum(each.schedule.follows for each in chosen)
-        left_out = followed if followed > MAX_FOLLOWERS and first < last else 0
+        following_jobs = [each.schedule.job for each in chosen if each.schedule.follows]
+        most = MAX_FOLLOWER_DATES // ((last - first).days + _AROUND)
+        is_too_much = job is None and _outnumber(site.estate, following_jobs, most)
+        left_out = len(following_jobs) if is_too_much else 0
         if left_out:
             chosen = [each for each in chosen if not each.schedule.follows]
         elif not view.sight.is_site:
@@ -117,6 +120,16 @@ def summary(session: Session, first: Date, last: Date, job: str | None, above: i
     covering = {e.name for e in site.blackouts if job is None or e.applies_to(job)}
     warnings = site.warnings + planning.calendar_warnings(chosen, last)
     return Summary(found, warnings, covering, left_out)
+
+
+def _outnumber(estate: Estate, jobs: list[str], most: int) -> bool:
+    """Whether these jobs, with all that they follow, are more than so many."""
+    found, todo = set(jobs), list(jobs)
+    while todo and len(found) <= most:
+        above = estate.above(todo.pop()) - found
+        found |= above
+        todo += above
+    return len(found) > most
 
 
 def _of_job(site: Site, job: str | None) -> list[Standing]:

@@ -9,7 +9,6 @@ from fastapi import APIRouter, Request, Response
 
 from rota.errors import InvalidError, NotFoundError
 from rota.model.planning import MAX_FIRINGS, check_period
-from rota.model.tallying import Tally
 from rota.model.views import Closures
 from rota.operations.foresight import plans
 from rota.operations.foresight.plans import Summary
@@ -56,14 +55,12 @@ def plan(
         days[firing.time.date()].firings[firing.outcome, firing.job] += number
         usual[firing.job] += number
     _mark(days, plans.closures(session, first, max(days)), found.blackouts)
-    listed: list[Tally] = []
-    day_refusal = None
+    of_day, day_refusal = Summary([], []), None
     if chosen in days:
         # The page of one job lists every firing, if a plan can hold them.
         whole = only and days[chosen].firings.total() <= MAX_FIRINGS
         above = MAX_FIRINGS if whole else _ONE_BY_ONE
         of_day, day_refusal = _summary(request, session, (chosen, chosen), only, above)
-        listed = of_day.tallies
     return render(
         request,
         "plan",
@@ -72,7 +69,8 @@ def plan(
         weeks=[[days.get(each) for each in week] for week in weeks],
         usual=usual,
         chosen=days.get(chosen or date.min),
-        tallies=page_of(listed, page),
+        tallies=page_of(of_day.tallies, page),
+        left_out_of_day=of_day.left_out,
         warnings=found.warnings,
         left_out=found.left_out,
         refusal=refusal,
