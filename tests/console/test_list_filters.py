@@ -16,7 +16,7 @@ team: finance
 jobs:
   feed: {run: x, tags: [Daily], description: 100% of the rates, schedule: "0 22 * * *"}
   card-feed: {run: x, params: {region: {default: south}}}
-  three: {tags: [close], steps: [{name: two, run: x}]}
+  three: {tags: [close], steps: [{name: s, calls: [{name: two, run: x}]}]}
 schedules:
   cards:
     {job: card-feed, when: "0 23 * * *", params: {region: north}, end: 2027-06-30, date_offset: -1}
@@ -90,7 +90,7 @@ def test_jobs_and_schedules_are_narrowed(each_api):
         "/jobs?q=RATES": ["feed"],
         "/jobs?tag=daily&team=claims": ["claim-feed"],
         "/jobs?status=failed,running": ["claim-feed", "feed", "three"],
-        "/jobs?status=never_run&q=pay": ["payroll"],
+        "/jobs?status=never-run&q=pay": ["payroll"],
         "/schedules?team=finance": ["cards", "feed"],
         "/schedules?q=card-f": ["cards"],
         "/schedules?job=feed": ["feed"],
@@ -125,7 +125,7 @@ def test_the_audit_is_narrowed_and_the_export_has_the_same(each_api):
     bob.rerun(feed, reason="5% were late")  # for 1 January
     bob.skip("claim-feed@2027-01-09", "50 were lost")
     bob.pause("cards")  # This has no business date, and is done on 4 January.
-    bob.update_schedule("cards", when="0 20 * * *")
+    bob.change_schedule("cards", when="0 20 * * *")
     admin = signed_in(each_api, "admin")
     searches = {
         "job=card-feed": ["schedule.changed", "schedule.paused"],

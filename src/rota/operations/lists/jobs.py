@@ -16,7 +16,7 @@ from rota.operations.session import Session
 from rota.store import definitions, history, runs
 from rota.store.run_views import run_views
 
-NEVER_RUN = "never_run"
+NEVER_RUN = "never-run"
 
 
 @allows(EVERYONE)

@@ -74,4 +74,5 @@ def _jobs(tx: Transaction, wanted: Filters, *, with_steps: bool) -> list[str]:
     """`two` finds the step `three/two`, and `three` the chain without its steps."""
     matches = wanted.matcher()
     found = {job for job in history.job_names(tx) if matches([job], "")}
-    return [job for job in found if with_steps or job.rpartition("/")[0] not in found]
+    steps = {job for job in found if "/" in job and job.partition("/")[0] in found}
+    return list(found if with_steps else found - steps)
