@@ -241,3 +241,13 @@ def test_no_list_or_search_shows_another_team_or_a_submitter_another_person(api)
         assert "card" not in page.text
     for words in (f"#{feed}", "feed@2027-01-01", str(card)):
         assert f"/runs/{feed}" not in bob.page("/search", q=words).links
+
+
+def test_a_month_of_too_many_schedules_is_refused_until_it_is_narrowed(api, admin, monkeypatch):
+    estate(api)
+    monkeypatch.setattr(plans, "MAX_SCHEDULES", 2)
+    whole = admin.page("/plan", day="2027-01-20")
+    assert "there are 4" in whole.text and "/jobs/payroll" in whole.links
+    claims = admin.page("/plan", team="claims")
+    assert "claim-feed" in claims.text and "payroll" not in claims.text
+    assert "/plan?month=2027-02&team=claims" in claims.links

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rota.definitions.checks import all_checks
 from rota.engine.definitions.catalog import Catalog
 from rota.engine.site_view import SiteView
-from rota.errors import NotFoundError, did_you_mean
+from rota.errors import InvalidError, NotFoundError, did_you_mean
 from rota.model import planning
 from rota.model.blackouts import InForce
 from rota.model.estate import Estate
@@ -26,6 +26,7 @@ from rota.operations.access import DEPLOYERS, VIEWERS, allows
 from rota.operations.definitions.files import sound_definitions
 from rota.operations.definitions.reading import Files, Paths
 from rota.operations.definitions.views import why_unreadable
+from rota.operations.lists.filters import Filters, narrowed_scope
 from rota.operations.reach import names_in
 from rota.operations.schedules.views import blackouts_in_sight
 from rota.operations.session import Session
@@ -37,6 +38,7 @@ from rota.timing.clock_changes import place
 from rota.timing.ticks import TICK
 from rota.timing.zones import zone
 
+MAX_SCHEDULES = 500  # in a month of the console
 MAX_FOLLOWER_DATES = 7000  # that one page of the console works out
 _AROUND = 4  # dates are worked out for a period of one day
 
@@ -92,15 +94,28 @@ def _unforeseen(chosen: list[Standing]) -> list[str]:
 
 
 @allows(VIEWERS)
-def summary(session: Session, first: Date, last: Date, job: str | None, above: int = 1) -> Summary:
+def summary(
+    session: Session,
+    first: Date,
+    last: Date,
+    job: str | None,
+    above: int = 1,
+    within: Filters | None = None,
+) -> Summary:
     """For the console: the live plan, with more than `above` like firings in a row summed up.
 
     Unless it is of one job, it leaves out the jobs that follow others if they are very many.
     """
     with session.read() as tx:
         view = SiteView(tx, session.cache, session.scope(tx))
-        site = live(view)
-        chosen = _of_job(site, job)
+        site, scope = live(view), narrowed_scope(session, tx, within or Filters())
+        chosen = [each for each in _of_job(site, job) if scope.has_job(each.schedule.job)]
+        timed = sum(bool(each.schedule.when) for each in chosen)
+        if job is None and first < last and timed > MAX_SCHEDULES:
+            raise InvalidError(
+                f"a month shows at most {MAX_SCHEDULES:,} schedules with a time, and there are "
+                f"{timed:,}; choose a day, a job, or a team, tag or folder"
+            )
         following_jobs = [each.schedule.job for each in chosen if each.schedule.follows]
         most = MAX_FOLLOWER_DATES // ((last - first).days + _AROUND)
         is_too_much = job is None and _outnumber(site.estate, following_jobs, most)

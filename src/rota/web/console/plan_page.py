@@ -4,6 +4,7 @@ import calendar
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
@@ -12,6 +13,8 @@ from rota.model.planning import MAX_FIRINGS, check_period
 from rota.model.views import Closures
 from rota.operations.foresight import plans
 from rota.operations.foresight.plans import Summary
+from rota.operations.lists import filters
+from rota.operations.lists.filters import Filters
 from rota.operations.session import Session
 from rota.timing.moments import parse_date
 from rota.web.console.paging import page_of
@@ -65,6 +68,8 @@ def plan(
         request,
         "plan",
         first=first,
+        choices=filters.choices(session),
+        only={"job": only, **_place(request)},
         around=[f"{each:%Y-%m}" for each in (first - timedelta(1), max(days) + timedelta(1))],
         weeks=[[days.get(each) for each in week] for week in weeks],
         usual=usual,
@@ -78,18 +83,25 @@ def plan(
     )
 
 
+def _place(request: Request) -> dict[str, Any]:
+    visit = Visit(request)
+    return {key: visit.given(key) for key in ("team", "tag", "folder")}
+
+
 def _summary(
     request: Request, session: Session, days: tuple[date, date], job: str | None, above: int
 ) -> tuple[Summary, str | None]:
     """With the refusal, if there is one. To find that can take as long as a plan does."""
 
+    within = Filters(**_place(request))
+
     def work_out() -> tuple[Summary, str | None]:
         try:
-            return plans.summary(session, *days, job, above), None
+            return plans.summary(session, *days, job, above, within), None
         except (InvalidError, NotFoundError) as error:
             return Summary([], []), str(error)
 
-    return recent_of(request).get(session, ("plan", days, job, above), work_out)
+    return recent_of(request).get(session, ("plan", days, job, above, within), work_out)
 
 
 def _mark(days: dict[date, Day], closures: Closures, covering: set[str] | None) -> None:
