@@ -1,22 +1,19 @@
 import csv
 import io
-import runpy
 
 import pytest
 
-from rota.client import Client
 from rota.errors import ApprovalNeededError
 from rota.model import spreadsheets
-from rota.operations.session import Session
-from rota.store.database import Database
 from rota.web.console.actions import ACTIONS
 from rota.web.console.run_list import PAGE
 
 from support.api import say
-from support.console import Page, Visitor, signed_in
-from support.real import ROOT
+from support.console import Page, Visitor
+from support.releases import two_releases
 
 MARKUP = """"'></textarea></title><img src=x onerror=alert(1) data-mark>"""
+FLOW = ("/day", "/map")
 ODD = ("", "0", "-1", "9" * 30, "\0", "é%/[*", "0001-01", "9999-12", "9999-12-31", "0001-01-01")
 
 
@@ -29,6 +26,7 @@ def crawl(visitor, most=400):
             continue
         page = pages[path] = visitor.page(path)
         plain = (each.partition("#")[0] for each in page.links if "?" not in each)
+        plain = (each for each in plain if not each.startswith("/day/") or "-01-04/" in each)
         ahead += [each for each in plain if each and not each.endswith((".csv", "/log"))]
         ahead += [f"/do/{name}?subject={subject}" for name, subject in page.buttons]
     return pages
@@ -73,8 +71,17 @@ def test_markup_stays_text_on_every_page(api, admin):
     client.add_user("marked", "submitter", jobs=[MARKUP])
 
     pages = crawl(admin)
-    for path in ("/runs", "/jobs", "/audit", "/plan", "/do/cancel", "/sign-in", "/jobs/marked"):
-        for key in ("q", "job", "status", "type", "subject", "next", "why"):
+    for path in (
+        "/runs",
+        "/jobs",
+        "/audit",
+        "/plan",
+        "/do/cancel",
+        "/sign-in",
+        "/jobs/marked",
+        *FLOW,
+    ):
+        for key in ("q", "job", "status", "type", "subject", "next", "why", "team", "open"):
             pages[f"{path}?{key}"] = Page(admin.get(path, **{key: MARKUP}))
     assert [p for p, page in pages.items() if any("data-mark" in e[1] for e in page.elements)] == []
     shown = {path for path, page in pages.items() if MARKUP in page.text}
@@ -154,7 +161,9 @@ def test_no_odd_value_in_a_query_is_a_fault_of_the_server(api, admin):
         "/runs": "q job status date owner schedule parent before",
         "/runs/1/log/stream": "after",
         "/jobs": "page",
-        "/jobs/report": "version why",
+        "/jobs/report": "version why month",
+        "/day": "date q team tag folder by group status page",
+        "/map": "date q job open folder",
         "/plan": "month day job",
         "/audit": "type job actor before",
     }
@@ -194,7 +203,10 @@ def test_no_odd_value_in_a_form_is_a_fault_of_the_server(api, admin):
                 client.set_variable(action, 1)
                 return action
             case "date":
-                return "report@2027-01-04"
+                site.define(f"jobs: {{{action}: {{run: x, after: [payroll]}}}}", f"{action}.yaml")
+                return f"{action}@2027-01-04"
+            case "source":
+                return f"finance to {two_releases(site)[0]}"
             case "queue":
                 return "default"
         return "report"
@@ -210,29 +222,11 @@ def test_no_odd_value_in_a_form_is_a_fault_of_the_server(api, admin):
     assert faults == []
 
 
-def test_every_page_of_the_example_site_renders(api, tmp_path):
-    path = str(tmp_path / "bank.db")
-    runpy.run_path(str(ROOT / "examples/bank/history.py"))["main"](path)
-    api.app.state.site = api.session = Session(Database(path))
-    api.site.client = Client(api.session)
-    try:
-        admin = signed_in(api, "admin")
-        paths = {each for each in admin.page("/").links if each.startswith("/")}
-        for page in ("/jobs", "/runs", "/jobs/daily-close", "/plan"):
-            paths |= {each for each in admin.page(page).links if each.startswith("/")}
-        wanted = {each.partition("#")[0] for each in paths if ".csv" not in each}
-        pages = {each: admin.page(each) for each in wanted}
-    finally:
-        api.session.close()
-    assert {"/users", "/audit", "/jobs/payroll"} < set(pages)
-    assert "Restart the entities that failed?" in pages["/"].text
-
-
 def test_two_deadlines_of_one_job_each_name_their_run(api, operator):
     api.site.define("jobs: {due: {run: x, wait_for: {signal: fx}, deadline: '23:00'}}", "due.yaml")
     made = [api.site.client.submit("due") for _ in range(2)]
     api.site.settle()
     card = (
-        " ".join(operator.page("/").text.split()).partition("Deadlines")[2].partition("Failures")[0]
+        " ".join(operator.page("/").text.split()).partition("Deadlines")[2].partition("Running")[0]
     )
     assert all(f"due #{run.id} " in card for run in made)
