@@ -1,4 +1,4 @@
-"""A costly page may lag behind the engine, but never behind a person, and never for long."""
+"""A costly page may lag behind the engine for a while, and behind a person only if it says so."""
 
 import threading
 
@@ -8,6 +8,7 @@ from rota.operations.accounts import authentication
 from rota.web.console.recent import Recent
 
 from support.console import signed_in
+from support.real import until
 
 
 class Costly:
@@ -15,15 +16,18 @@ class Costly:
 
     def __init__(self, session):
         self.now, self.times, self.session = 0.0, 0, session
-        self.recent = Recent(lambda: self.now)
+        self.recent = Recent(lambda: self.now, patience=60)
+        self.gate = threading.Event()
+        self.gate.set()
 
     def work_out(self):
+        self.gate.wait()
         self.now, self.times = self.now + 1, self.times + 1
         return self.times
 
     def get(self, session=None):
         before = set(threading.enumerate())
-        found = self.recent.get(session or self.session, "subject", self.work_out)
+        found, _ = self.recent.get(session or self.session, "subject", self.work_out)
         for thread in set(threading.enumerate()) - before:
             if "renew" in thread.name:
                 thread.join()
@@ -61,3 +65,20 @@ def test_only_the_same_grants_share_a_result(api, costly):
     cookies = [signed_in(api, name, "viewer", team=team).cookie for name, team in people]
     sessions = [authentication.by_cookie(api.session, each) for each in cookies]
     assert [costly.get(each) for each in sessions] == [1, 2, 1, 3]
+
+
+def test_many_readers_share_one_renewal_and_are_told_that_they_are_behind(api, costly):
+    costly.recent = Recent(lambda: costly.now, patience=0)
+    costly.get()
+    costly.gate.clear()
+    api.site.client.pause("payroll")
+    looks = [costly.recent.get(api.session, "subject", costly.work_out) for _ in range(5)]
+    costly.gate.set()
+    until(lambda: costly.recent.get(api.session, "subject", costly.work_out) == (2, False))
+    assert (looks, costly.times) == ([(1, True)] * 5, 2)
+
+
+def test_an_error_reaches_the_reader_and_is_not_kept(api, costly):
+    with pytest.raises(ZeroDivisionError):
+        costly.recent.get(api.session, "subject", lambda: 1 / 0)
+    assert costly.get() == 1

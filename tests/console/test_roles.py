@@ -16,12 +16,13 @@ ROUTES = {
     "svoa": """GET /, GET /pulse, GET /account, POST /account, GET /runs, GET /runs.csv,
         GET /runs/{ref}, GET /runs/{ref}/log, GET /runs/{ref}/log/stream, GET /jobs,
         GET /runs/{ref}/values, GET /runs/{ref}/artifacts, GET /runs/{ref}/artifact,
-        GET /approvals,
+        GET /approvals, GET /search,
         GET /jobs/{name}, GET /schedules, GET /do/{name}, POST /do/{name}, POST /sign-out""",
+    "soa": "GET /many, POST /many",
     "voa": """GET /plan, GET /blackouts, GET /locks, GET /nodes, GET /variables, GET /audit,
         GET /audit.csv, GET /deadlines, GET /variables/value, GET /report, GET /report.csv,
-        GET /report.html, GET /day, GET /day/{day}/{name}, GET /map, GET /releases, GET /releases/{release},
-        GET /teams""",
+        GET /report.html, GET /day, GET /day/{day}/{name}, GET /map, GET /releases,
+        GET /releases/{release}, GET /teams""",
     "a": "GET /users",
 }
 BUTTONS = {

@@ -48,7 +48,8 @@ class Cache:
 
     def drop_uncommitted(self) -> None:
         """The rest stays, so that a refusal or a dry run does not cost a reading of every job."""
-        self.current, self.scratch = (-1, {}), {}
+        revision, memo = self.committed
+        self.current, self.scratch = (revision, memo.copy()), {}
 
 
 class Catalog:

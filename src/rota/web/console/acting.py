@@ -24,7 +24,7 @@ from rota.web.console import foreseen, forms
 from rota.web.console.actions import ACTIONS
 from rota.web.console.actions.action import Action, Fields
 from rota.web.console.forms import Field
-from rota.web.console.rendering import render
+from rota.web.console.rendering import Visit, render
 from rota.web.console.visits import Visitor, Vouched, local_path
 from rota.web.failures import describe
 
@@ -68,7 +68,7 @@ def ask(
         # It is tried as it stands. If it needs more first, that is asked for before it is shown.
         as_it_stands = {each.name: each.value for each in fields} | {"reason": "a trial"}
         try:
-            fields += _foreseen(session, action, subject, forms.read(fields, as_it_stands))
+            fields += _foreseen(request, session, action, subject, forms.read(fields, as_it_stands))
         except StateError as error:
             fields.append(forms.warning(str(error)))
         except InvalidError:
@@ -100,7 +100,7 @@ def act(request: Request, session: Visitor, name: str, form: Vouched) -> Respons
                     request, place, forms.bound(shown, present), _PREVIEW if etag else None
                 )
         if action.foresees_for(arguments):
-            outlook = _foreseen(session, action, subject, arguments)
+            outlook = _foreseen(request, session, action, subject, arguments)
             if (seen := form.get(foreseen.NAME)) != outlook[-1].value:
                 is_same_question = (seen or "").startswith(foreseen.of_arguments(arguments))
                 problem = _PREVIEW if is_same_question else None
@@ -122,10 +122,10 @@ def act(request: Request, session: Visitor, name: str, form: Vouched) -> Respons
 
 
 def _foreseen(
-    session: Session, action: Action, subject: str, arguments: Mapping[str, Any]
+    request: Request, session: Session, action: Action, subject: str, arguments: Mapping[str, Any]
 ) -> list[Field]:
     found = foresee(session, lambda trial: action.perform(trial, subject, arguments))
-    return foreseen.fields(found, arguments)
+    return foreseen.fields(found, arguments, Visit(request).when)
 
 
 def _refused_as_changed(

@@ -17,7 +17,7 @@ from rota.operations.runs.chosen import MAX_CHOSEN
 from rota.operations.session import Session
 from rota.web.console import foreseen
 from rota.web.console.actions import ACTIONS
-from rota.web.console.rendering import render
+from rota.web.console.rendering import Visit, render
 from rota.web.console.run_list import FOR_MANY, run_filters
 from rota.web.console.visits import Visitor, Vouched, local_path
 
@@ -56,7 +56,9 @@ def ask(request: Request, session: Visitor, do: str = "rerun", back: str = "/run
     found = chosen.preview(session, action, _chosen(request, session))
     follows = []
     if found.foreseen:
-        follows = foreseen.fields(replace(found.foreseen, needs_approval=False), {})
+        follows = foreseen.fields(
+            replace(found.foreseen, needs_approval=False), {}, Visit(request).when
+        )
     in_blackout = any(line.run.reason == "blackout" for line in found.outcome.done)
     return render(
         request,

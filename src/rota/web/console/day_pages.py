@@ -25,7 +25,7 @@ from rota.operations.session import Session
 from rota.web.console import day_axis
 from rota.web.console.actions.on_runs import buttons
 from rota.web.console.paging import Page, paged
-from rota.web.console.recent import recent_of
+from rota.web.console.recent import recently
 from rota.web.console.rendering import Visit, render
 from rota.web.console.visits import Visitor
 
@@ -49,7 +49,7 @@ def board_for(request: Request, session: Session) -> Board:
     """Of the date in the query, or else of the night in hand."""
     visit = Visit(request)
     day = business_date(visit.given("date") or boards.night_in_hand(session, visit.today))
-    return recent_of(request).get(session, ("board", day), partial(boards.board, session, day))
+    return recently(request, session, ("board", day), partial(boards.board, session, day))
 
 
 def dated(board: Board, visit: Visit) -> dict[str, Any]:
@@ -146,7 +146,7 @@ def job_date_page(request: Request, session: Visitor, day: str, name: str) -> Re
     admitted(session, explain.why_date)
     day = business_date(day)
     work_out = partial(_of_job_date, session, name, day)
-    values = recent_of(request).get(session, ("job date", name, day), work_out)
+    values = recently(request, session, ("job date", name, day), work_out)
     template = "job_date" if "view" in values else "neighbour"
     return render(request, template, name=name, date=date.fromisoformat(day), **values)
 

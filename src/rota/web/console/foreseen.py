@@ -1,7 +1,7 @@
 """Shows in a form what confirming it will lead to."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +10,7 @@ from rota.operations.dates.foreseeing import MAX_FORESEEN
 from rota.web.console import forms
 from rota.web.console.forms import Field
 
+When = Callable[[datetime], str]
 NAME = "foreseen"
 _MAX_LISTED = 200  # of each kind
 # Each effect, with its words and the status whose sign it has.
@@ -21,17 +22,19 @@ _EFFECTS = {
 }
 
 
-def fields(found: Foreseen, arguments: Mapping[str, Any]) -> list[Field]:
+def fields(found: Foreseen, arguments: Mapping[str, Any], when: When) -> list[Field]:
     """With a digest of it. The form is carried out only if that still holds."""
     shown = [Field("", "What will follow", "heading")]
     several_dates = len({each.date for each in found.jobs}) > 1
-    if late := [_deadline(each, several_dates) for each in found.deadlines]:
+    if late := [_deadline(each, several_dates, when) for each in found.deadlines]:
         what = "deadline" if len(late) == 1 else "deadlines"
         shown.append(
             _listed(f"{len(late):,} {what} will be missed, unless someone acts", "missed", late)
         )
     for effect, (words, sign) in _EFFECTS.items():
-        if lines := [_job(each, several_dates) for each in found.jobs if each.effect == effect]:
+        if lines := [
+            _job(each, several_dates, when) for each in found.jobs if each.effect == effect
+        ]:
             what = "job" if len(lines) == 1 else "job dates" if several_dates else "jobs"
             shown.append(_listed(f"{len(lines):,} {what} {words}", sign, lines))
     if not found.jobs:
@@ -67,18 +70,14 @@ def _listed(title: str, sign: str, lines: list[str]) -> Field:
     return Field("", title, "listed", value=sign, choices=[*lines[:_MAX_LISTED], *more])
 
 
-def _job(each: Consequence, with_date: bool) -> str:
+def _job(each: Consequence, with_date: bool, when: When) -> str:
     name = f"{each.job}@{each.date}" if with_date else each.job
     if each.forecast:
-        return f"{name}, to end at {_time(each.forecast)}"
+        return f"{name}, to end at {when(each.forecast.replace(second=0))}"
     return f"{name}: {each.cause}" if each.cause else name
 
 
-def _deadline(each: DeadlineAhead, with_date: bool) -> str:
+def _deadline(each: DeadlineAhead, with_date: bool, when: When) -> str:
     name = f"{each.job}@{each.date}" if with_date else each.job
-    end = f"forecast {_time(each.forecast)}" if each.forecast else "it cannot end"
-    return f"{name}, due by {_time(each.by)}: {each.cause or end}"
-
-
-def _time(moment: datetime) -> str:
-    return f"{moment:%a %H:%M %Z}"
+    end = f"forecast {when(each.forecast.replace(second=0))}" if each.forecast else "it cannot end"
+    return f"{name}, due by {when(each.by.replace(second=0))}: {each.cause or end}"

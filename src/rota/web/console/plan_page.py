@@ -18,7 +18,7 @@ from rota.operations.lists.filters import Filters
 from rota.operations.session import Session
 from rota.timing.moments import parse_date
 from rota.web.console.paging import page_of
-from rota.web.console.recent import recent_of
+from rota.web.console.recent import recently
 from rota.web.console.rendering import Visit, render
 from rota.web.console.visits import Visitor
 
@@ -101,7 +101,7 @@ def _summary(
         except (InvalidError, NotFoundError) as error:
             return Summary([], []), str(error)
 
-    return recent_of(request).get(session, ("plan", days, job, above, within), work_out)
+    return recently(request, session, ("plan", days, job, above, within), work_out)
 
 
 def _mark(days: dict[date, Day], closures: Closures, covering: set[str] | None) -> None:

@@ -1,16 +1,15 @@
 """Keeps what is costly to work out, so that many consoles on a large estate share the cost.
 
-A result is used again while no event has come. After an event it is worked out afresh, unless that
-is slow. Then the page gets the last one at once, and a thread prepares the next. Whatever a person
-has done is always shown at once.
+A page gets the last result at once, while a thread prepares the next. After a person has acted, it
+waits for one that shows the action. If that takes too long, it says that it is behind.
 """
 
 import threading
 import time
 from collections.abc import Callable, Hashable
-from contextlib import suppress
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from fastapi import Request
 
@@ -25,62 +24,97 @@ _MOST = 16
 
 
 @dataclass
-class _Kept:
+class _Result:
     value: Any
-    cursor: int
+    cursor: int  # of the last event before it was begun
     at: float
     cost: float
-    is_being_renewed: bool = False
 
 
 class Recent:
-    def __init__(self, timer: Callable[[], float] = time.monotonic, quick: float = 0.1) -> None:
+    def __init__(
+        self, timer: Callable[[], float] = time.monotonic, quick: float = 0.1, patience: float = 1.2
+    ) -> None:
         """What takes less than `quick` seconds is never kept."""
-        self._timer, self._quick, self._lock = timer, quick, threading.Lock()
-        self._kept: dict[Hashable, _Kept] = {}
+        self._timer, self._quick, self._patience = timer, quick, patience
+        self._lock = threading.Lock()
+        self._kept: dict[Hashable, _Result] = {}
+        self._under_way: dict[Hashable, Future[_Result]] = {}
 
-    def get(self, session: Session, subject: Hashable, work_out: Callable[[], _T]) -> _T:
-        """Readers with the same grants and zone share a result. Nothing else may count."""
+    def get(
+        self, session: Session, subject: Hashable, work_out: Callable[[], _T]
+    ) -> tuple[_T, bool]:
+        """The result, and whether it is behind what a person has done.
+
+        Readers with the same grants and zone share a result, so it must depend on nothing else.
+        """
         grants = frozenset((each.role, each.team) for each in session.rights.grants)
         is_submitter = any(role == "submitter" for role, _ in grants)
         key = subject, grants, session.reader_zone, session.actor if is_submitter else None
-        kept = self._kept.get(key)
         with session.read() as tx:
             cursor = events.head(tx)
-            age = self._timer() - kept.at if kept else _STALE_FOR
-            is_usable = kept and age < _STALE_FOR and not events.has_audited_since(tx, kept.cursor)
-        if not (kept and is_usable):
-            return self._renew(key, cursor, work_out)
+
+        def renewal() -> Future[_Result]:
+            return self._renewal(key, cursor, work_out)
+
+        found = self._kept.get(key)
+        if found is None or self._timer() - found.at >= _STALE_FOR:
+            found = renewal().result()
+        give_up = time.monotonic() + self._patience
+        while found.cursor < cursor:
+            is_quick = found.cost < self._quick
+            if not (is_quick or _has_a_person_acted(session, found.cursor)):
+                break
+            left = None if is_quick else give_up - time.monotonic()
+            if not wait([coming := renewal()], left).done:
+                return cast(_T, found.value), True
+            found = coming.result()
+        age = self._timer() - found.at
+        if (found.cursor < cursor or age > _GOOD_FOR) and age > _REST * found.cost:
+            renewal()
+        return cast(_T, found.value), False
+
+    def _renewal(
+        self, key: Hashable, cursor: int, work_out: Callable[[], object]
+    ) -> Future[_Result]:
+        """The one that is under way, or else a new one."""
         with self._lock:
-            is_due = (cursor != kept.cursor or age > _GOOD_FOR) and age > _REST * kept.cost
-            if is_due and not kept.is_being_renewed:
-                kept.is_being_renewed = True
+            if key not in self._under_way:
+                self._under_way[key] = Future()
                 arguments = key, cursor, work_out
-                threading.Thread(target=self._renew_aside, args=arguments, daemon=True).start()
-        return kept.value  # type: ignore[no-any-return]
+                threading.Thread(target=self._renew, args=arguments, daemon=True).start()
+            return self._under_way[key]
 
-    def _renew(self, key: Hashable, cursor: int, work_out: Callable[[], _T]) -> _T:
+    def _renew(self, key: Hashable, cursor: int, work_out: Callable[[], object]) -> None:
         began = self._timer()
-        value = work_out()
-        now = self._timer()
-        with self._lock:
-            if (other := self._kept.get(key)) is None or other.cursor <= cursor:
-                self._kept.pop(key, None)
-                if now - began >= self._quick:
-                    self._kept[key] = _Kept(value, cursor, now, now - began)
-            while len(self._kept) > _MOST:
-                del self._kept[next(iter(self._kept))]
-        return value
-
-    def _renew_aside(self, key: Hashable, cursor: int, work_out: Callable[[], object]) -> None:
         try:
-            self._renew(key, cursor, work_out)
-        except Exception:
-            # The next request works it out itself, and so shows the error.
-            with suppress(KeyError), self._lock:
-                del self._kept[key]
+            value = work_out()
+        except Exception as error:
+            with self._lock:
+                self._kept.pop(key, None)  # so that the next request meets the error
+                self._under_way.pop(key).set_exception(error)
+            return
+        now = self._timer()
+        found = _Result(value, cursor, now, now - began)
+        with self._lock:
+            self._kept.pop(key, None)
+            if found.cost >= self._quick:
+                self._kept[key] = found
+            if len(self._kept) > _MOST:
+                del self._kept[next(iter(self._kept))]
+            self._under_way.pop(key).set_result(found)
 
 
-def recent_of(request: Request) -> Recent:
-    found: Recent = request.app.state.recent
-    return found
+def _has_a_person_acted(session: Session, cursor: int) -> bool:
+    with session.read() as tx:
+        return events.has_audited_since(tx, cursor)
+
+
+def recently(
+    request: Request, session: Session, subject: Hashable, work_out: Callable[[], _T]
+) -> _T:
+    kept: Recent = request.app.state.recent
+    value, is_behind = kept.get(session, subject, work_out)
+    if is_behind:
+        request.state.is_behind = True
+    return value

@@ -20,7 +20,7 @@ from rota.operations.session import Session
 from rota.operations.site import status
 from rota.web.console.actions.on_runs import buttons
 from rota.web.console.paging import paged
-from rota.web.console.recent import recent_of
+from rota.web.console.recent import recently
 from rota.web.console.rendering import Visit, link, render
 from rota.web.console.visits import Visitor
 
@@ -34,7 +34,7 @@ router = APIRouter()
 def tonight(request: Request, session: Visitor) -> Response:
     if not may(session, status.overview):
         return RedirectResponse(link("/runs", done=request.query_params.get("done")), 303)
-    now, failures = recent_of(request).get(session, "tonight", partial(_look, session))
+    now, failures = recently(request, session, "tonight", partial(_look, session))
     since = Visit(request).now - timedelta(days=1)
     waits = [run for run in now.active if run.status in ("held", "waiting", "queued")]
     done = Search(status=("succeeded", "skipped", "canceled"), since=since, top=True)
@@ -73,7 +73,7 @@ def approvals(request: Request, session: Visitor, page: int = 1) -> Response:
 
 @router.get("/deadlines")
 def deadlines(request: Request, session: Visitor, page: int = 1) -> Response:
-    every = recent_of(request).get(session, "deadlines", partial(forecasts.list_deadlines, session))
+    every = recently(request, session, "deadlines", partial(forecasts.list_deadlines, session))
     found = paged(every, "", page, lambda _: "")
     return render(request, "deadlines", deadlines=found)
 

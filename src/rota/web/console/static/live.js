@@ -51,7 +51,7 @@ export async function keepLive() {
     let reached = true;
     try {
       const now = await (await ask("/pulse")).text();
-      if (now !== cursor || began - fresh > AT_LEAST_EVERY) {
+      if (now !== cursor || began - fresh > AT_LEAST_EVERY || document.getElementById("behind")) {
         await refresh();
         [cursor, fresh] = [now, began];
       }
