@@ -84,6 +84,17 @@ SPEED = [
     _limit("The console's slowest page, p95, ms", 200, "console", "rota", "Slowest page p95, ms"),
     _limit("A small team's slowest page, p95, ms", 200, "teams", "rota", "Slowest page p95, ms"),
     *(
+        _limit(
+            f"Slowest page of {jobs} jobs, p95, ms",
+            most,
+            "whole-estate",
+            "rota",
+            size,
+            "Slowest page p95, ms",
+        )
+        for jobs, most, size in (("2,000", 300, "tenth"), ("20,000", 2000, "full"))
+    ),
+    *(
         _limit(f"Short runs stuck, {kind}", 0, "mix", case, "Short runs that took longer")
         for kind, case in (("two jobs", "rota-two-jobs"), ("one job", "rota-one-job"))
     ),

@@ -121,8 +121,12 @@ class Browser:
 
     def p95(self, path, samples):
         self.get(path)
-        ranked = sorted(timed(self.get, path) for _ in range(samples))
-        return 1000 * ranked[math.ceil(0.95 * samples) - 1]
+        return p95([timed(self.get, path) for _ in range(samples)])
+
+
+def p95(seconds):
+    """In milliseconds."""
+    return 1000 * sorted(seconds)[math.ceil(0.95 * len(seconds)) - 1]
 
 
 @contextmanager

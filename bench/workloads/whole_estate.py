@@ -1,12 +1,10 @@
 """Every page of the console, for an operator of a whole estate whose night is going wrong."""
 
-import statistics
-import time
 from contextlib import closing
 from datetime import timedelta
 
 from bench.measuring import timed, until
-from bench.workloads.console import Browser, serving, sign_in
+from bench.workloads.console import Browser, p95, serving, sign_in
 from bench.workloads.teams import a_month, in_teams
 
 _PLAIN = """approvals runs jobs releases plan schedules blackouts locks nodes variables audit
@@ -23,7 +21,7 @@ def _looking(rig, jobs):
     with rig.site() as site:
         night = go_wrong(site, jobs, a_month(site, jobs, rig.size(1_000_000, least=4000)))
         figures = {"Jobs": jobs, "Runs": site.client.count()}
-        return figures | time_pages(site, jobs, night, rig.size(40, least=2))
+        return figures | time_pages(site, jobs, night, rig.size(20, least=1))
 
 
 def go_wrong(site, jobs, today):
@@ -45,18 +43,19 @@ def time_pages(site, jobs, night, samples):
     cookie = sign_in(site, "operator")
     site.client.add_schedule("nothing", when="every 1s", name="ticking")
     with serving(site) as port, closing(Browser(port, cookie)) as browser:
-        slow = {name: browser.p95(path, samples) for name, path in pages.items()}
-        first = {}
+        first = {name: 1000 * timed(browser.get, path) for name, path in pages.items()}
+        rounds = [[timed(browser.get, path) for path in pages.values()] for _ in range(samples)]
+        after = []
         for name in _WORKED_OUT:
-            times = []
-            for _ in range(min(5, samples)):
-                site.client.note(f"j0@{night}", f"seen at {time.time()}")
-                times.append(1000 * timed(browser.get, pages[name]))
-            first[name] = statistics.median(times)
+            site.client.note(f"j0@{night}", f"before a look at {name}")
+            after.append(1000 * timed(browser.get, pages[name]))
+    slow = dict(zip(pages, map(p95, zip(*rounds, strict=True)), strict=True))
     site.client.remove_schedule("ticking")
     return {
         "Slowest page p95, ms": max(v for name, v in slow.items() if "form" not in name),
-        **{f"First look after a person has acted: {n}, ms": v for n, v in first.items()},
+        "Slowest form p95, ms": max(v for name, v in slow.items() if "form" in name),
+        "Slowest first look, ms": max(first.values()),
+        "Slowest look just after a person has acted, ms": max(after),
         **{f"Page p95: {name}, ms": value for name, value in slow.items()},
     }
 

@@ -10,6 +10,11 @@ from support.browser import button
 pytestmark = pytest.mark.xdist_group("browser")
 
 
+@pytest.fixture
+def api(each_api):
+    return each_api
+
+
 def fail(site, job, day):
     site.end(run := site.start(job, date=f"2027-01-0{day}"), 1)
     return run

@@ -74,11 +74,21 @@ def test_many_readers_share_one_renewal_and_are_told_that_they_are_behind(api, c
     api.site.client.pause("payroll")
     looks = [costly.recent.get(api.session, "subject", costly.work_out) for _ in range(5)]
     costly.gate.set()
-    until(lambda: costly.recent.get(api.session, "subject", costly.work_out) == (2, False))
-    assert (looks, costly.times) == ([(1, True)] * 5, 2)
+    until(lambda: costly.recent.get(api.session, "subject", costly.work_out) == (2, None))
+    assert (looks, costly.times) == ([(1, 0)] * 5, 2)
 
 
 def test_an_error_reaches_the_reader_and_is_not_kept(api, costly):
     with pytest.raises(ZeroDivisionError):
         costly.recent.get(api.session, "subject", lambda: 1 / 0)
     assert costly.get() == 1
+
+
+def test_renewals_leave_the_engine_half_of_the_time(api, costly):
+    costly.get()
+    costly.now += 31
+    costly.recent.get(api.session, "another subject", costly.work_out)
+    assert costly.recent.get(api.session, "subject", costly.work_out) == (1, 32)
+    assert (costly.get(), costly.get()) == (1, 1)
+    costly.now += 1
+    assert (costly.get(), costly.get()) == (1, 3)

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from support.artifacts import store
@@ -5,6 +6,12 @@ from support.browser import button
 from support.releases import current, two_releases
 
 HTML = b"<title>rendered</title><script>fetch('/ran')</script>"
+pytestmark = pytest.mark.xdist_group("browser")
+
+
+@pytest.fixture
+def api(each_api):
+    return each_api
 
 
 def test_a_release_is_read_and_rolled_back(api, page):

@@ -18,7 +18,9 @@ from rota.store import events
 
 _T = TypeVar("_T")
 _GOOD_FOR = 10.0  # seconds, if no event has come; forecasts move with the clock
+_TOLD_AFTER = 30.0  # seconds; a page that is older says so
 _STALE_FOR = 60.0  # seconds, while the next is being prepared
+_STALE_COSTS = 20  # or so many times as long as it took, if that is longer
 _REST = 3  # times as long as it took passes before a thread works it out again
 _MOST = 16
 
@@ -39,12 +41,13 @@ class Recent:
         self._timer, self._quick, self._patience = timer, quick, patience
         self._lock = threading.Lock()
         self._kept: dict[Hashable, _Result] = {}
+        self._rests_until = 0.0  # The engine shares the process, so renewals get half its time.
         self._under_way: dict[Hashable, Future[_Result]] = {}
 
     def get(
         self, session: Session, subject: Hashable, work_out: Callable[[], _T]
-    ) -> tuple[_T, bool]:
-        """The result, and whether it is behind what a person has done.
+    ) -> tuple[_T, float | None]:
+        """The result and, if it is old or behind what a person has done, its age in seconds.
 
         Readers with the same grants and zone share a result, so it must depend on nothing else.
         """
@@ -58,7 +61,7 @@ class Recent:
             return self._renewal(key, cursor, work_out)
 
         found = self._kept.get(key)
-        if found is None or self._timer() - found.at >= _STALE_FOR:
+        if found is None or self._timer() - found.at >= max(_STALE_FOR, _STALE_COSTS * found.cost):
             found = renewal().result()
         give_up = time.monotonic() + self._patience
         while found.cursor < cursor:
@@ -67,12 +70,13 @@ class Recent:
                 break
             left = None if is_quick else give_up - time.monotonic()
             if not wait([coming := renewal()], left).done:
-                return cast(_T, found.value), True
+                return cast(_T, found.value), self._timer() - found.at
             found = coming.result()
         age = self._timer() - found.at
-        if (found.cursor < cursor or age > _GOOD_FOR) and age > _REST * found.cost:
+        is_due = (found.cursor < cursor or age > _GOOD_FOR) and age > _REST * found.cost
+        if is_due and not self._under_way and self._timer() >= self._rests_until:
             renewal()
-        return cast(_T, found.value), False
+        return cast(_T, found.value), age if age > _TOLD_AFTER else None
 
     def _renewal(
         self, key: Hashable, cursor: int, work_out: Callable[[], object]
@@ -99,7 +103,7 @@ class Recent:
         with self._lock:
             self._kept.pop(key, None)
             if found.cost >= self._quick:
-                self._kept[key] = found
+                self._kept[key], self._rests_until = found, now + found.cost
             if len(self._kept) > _MOST:
                 del self._kept[next(iter(self._kept))]
             self._under_way.pop(key).set_result(found)
@@ -114,7 +118,7 @@ def recently(
     request: Request, session: Session, subject: Hashable, work_out: Callable[[], _T]
 ) -> _T:
     kept: Recent = request.app.state.recent
-    value, is_behind = kept.get(session, subject, work_out)
-    if is_behind:
-        request.state.is_behind = True
+    value, age = kept.get(session, subject, work_out)
+    if age is not None:
+        request.state.as_of = session.now - age
     return value

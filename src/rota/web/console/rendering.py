@@ -103,7 +103,7 @@ class Visit:
         self.today = self.now.astimezone(self.zone).date()
         self.path, self.csrf = request.scope["path"], visits.form_token(request)
         self.query = {key: value for key, value in request.query_params.items() if key != "done"}
-        self.is_behind: bool = getattr(request.state, "is_behind", False)
+        self.as_of: float | None = getattr(request.state, "as_of", None)  # if the page is behind
         self.done = _DONE.get(request.query_params.get("done", ""))
 
     @property
