@@ -62,7 +62,7 @@ def test_a_date_is_delayed_from_the_map_once_its_consequence_has_been_seen(api, 
     expect(dialog).to_contain_text("1 deadline will be missed")
     dialog.get_by_label("Until").fill("2027-01-05 01:00")
     page.keyboard.press("Enter")
-    expect(dialog).to_contain_text("No deadline below it is forecast to be missed")
+    expect(dialog).to_contain_text("No deadline is forecast to be missed")
     button(dialog, "Delay").click()
     expect(dialog).to_be_hidden()
     expect(page.locator("p.banner")).to_contain_text("01:00")

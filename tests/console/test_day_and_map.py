@@ -170,3 +170,22 @@ def test_no_two_boxes_overlap_and_a_flow_runs_from_left_to_right(links):
     with suppress(CycleError):
         TopologicalSorter({key: box.needs for key, box in made.items()}).prepare()
         assert all(left[above] < left[key] for key, box in made.items() for above in box.needs)
+
+
+def test_no_deadline_is_missed_on_a_date_before_its_job_was_there(api, site):
+    rows = boards.board(api.session, "2027-01-02").jobs.values()
+    assert "books" in [row.name for row in rows] and not any(row.deadline for row in rows)
+
+
+def test_a_job_with_several_firings_is_forecast_from_the_next_to_the_last(api, site):
+    for hour in (9, 12):
+        site.client.add_schedule("tidy", name=f"at-{hour}", when=f"0 {hour} * * *")
+    site.jump_to(f"{MON} 09:00")
+    site.jump(600)
+    play(site)
+    row = boards.board(api.session, MON).jobs["tidy"]
+    assert row.forecast == (instant(f"{MON} 12:00"), instant(f"{MON} 21:10"))
+
+
+def test_a_job_that_nothing_fires_is_not_said_to_be_expected(site, operator):
+    assert "not due" in operator.page(f"/day/{MON}/report").text

@@ -1,10 +1,13 @@
 """The forms that steer a date say what will follow, and do just that."""
 
+import re
+
 import pytest
 
 from support import night
 from support.console import Page, press, signed_in
 from support.dates import MON, TUE, day, play, play_until
+from support.releases import two_releases
 
 WHY = {"reason": "agreed with finance"}
 
@@ -64,7 +67,7 @@ def test_a_form_is_shown_again_if_a_colleague_has_changed_what_will_follow(site,
     stale = operator.form("date-bypass", f"load@{MON}") | WHY
     site.client.hold(f"books@{MON}")
     page = Page(operator.post("/do/date-bypass", stale))
-    assert "what it would do has changed" in page.text and "2 jobs will wait" in foreseen(page)
+    assert "what it would do has changed" in page.text and "ann holds books" in foreseen(page)
     assert list(site.client.events(types="date.bypass")) == []
 
 
@@ -123,3 +126,78 @@ def test_a_form_says_when_it_reaches_more_than_it_shows(site, operator, monkeypa
     shown = foreseen(form(operator, "date-skip", f"load@{MON}"))
     assert "2 jobs will be skipped" in shown and "It reaches more" in shown
     assert "No deadline" not in shown
+
+
+@pytest.mark.parametrize("action", ["rerun", "set-ok"])
+def test_a_repair_does_not_start_work_that_its_form_said_would_wait(api, site, action):
+    run, operator = night.go_wrong(site)["extract"], signed_in(api, "operator")
+    site.client.hold(f"books@{MON}")
+    stale = operator.form(action, run) | WHY
+    site.client.release(f"books@{MON}")
+    assert "what it would do has changed" in operator.post(f"/do/{action}", stale).text
+    assert play(site) == []
+
+
+def test_a_rerun_is_shown_again_after_a_rollback(api, operator):
+    two_releases(api.site)
+    run = api.site.client.cancel(api.site.client.submit("post")).id
+    stale = operator.form("rerun", run) | {"latest": "on"}
+    api.site.client.rollback(api.site.client.releases()[0].source)
+    assert "has been edited" in operator.post("/do/rerun", stale).text
+    assert len(api.site.runs("post")) == 1
+
+
+def test_what_waits_anyway_is_set_apart_from_what_a_change_does(api, site):
+    site.client.hold(f"books@{MON}")
+    night.go_wrong(site)
+    shown = foreseen(form(signed_in(api, "operator"), "date-bypass", f"mail@{MON}"))
+    assert "will wait" not in shown and "with or without it" in shown
+
+
+def test_a_deadline_that_has_passed_is_not_said_to_be_missed(api, site):
+    play_until(site, f"{MON} 22:00")
+    site.jump_to(f"{TUE} 09:00")
+    page = Page(
+        signed_in(api, "operator").attempt("rerun", site.runs("load")[0].id, {"cascade": "on"})
+    )
+    assert "3 jobs will run" in foreseen(page) and "will be missed" not in foreseen(page)
+
+
+def test_a_skip_says_that_a_job_with_a_deadline_will_not_run_and_why(site, operator):
+    shown = foreseen(form(operator, "date-skip", f"rates@{MON}"))
+    assert "2 jobs with a deadline will not run" in shown and "No deadline" not in shown
+    assert "outside its team" not in shown
+
+
+def test_a_teams_cascade_says_first_what_it_leaves_to_other_teams(api, site):
+    play_until(site, f"{MON} 22:00")
+    desk = signed_in(api, "desk", "operator", team="finance")
+    page = Page(desk.attempt("rerun", site.runs("rates")[0].id, {"cascade": "on"}))
+    assert "are not rerun: exposure" in foreseen(page)
+
+
+def test_an_approver_is_told_of_the_guarded_work_that_follows(api, site, operator):
+    site.define("jobs: {pay: {run: x, after: [tidy], approve: submit}}", "pay.yaml")
+    operator.do("backfill", "tidy", {"first": "2027-01-01", "last": "2027-01-02", "cascade": "on"})
+    assert "what follows runs too, with the guarded pay" in site.client.approvals()[0].effects
+
+
+def test_removing_a_schedule_names_the_jobs_that_need_its_job(site, operator):
+    assert "need rates: exposure, load" in form(operator, "remove-schedule", "rates").text
+
+
+def test_a_form_lists_the_firings_to_come_if_there_are_several(site, operator):
+    site.client.add_schedule("tidy", name="noon", when="0 12 * * *")
+    words = " ".join(form(operator, "date-start", f"tidy@{MON}").text.split())
+    assert re.search(r"noon at [^:]*12:00.*tidy at [^:]*21:00", words)
+
+
+def test_a_renamed_job_keeps_its_date_and_is_rerun_under_its_new_name(api, site):
+    site.define("jobs: {old: {run: y, schedule: '0 9 * * *'}}", "more.yaml")
+    play_until(site, f"{MON} 09:00", "old")
+    site.define("jobs: {new: {run: y, schedule: '0 9 * * *'}}", "more.yaml")
+    (run,), operator = site.runs("old"), signed_in(api, "operator")
+    page = operator.page(f"/day/{MON}/new")
+    assert "does not fire" not in page.text and f"/runs/{run.id}" in page.links
+    operator.do("rerun", run.id, {"latest": "on"})
+    assert (play(site), day(site, MON)["new"]) == (["new@04"], "succeeded")

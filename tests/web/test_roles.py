@@ -69,6 +69,8 @@ LOCAL |= {
     "dates.boards.board",  # the console's day and map
     "dates.boards.night_in_hand",
     "dates.queries.job_date",
+    "dates.queries.firings_to_come",
+    "dates.queries.is_of_the_day",
     "dates.urgency.most_urgent",
     "definitions.places.every",
     "lists.filters.choices",

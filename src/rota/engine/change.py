@@ -50,6 +50,7 @@ class Change(SiteView):
         self.to_deliver: list[EventRow] = []  # events that may have an audience
 
         self.audited: list[EventRow] = []  # what a person or a token has asked for
+        self.cautions: list[str] = []  # what they should know before they confirm it
         self.added: set[int] = set()  # every run that it has made
         # The node acts on these.
         self.earliest_wake = math.inf

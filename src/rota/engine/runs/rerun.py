@@ -36,7 +36,10 @@ def new_rerun(
         raise InvalidError(f"{old.job} is written in its chain, so rerun that with --latest")
     if params and "/" in old.job:
         raise InvalidError(f"{old.job} has its parameters from its chain, so rerun that with them")
-    job = change.catalog.job(old.job) if latest else change.catalog.job_of(old)
+    name = (
+        change.dates.present_name(old.job, old.date) if latest and old.counts_for_date else old.job
+    )
+    job = change.catalog.job(name) if latest else change.catalog.job_of(old)
     run = _new_run(change, old, job, latest, cascade)
     try:
         _fill(change, old, run, job, params or {})

@@ -66,8 +66,15 @@ class Foreseen:
 
     jobs: list[Consequence]
     deadlines: list[DeadlineAhead]  # that would be missed
+    dropped: list[str]  # the jobs with a deadline that would be skipped
+    orders: list[str]  # that the job date would then have, if the change is to only one
+    cautions: list[str]
+    definitions: list[tuple[str, int, str | None]]  # each job's current version and release
     needs_approval: bool
     has_more: bool  # Further job dates are reached, which were not looked at.
+    # These wait or are at stake for the same cause without the change.
+    jobs_as_before: list[Consequence] = field(default_factory=list)
+    deadlines_as_before: list[DeadlineAhead] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from rota.operations.arguments import business_date
 from rota.operations.dates.dependents import deadline_instant, outlook_for
 from rota.operations.dates.neighbours import as_seen
 from rota.operations.dates.queries import belongs, views_of_day
-from rota.operations.dates.views import job_date_views
+from rota.operations.dates.views import job_date_views, scheduled_since
 from rota.operations.definitions.places import NOWHERE, places_of
 from rota.operations.session import Session
 from rota.store import deadlines, history
@@ -44,7 +44,8 @@ def board(session: Session, date: Date | str) -> Board:
             row = found.jobs[view.job] = BoardJob(view, *places.get(view.job, NOWHERE), is_own)
             if is_own:
                 _add_actual(site, row, day)
-            if view.status not in FINAL:
+            has_more = view.status == "succeeded" and any(site.dates.to_come(view.job, day))
+            if view.status not in FINAL or has_more:
                 _add_forecast(forecast, row, day)
             if is_own:
                 _add_deadline(site, row, day, watched.get(view.job))
@@ -103,13 +104,19 @@ def _add_forecast(forecast: Forecast, row: BoardJob, day: str) -> None:
         return
     seconds = forecast.estimates().of_job(row.name, spec)
 
+    due = max(site.now, row.view.due.timestamp() if row.view.due else 0.0)
+    firings = [firing.time for _, firing in site.dates.next_firings(row.name, day)]
+
     def until(end: float) -> Span:
-        return Span(site.now if row.actual else max(site.now, end - seconds), end)
+        if row.actual and row.view.status not in FINAL:
+            return Span(site.now, end)
+        # With several firings, it goes from the first to the end of the last.
+        return Span(min(due, end) if firings[1:] else max(site.now, end - seconds), end)
 
     if outlook.end != NEVER:
         row.forecast = until(outlook.end)
     elif outlook.obstacle and outlook.obstacle.lead:
-        row.if_repaired = until(site.now + outlook.obstacle.lead)
+        row.if_repaired = until(max(site.now + outlook.obstacle.lead, due + seconds))
 
 
 def _add_deadline(site: SiteView, row: BoardJob, day: str, watched: DeadlineRow | None) -> None:
@@ -123,7 +130,13 @@ def _add_deadline(site: SiteView, row: BoardJob, day: str, watched: DeadlineRow 
     elif status == "succeeded" and record.deadline:
         row.deadline, row.deadline_state = record.deadline, "on_time"
     elif spec and spec.deadline and (watched or row.forecast or row.blocked):
-        row.deadline = deadline_instant(site, row.name, day, watched)
+        deadline = deadline_instant(site, row.name, day, watched)
+        is_before_its_time = (site.dates.origin(row.name, day) or 0.0) < scheduled_since(
+            site, row.name
+        )
+        if deadline <= site.now and is_before_its_time and not watched:
+            return
+        row.deadline = deadline
         end = row.forecast.end if row.forecast else math.inf
         row.spare = row.deadline - end if row.forecast else None
         is_tight = end > row.deadline - spec.deadline.margin

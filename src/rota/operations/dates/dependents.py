@@ -109,7 +109,9 @@ def consequences(site: SiteView, forecast: Forecast, keys: Sequence[Key]) -> Ite
         )
         is_seen = site.sight.has_job(job)
         if due.excuse and not dates.unfinished(job, day):
-            yield Consequence(*about, "skip", None, dates.why_not(job, due) if is_seen else None)
+            sees_cause = due.job is not None and site.sight.has_job(due.job)
+            why = due.why if sees_cause else dates.why_not(job, due)
+            yield Consequence(*about, "skip", None, why if is_seen else None)
             continue
         outlook, spec = outlook_for(forecast, job, day), dates.job(job)
         end = (

@@ -8,6 +8,7 @@ from rota.engine.site_view import SiteView
 from rota.model.estate import Level
 from rota.model.views.dates import Impact, JobDateView
 from rota.operations.access import VIEWERS, allows
+from rota.operations.approvals.deeds import in_words
 from rota.operations.arguments import business_date
 from rota.operations.dates import dependents
 from rota.operations.dates.neighbours import as_seen
@@ -17,7 +18,7 @@ from rota.operations.evidence.notes import notes_by_job
 from rota.operations.reach import no_such, of_team, require_job
 from rota.operations.session import Session
 from rota.store import definitions
-from rota.timing.display import times_in
+from rota.timing.display import local_time, times_in
 
 
 @allows(VIEWERS)
@@ -76,3 +77,27 @@ def impact(session: Session, job: str, date: Date | str) -> Impact:
         keys = dependents.waiting_on(site, job, on)
         deadlines = dependents.deadlines_of(site, Forecast(site, (job, on)), [(job, on), *keys])
         return Impact([as_seen(site, each) for each in job_date_views(site, keys)], deadlines)
+
+
+@allows(VIEWERS)
+def firings_to_come(session: Session, job: str, date: Date | str) -> list[str]:
+    """The next of each schedule that has one for the date, in words. The soonest comes first."""
+    day = business_date(date)
+    with session.read() as tx, times_in(session.reader_zone):
+        require_job(session, tx, job)
+        dates = SiteView(tx, session.cache).dates
+        due = {each.name for each in dates.to_come(job, day)}
+        found = sorted(dates.next_firings(job, day), key=lambda pair: pair[1].time)
+        return [
+            f"{each.name} at {local_time(firing.time, each.schedule.timezone)}"
+            + in_words(each.schedule.params)
+            for each, firing in found
+            if each.name in due
+        ]
+
+
+@allows(VIEWERS)
+def is_of_the_day(session: Session, job: str, date: Date | str) -> bool:
+    with session.read() as tx:
+        require_job(session, tx, job)
+        return belongs(SiteView(tx, session.cache), job, business_date(date))

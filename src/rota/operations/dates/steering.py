@@ -25,7 +25,7 @@ from rota.operations.runs.allowed import run_for
 from rota.operations.runs.find import find_run
 from rota.operations.runs.views import detailed
 from rota.operations.session import Session, isolating
-from rota.store import definitions
+from rota.store import definitions, runs
 from rota.timing.display import local_time
 from rota.timing.durations import parse_duration
 from rota.timing.horizon import within_horizon
@@ -210,14 +210,18 @@ def orders_open_to(session: Session, job: str, date: Date | str) -> list[str]:
         is_unmade = any(dates.to_come(job, day)) or not (going or record.outcome)
         is_to_start = is_unmade or any(run.started is None for run in going)
         has_steps_left = any(run.chain for run in going)
+        below = (e for run in going if run.chain for e in site.find(runs.unfinished_tree, run.id))
+        can_wait = is_to_start or any(
+            run.status == "waiting" and run.reason != "question" for run in below
+        )
         has_failed = record.outcome is not None and record.outcome.status != "succeeded"
         is_held = bool(orders.hold) or any(run.status == "held" for run in going)
         fits = {
-            "start": is_unmade,
+            "start": is_unmade and not dates.taking_files(job),
             "hold": (is_to_start or has_steps_left) and not is_held,
             "delay": is_to_start,
             "release": is_held or (is_to_start and bool(orders.delay or orders.bypass)),
-            "waive": (is_to_start or has_steps_left) and bool(every_condition(site, job, day)),
+            "waive": can_wait and bool(every_condition(site, job, day)),
             "bypass": is_to_start or has_steps_left,
             "skip": is_to_start or (has_failed and not going),
         }
@@ -290,7 +294,7 @@ def _steer(session: Session, job: str, date: Date | str, dry_run: bool, give: _G
         if run is None and (going := change.dates.unfinished(job, day)):
             run = change.run(going.last)
         shown = detailed(change.tx, [run])[0] if run else None
-        warnings = list(_calls_left_alone(change, job, day))
+        warnings = change.cautions = list(_calls_left_alone(change, job, day))
         if not dry_run:
             return Steered(view, shown, warnings=warnings)
         return Steered(view, shown, *dependents.outcome(change, keys), warnings)

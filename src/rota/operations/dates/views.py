@@ -1,5 +1,6 @@
 """Turns job dates into what users are shown."""
 
+import math
 from collections.abc import Iterator, Sequence
 from datetime import date
 
@@ -87,3 +88,8 @@ def order_texts(orders: Orders, timezone: str) -> Iterator[str]:
         yield order.told(f"bypassed its step {step}")
     for name, order in orders.waived.items():
         yield order.told(f"waived {name}")
+
+
+def scheduled_since(site: SiteView, job: str) -> float:
+    """Its present schedules can say nothing of a date that began before this."""
+    return max((each.timetable.anchor for each in site.dates.schedules(job)), default=math.inf)

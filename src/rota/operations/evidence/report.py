@@ -1,6 +1,5 @@
 """Reports a period's job dates, from records that outlive their runs."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date as Date
@@ -15,7 +14,7 @@ from rota.model.statuses import FINAL
 from rota.model.views.evidence import Override, Report, ReportedDate
 from rota.model.views.runs import event_of
 from rota.operations.access import VIEWERS, allows
-from rota.operations.dates.views import job_date_views
+from rota.operations.dates.views import job_date_views, scheduled_since
 from rota.operations.evidence.notes import NOTE, note_of
 from rota.operations.reach import no_such, of_team, require_job
 from rota.operations.session import Session
@@ -99,11 +98,8 @@ class _Day:
         is_handler = any(each.status == "failed" for each in dates.after(job))
         if is_handler or not dates.due(job, self._day).yes:
             return False
-        return self._scheduled_since(job) <= (dates.origin(job, self._day) or 0.0) <= self._site.now
-
-    def _scheduled_since(self, job: str) -> float:
-        anchors = (each.timetable.anchor for each in self._site.dates.schedules(job))
-        return max(anchors, default=math.inf)
+        origin = dates.origin(job, self._day) or 0.0
+        return scheduled_since(self._site, job) <= origin <= self._site.now
 
     def _row(self, record: JobDate, team: str | None) -> ReportedDate:
         site, job = self._site, record.job
@@ -188,7 +184,7 @@ class _Day:
             return watched, on_time
         version = definitions.named(site.tx, "job", job)
         stored = definitions.unchanged_since(site.tx, version, "deadline") if version else 0.0
-        if origin < max(stored, self._scheduled_since(job)) or not site.dates.due(job, day).yes:
+        if origin < max(stored, scheduled_since(site, job)) or not site.dates.due(job, day).yes:
             is_its_own = watched and watched - origin <= _LONGEST_DAY
             return (watched, on_time) if is_its_own else (None, None)
         if status == "succeeded" and finished:

@@ -41,8 +41,12 @@ def why_date(session: Session, job: str, date: Date | str) -> Why:
         if not site.sight.has_job(printable(job)) and is_neighbour(site, job):
             return of_neighbour(site, job, str(day))
         require_job(session, tx, job)
-        wanted = history.Filter(job=job, date=day.isoformat(), scope=site.sight)
-        if not (found := latest_first(tx, wanted, _MAX_RUNS)):
+        # A job that has been renamed can have the date's runs under its former name.
+        for name in dict.fromkeys([job, *site.dates.names(job, str(day))]):
+            wanted = history.Filter(job=name, date=day.isoformat(), scope=site.sight)
+            if found := latest_first(tx, wanted, _MAX_RUNS):
+                break
+        else:
             try:
                 site.catalog.called_job(job)
                 reasons = [

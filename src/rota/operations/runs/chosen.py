@@ -12,7 +12,7 @@ from rota.model.views.dates import Foreseen
 from rota.operations import etags
 from rota.operations.access import OPERATORS, OWNERS, allows
 from rota.operations.arguments import whole
-from rota.operations.dates.foreseeing import foresee
+from rota.operations.dates.foreseeing import TRIAL, foresee
 from rota.operations.etags import Subject
 from rota.operations.runs import repair
 from rota.operations.runs.bulk import GUARDED, Bulk, batches, do_batch, refuse_guarded
@@ -22,7 +22,6 @@ from rota.store.run_views import run_views
 from rota.store.transactions import Transaction
 
 MAX_CHOSEN = 1000  # They are acted on in one transaction, for which every node waits.
-_TRIAL = "a trial"
 
 
 class Line(NamedTuple):
@@ -61,10 +60,10 @@ def preview(session: Session, action: RunAction, ids: Sequence[int]) -> Preview:
         # The ETags are read first, so that they are never newer than what is shown.
         work = _Work(session, tx, action, ids)
         seen = {run.id: etags.of(session, tx, _subject(run.id)) for run in work.rows}
-    outcome, foreseen = work.do(session, work.bulk(_TRIAL, dry_run=True), {}), None
+    outcome, foreseen = work.do(session, work.bulk(TRIAL, dry_run=True), {}), None
     if outcome.done and action in ("rerun", "set_ok"):
         left = {line.run.id: line.note for line in outcome.left}
-        foreseen = foresee(session, lambda trial: work.do(trial, work.bulk(_TRIAL), left))
+        foreseen = foresee(session, lambda trial: work.do(trial, work.bulk(TRIAL), left))
     bound = {line.run.id: seen[line.run.id] for line in (*outcome.done, *outcome.requested)}
     return Preview(outcome, bound, foreseen)
 

@@ -118,12 +118,14 @@ def _cascade(
         names = [f"{run.job} (run {run.id})" for run in made]
         told.append(f"it also reruns, in order: {some_of(names, 100)}")
     if left:
-        told.append(
+        change.cautions.append(
             f"these jobs of other teams relied on it, and are not rerun: {some_of(left, 100)}"
         )
     if later := relied_on_later(change, {run.job for run in (top, *made)}, top.date):
-        told.append(f"these later dates relied on it, and are not rerun: {some_of(later, 100)}")
-    return told
+        change.cautions.append(
+            f"these later dates relied on it, and are not rerun: {some_of(later, 100)}"
+        )
+    return told + change.cautions
 
 
 @allows(OPERATORS)

@@ -18,7 +18,7 @@ from rota.errors import (
 from rota.model.views import Issued
 from rota.operations import etags
 from rota.operations.access import admitted
-from rota.operations.dates.foreseeing import foresee
+from rota.operations.dates.foreseeing import TRIAL, foresee
 from rota.operations.session import Session
 from rota.web.console import foreseen, forms
 from rota.web.console.actions import ACTIONS
@@ -30,7 +30,10 @@ from rota.web.failures import describe
 
 _UNSENT = "Your sign-in had ended, so nothing was done. Check this form and confirm it again."
 _CONFIRM = "nothing is done yet. If this is what you want, confirm it"
-_PREVIEW = "Nothing was done, because what it would do has changed. Check it and confirm again."
+_PREVIEW = (
+    "Nothing was done, because what it would do has changed, or a job that it reaches has been "
+    "edited. Check it and confirm again."
+)
 
 router = APIRouter()
 
@@ -64,9 +67,9 @@ def ask(
 ) -> Response:
     action = _allowed(session, name)
     fields = forms.prefilled(action.form(session, subject), request.query_params)
-    if action.foresees:
+    if action.foresees is not None:
         # It is tried as it stands. If it needs more first, that is asked for before it is shown.
-        as_it_stands = {each.name: each.value for each in fields} | {"reason": "a trial"}
+        as_it_stands = {each.name: each.value for each in fields} | {"reason": TRIAL}
         try:
             fields += _foreseen(request, session, action, subject, forms.read(fields, as_it_stands))
         except StateError as error:
@@ -99,10 +102,11 @@ def act(request: Request, session: Visitor, name: str, form: Vouched) -> Respons
                 return _sheet(
                     request, place, forms.bound(shown, present), _PREVIEW if etag else None
                 )
-        if action.foresees_for(arguments):
+        if action.foresees is not None:
             outlook = _foreseen(request, session, action, subject, arguments)
             if (seen := form.get(foreseen.NAME)) != outlook[-1].value:
-                is_same_question = (seen or "").startswith(foreseen.of_arguments(arguments))
+                # What was typed can change the outcome too, and that is no refusal.
+                is_same_question = (seen or "").split()[:1] == outlook[-1].value.split()[:1]
                 problem = _PREVIEW if is_same_question else None
                 notice = [] if problem else [forms.warning(_CONFIRM)]
                 return _sheet(
@@ -125,7 +129,8 @@ def _foreseen(
     request: Request, session: Session, action: Action, subject: str, arguments: Mapping[str, Any]
 ) -> list[Field]:
     found = foresee(session, lambda trial: action.perform(trial, subject, arguments))
-    return foreseen.fields(found, arguments, Visit(request).when)
+    asked = {key: arguments.get(key) for key in action.foresees or ()}
+    return foreseen.fields(found, asked, Visit(request).when)
 
 
 def _refused_as_changed(

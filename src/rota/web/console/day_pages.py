@@ -159,6 +159,8 @@ def _of_job_date(session: Session, name: str, day: str) -> dict[str, Any]:
         return {"why": why}
     search = Search(job=name, date=day)
     runs = run_queries.page(session, search, limit=_RUNS)
+    if view.run and not runs:  # The job has been renamed since.
+        runs = run_queries.page(session, Search(ids=[view.run]))
     impact = Impact([], [])
     with suppress(NotFoundError, UnreadableError):  # Nothing waits on a job that has gone.
         impact = queries.impact(session, name, day)
@@ -166,6 +168,7 @@ def _of_job_date(session: Session, name: str, day: str) -> dict[str, Any]:
     return {
         "why": why,
         "view": view,
+        "is_due": queries.is_of_the_day(session, name, day),
         "team": jobs.team_of(session, name),
         "orders": steering.orders_open_to(session, name, day),
         "repairs": [each for each in buttons(deciding) if each in ("rerun", "set-ok", "yes", "no")],

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from rota.model.views.dates import Consequence, DeadlineAhead, Foreseen
@@ -24,50 +25,67 @@ _EFFECTS = {
 
 def fields(found: Foreseen, arguments: Mapping[str, Any], when: When) -> list[Field]:
     """With a digest of it. The form is carried out only if that still holds."""
+    has_dates = len({each.date for each in (*found.jobs, *found.jobs_as_before)}) > 1
+    job, deadline = (partial(each, with_date=has_dates, when=when) for each in (_job, _deadline))
+    noun = "job date" if has_dates else "job"
+    lists = [
+        (
+            "deadline",
+            "will be missed, unless someone acts",
+            "missed",
+            map(deadline, found.deadlines),
+        ),
+        (noun, "with a deadline will not run", "missed", found.dropped),
+        *(
+            (noun, words, sign, [job(each) for each in found.jobs if each.effect == effect])
+            for effect, (words, sign) in _EFFECTS.items()
+        ),
+    ]
     shown = [Field("", "What will follow", "heading")]
-    several_dates = len({each.date for each in found.jobs}) > 1
-    if late := [_deadline(each, several_dates, when) for each in found.deadlines]:
-        what = "deadline" if len(late) == 1 else "deadlines"
-        shown.append(
-            _listed(f"{len(late):,} {what} will be missed, unless someone acts", "missed", late)
-        )
-    for effect, (words, sign) in _EFFECTS.items():
-        if lines := [
-            _job(each, several_dates, when) for each in found.jobs if each.effect == effect
-        ]:
-            what = "job" if len(lines) == 1 else "job dates" if several_dates else "jobs"
-            shown.append(_listed(f"{len(lines):,} {what} {words}", sign, lines))
+    shown += [forms.note(f"Then: {each}") for each in found.orders]
+    shown += [_listed(*each[:3], lines) for each in lists if (lines := list(each[3]))]
     if not found.jobs:
         shown.append(forms.note("No job will start, wait or be skipped because of it."))
     if found.has_more:
         text = f"only the nearest {MAX_FORESEEN:,} job dates and their deadlines are shown"
         shown.append(forms.warning(f"{text}. It reaches more"))
-    elif not late:
-        shown.append(forms.note("No deadline below it is forecast to be missed."))
+    elif not (found.deadlines or found.dropped):
+        shown.append(forms.note("No deadline is forecast to be missed because of it."))
+    if as_before := [*map(deadline, found.deadlines_as_before), *map(job, found.jobs_as_before)]:
+        shown.append(
+            Field(
+                "",
+                "What waits with or without it",
+                "listed",
+                value="pending",
+                choices=_cut(as_before),
+            )
+        )
+    shown += map(forms.warning, found.cautions)
     if found.needs_approval:
         shown.append(forms.warning("this needs a second person, so confirming it makes a request"))
-    return [*shown, Field(NAME, "", "hidden", value=digest(found, arguments))]
+    return [*shown, Field(NAME, "", "hidden", value=_digest(found, arguments))]
 
 
-def digest(found: Foreseen, arguments: Mapping[str, Any]) -> str:
-    """Times are left out, since they move while the form is open."""
+def _digest(found: Foreseen, arguments: Mapping[str, Any]) -> str:
+    """Of what was asked, and of what follows. Times are left out, since they keep moving."""
     jobs = sorted((each.job, each.date, each.effect) for each in found.jobs)
     late = sorted((each.job, each.date) for each in found.deadlines)
-    return of_arguments(arguments) + _hashed((jobs, late))
-
-
-def of_arguments(arguments: Mapping[str, Any]) -> str:
-    """The first part of a digest. A reason has no bearing on what follows."""
-    return _hashed(sorted((key, value) for key, value in arguments.items() if key != "reason"))
+    return f"{_hashed(sorted(arguments.items()))} {_hashed((jobs, late, found.definitions))}"
 
 
 def _hashed(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:12]
 
 
-def _listed(title: str, sign: str, lines: list[str]) -> Field:
+def _listed(noun: str, words: str, sign: str, lines: list[str]) -> Field:
+    title = f"{len(lines):,} {noun}{'' if len(lines) == 1 else 's'} {words}"
+    return Field("", title, "listed", value=sign, choices=_cut(lines))
+
+
+def _cut(lines: list[str]) -> list[str]:
     more = [f"and {len(lines) - _MAX_LISTED:,} more"] if len(lines) > _MAX_LISTED else []
-    return Field("", title, "listed", value=sign, choices=[*lines[:_MAX_LISTED], *more])
+    return [*lines[:_MAX_LISTED], *more]
 
 
 def _job(each: Consequence, with_date: bool, when: When) -> str:

@@ -25,7 +25,7 @@ _ON_DATES = {
     "start": "Start now",
     "skip": "Skip the date",
     "bypass": "Bypass",
-    "release": "Take back the order",
+    "release": "Take back its orders",
 }
 _ON_RUNS = {
     "release": "Release",

@@ -15,6 +15,7 @@ from rota.operations.lists.filters import Filters
 from rota.operations.lists.runs import RunFilters
 from rota.operations.runs import queries
 from rota.operations.session import Session
+from rota.timing.moments import parse_date
 from rota.web.console.list_filters import noting_bad_filters
 from rota.web.console.rendering import render
 from rota.web.console.run_list import run_numbered
@@ -31,6 +32,8 @@ def search(request: Request, session: Visitor, q: str = "") -> Response:
     wanted = Filters(words, first=day or None, last=day or None)
     job_names, schedule_names, found, dates = list[str](), list[str](), list[Run](), None
     with noting_bad_filters() as problem:
+        if day:
+            parse_date(day)  # The filters would blame a field that this page lacks.
         dates = wanted.dates()
         if words:
             by_name = replace(wanted, first=None, last=None)

@@ -1,6 +1,6 @@
 """A button: the operation that it calls, and the form that gathers its arguments."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -35,9 +35,8 @@ class Action:
     offered_again: bool = True
     # True where the action leaves its subject as it was, so that the ETag would let a repeat pass.
     keyed: bool = False
-    # Its form shows what will follow. True binds it to that, so that it is shown again if that or
-    # the arguments have changed. A function says for which arguments it is bound.
-    foresees: bool | Callable[[Mapping[str, Any]], bool] = False
+    # Its form shows what will follow, and is shown again if that or these arguments have changed.
+    foresees: Collection[str] | None = None
 
     def form(self, session: Session, subject: str) -> Fields:
         """Its fields, bound to the state that they show."""
@@ -70,9 +69,6 @@ class Action:
         route = route_of(self.operation)
         assert route is not None
         return route
-
-    def foresees_for(self, arguments: Mapping[str, Any]) -> bool:
-        return self.foresees(arguments) if callable(self.foresees) else self.foresees
 
     def perform(self, session: Session, subject: str, arguments: Mapping[str, Any]) -> Any:
         subjects = [subject] if "{}" in self.title else []

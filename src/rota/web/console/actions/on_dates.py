@@ -5,6 +5,7 @@ from typing import Any
 
 from rota.client.dates import split
 from rota.errors import InvalidError
+from rota.model.jobs import Job
 from rota.model.statuses import status_text
 from rota.operations.access import OPERATORS
 from rota.operations.dates import backfill, queries, steering
@@ -22,11 +23,23 @@ _OUTPUTS = Field("outputs", "Outputs", "pairs", "NAME=VALUE, one a line, for the
 def _described(session: Session, subject: str) -> Fields:
     view = queries.job_date(session.within(OPERATORS), *split(subject))
     told = [status_text(view.status, view.reason), *view.orders]
-    return [forms.note(f"{view.date:%A}: {'; '.join(told)}")]
+    fields = [forms.note(f"{view.date:%A}: {'; '.join(told)}")]
+    if len(firings := queries.firings_to_come(session, *split(subject))) > 1:
+        fields.append(
+            Field("", "Its firings to come", "listed", value="scheduled", choices=firings)
+        )
+    return fields
 
 
 def _form(*fields: Field) -> Callable[[Session, str], Fields]:
     return lambda session, subject: [*_described(session, subject), *fields]
+
+
+def _delaying(session: Session, subject: str) -> Fields:
+    described = _described(session, subject)
+    zone = Job.value_in(jobs.get_job(session, split(subject)[0]).definition, "timezone")
+    until = Field("until", f"Until, in {zone}", hint="Such as 23:30 or 2027-01-05 01:00")
+    return [*described, until, Field("by", "Or by", hint="Such as 2h"), REASON]
 
 
 def _bypassing(session: Session, subject: str) -> Fields:
@@ -60,7 +73,7 @@ def _order(
         done,
         fields,
         call=lambda session, subject, **given: operation(session, *split(subject), **given),
-        foresees=True,
+        foresees=("until", "by", "step", "condition"),
     )
 
 
@@ -105,16 +118,12 @@ ACTIONS = {
         "Delay",
         "It starts no sooner than this.",
         "Delayed",
-        _form(
-            Field("until", "Until", hint="Such as 23:30 or 2027-01-05 01:00, in the job's zone"),
-            Field("by", "Or by", hint="Such as 2h"),
-            REASON,
-        ),
+        _delaying,
     ),
     "date-release": _order(
         steering.release,
         "Release",
-        "This takes back its hold, delay or skip, or else a bypass that is still to come.",
+        "This takes back its hold, delay and skip together. With none, it takes back a bypass.",
         "Released",
         _form(REASON),
     ),
@@ -147,7 +156,7 @@ ACTIONS = {
         "Backfill begun",
         _backfilling,
         call=_backfill,
-        foresees=True,
+        foresees=("first", "last", "all", "cascade", "parallel", "params"),
     ),
     "note": Action(
         notes.add,

@@ -221,7 +221,7 @@ ACTIONS = {
         call=_rerun,
         leads_to="/runs/{0.id}",
         offered_again=False,
-        foresees=lambda given: bool(given.get("cascade") or given.get("params")),
+        foresees=("cascade", "params"),
     ),
     "set-ok": Action(
         repair.set_ok,
@@ -230,7 +230,7 @@ ACTIONS = {
         "It counts as succeeded and is marked as forced.",
         "Forced",
         _forcing,
-        foresees=lambda _: False,
+        foresees=(),
         call=partial(repair.set_ok, skip_rest=True),  # the form has named what that skips
     ),
     "remove": Action(

@@ -6,11 +6,13 @@ from typing import Any, get_args
 
 from rota.errors import NotFoundError
 from rota.model.jobs import Job
+from rota.model.listing import some_of
 from rota.model.statuses import Unfinished
 from rota.model.values import Param
 from rota.model.views import BlackoutView, ScheduleView
 from rota.operations import cluster
-from rota.operations.definitions import jobs
+from rota.operations.access import may
+from rota.operations.definitions import jobs, surroundings
 from rota.operations.runs import queries
 from rota.operations.runs.queries import LEVELS, Search
 from rota.operations.schedules import blackouts, changes, listing
@@ -137,6 +139,20 @@ def _node_id(subject: str) -> int:
     return int(Param(type="int").convert(subject, "UTC"))
 
 
+def _removing_schedule(session: Session, name: str) -> Fields:
+    job = listing.get_schedule(session, name).job
+    if not may(session, surroundings.of_job, jobs.team_of(session, job)):
+        return []
+    if not (below := sorted({each.job for each in surroundings.of_job(session, job).needed_by})):
+        return []
+    return [
+        forms.warning(
+            f"these jobs need {job}: {some_of(below)}. On a date for which it no longer runs, "
+            "they and what needs them may not run either"
+        )
+    ]
+
+
 ACTIONS = {
     "pause": Action(
         changes.pause,
@@ -189,7 +205,7 @@ ACTIONS = {
         "Remove {}",
         "It fires no more. Its runs stay.",
         "Removed",
-        (),
+        _removing_schedule,
         "danger",
     ),
     "log-level": Action(

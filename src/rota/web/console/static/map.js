@@ -53,9 +53,11 @@ export function steerMap() {
   addEventListener("pointerup", () => (last = null));
 
   zoomTo(Math.max(READABLE, fitting()), 0, 0);
-  const first = [".found", ".subject", ".marked.is-failed", ".box.marked"].map((each) => canvas.querySelector(each)).find(Boolean);
-  if (first) {
-    const [box, frame] = [first.getBoundingClientRect(), canvas.getBoundingClientRect()];
-    canvas.scrollBy(box.left - frame.left - (frame.width - box.width) / 2, box.top - frame.top - frame.height / 2);
+  // It begins with what matters in the middle: all of it if that fits, and else its start.
+  const wanted = [".found", ".subject", ".box.marked"].map((each) => [...canvas.querySelectorAll(each)]).find((all) => all.length);
+  if (wanted) {
+    const [first, last, frame] = [wanted[0], wanted.at(-1), canvas].map((each) => each.getBoundingClientRect());
+    const width = Math.min(last.right - first.left, frame.width - 40);
+    canvas.scrollBy(first.left - frame.left - (frame.width - width) / 2, first.top - frame.top - frame.height / 2);
   }
 }
