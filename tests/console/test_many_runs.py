@@ -145,3 +145,15 @@ def test_more_than_the_limit_is_refused(api, operator):
     answer = ask(operator, "cancel", which="matching")
     assert answer.status_code == 400 and "more than 1,000 runs are chosen" in answer.text
     assert "No run is chosen" in ask(operator, "cancel").text
+
+
+def test_it_is_shown_again_if_it_would_now_start_work_that_it_said_would_wait(api, operator):
+    api.site.define("jobs: {pay: {run: x, after: [report]}}", "pay.yaml")
+    run = fail(api.site)
+    api.site.client.hold("pay@2027-01-04")
+    asked = ask(operator, "rerun", [run])
+    api.site.client.release("pay@2027-01-04")
+    again = confirm(operator, asked)
+    assert "more would now run" in again.text and not reruns(api.site)
+    confirm(operator, again)
+    assert [each.job for each in api.site.drive()] == ["report", "pay"]

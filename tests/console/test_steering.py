@@ -51,6 +51,7 @@ def test_a_delay_is_shown_with_its_time_before_it_is_given(site, operator, until
     typed = {"until": f"{TUE} {until}"}
     page = Page(operator.attempt("date-delay", f"load@{MON}", typed))
     assert ("deadline will be missed" in foreseen(page)) == is_missed
+    assert f"no sooner than Tue 5 Jan {until}" in foreseen(page)
     assert list(site.client.events(types="date.delay")) == []
     press(operator, f"/day/{MON}/load", "date-delay", f"load@{MON}", typed)
     assert len(list(site.client.events(types="date.delay"))) == 1

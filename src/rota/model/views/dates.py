@@ -67,7 +67,7 @@ class Foreseen:
     jobs: list[Consequence]
     deadlines: list[DeadlineAhead]  # that would be missed
     dropped: list[str]  # the jobs with a deadline that would be skipped
-    orders: list[str]  # that the job date would then have, if the change is to only one
+    delayed_until: dt.datetime | None  # if the change is to only one job date
     cautions: list[str]
     definitions: list[tuple[str, int, str | None]]  # each job's current version and release
     needs_approval: bool

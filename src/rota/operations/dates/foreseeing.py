@@ -11,8 +11,8 @@ from rota.operations.approvals.deeds import job_dates_of
 from rota.operations.approvals.needs import needs_of
 from rota.operations.dates import dependents
 from rota.operations.dates.neighbours import in_sight
-from rota.operations.dates.views import job_date_views
 from rota.operations.session import Session
+from rota.store.run_views import utc
 from rota.timing.display import times_in
 
 TRIAL = "(your reason)"  # stands in for one that is still to be typed
@@ -48,13 +48,16 @@ def _look(change: Change) -> Foreseen:
     jobs, deadlines = dependents.outcome(change, in_sight(change, below[:MAX_FORESEEN]))
     own = [e for e in jobs if change.sight.has_job(e.job) and change.dates.job(e.job)]
     current = {each.job: change.catalog.job(each.job) for each in own}
-    subject = job_date_views(change, touched) if len(touched) == 1 else []
+    is_single = len(touched) == 1 and change.sight.has_job(touched[0][0])
+    delay = change.dates.record(*touched[0]).orders.delay if is_single else None
     return Foreseen(
         jobs=jobs,
         # One that has passed is not judged again, whatever is done now.
         deadlines=[each for each in deadlines if each.by.timestamp() > change.now],
         dropped=[e.job for e in own if e.effect == "skip" and current[e.job].spec.deadline],
-        orders=[order for view in subject if view.job in current for order in view.orders],
+        delayed_until=utc(delay.until)
+        if delay and delay.until and delay.until > change.now
+        else None,
         cautions=change.cautions,
         definitions=sorted((name, job.version, job.release) for name, job in current.items()),
         needs_approval=bool(change.catalog.guards and needs_of(change)),

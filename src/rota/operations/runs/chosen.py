@@ -22,6 +22,7 @@ from rota.store.run_views import run_views
 from rota.store.transactions import Transaction
 
 MAX_CHOSEN = 1000  # They are acted on in one transaction, for which every node waits.
+FORESEEN = ("rerun", "set_ok")
 
 
 class Line(NamedTuple):
@@ -61,7 +62,7 @@ def preview(session: Session, action: RunAction, ids: Sequence[int]) -> Preview:
         work = _Work(session, tx, action, ids)
         seen = {run.id: etags.of(session, tx, _subject(run.id)) for run in work.rows}
     outcome, foreseen = work.do(session, work.bulk(TRIAL, dry_run=True), {}), None
-    if outcome.done and action in ("rerun", "set_ok"):
+    if outcome.done and action in FORESEEN:
         left = {line.run.id: line.note for line in outcome.left}
         foreseen = foresee(session, lambda trial: work.do(trial, work.bulk(TRIAL), left))
     bound = {line.run.id: seen[line.run.id] for line in (*outcome.done, *outcome.requested)}
@@ -78,11 +79,7 @@ def act(
         repair.require_reason(reason)
 
     def leave_changed(tx: Transaction) -> None:
-        for run, etag in seen.items():
-            try:
-                etags.require(session, _subject(run), etag, tx)
-            except RotaError as error:
-                changed[run] = str(error)
+        changed.update(_changed(session, tx, seen))
 
     with session.read() as tx:
         work = _Work(session, tx, action, list(seen))
@@ -100,6 +97,23 @@ def act(
         except RotaError as error:
             outcome.left.append(line._replace(note=str(error)))
     return outcome
+
+
+def unchanged(session: Session, seen: Mapping[int, str]) -> list[int]:
+    with session.read() as tx:
+        changed = _changed(session, tx, seen)
+    return [run for run in seen if run not in changed]
+
+
+def _changed(session: Session, tx: Transaction, seen: Mapping[int, str]) -> dict[int, str]:
+    """With what is new about each."""
+    found = {}
+    for run, etag in seen.items():
+        try:
+            etags.require(session, _subject(run), etag, tx)
+        except RotaError as error:
+            found[run] = str(error)
+    return found
 
 
 def _for(session: Session, action: RunAction) -> Session:

@@ -13,7 +13,7 @@ from rota.operations.access import admitted
 from rota.operations.lists import runs as listing
 from rota.operations.lists.runs import number_in
 from rota.operations.runs import chosen
-from rota.operations.runs.chosen import MAX_CHOSEN
+from rota.operations.runs.chosen import MAX_CHOSEN, Preview
 from rota.operations.session import Session
 from rota.web.console import foreseen
 from rota.web.console.actions import ACTIONS
@@ -22,6 +22,7 @@ from rota.web.console.run_list import FOR_MANY, run_filters
 from rota.web.console.visits import Visitor, Vouched, local_path
 
 _SEEN = "seen."  # begins the name of the field that has a run's ETag
+_MORE_WOULD_RUN = "Nothing was done, because more would now run than was shown. Check it again."
 
 router = APIRouter()
 
@@ -53,7 +54,20 @@ def _chosen(request: Request, session: Session) -> list[int]:
 @router.get("/many")
 def ask(request: Request, session: Visitor, do: str = "rerun", back: str = "/runs") -> Response:
     action = _action(session, do)
-    found = chosen.preview(session, action, _chosen(request, session))
+    return _confirmation(
+        request, do, back, chosen.preview(session, action, _chosen(request, session))
+    )
+
+
+def _going(found: Preview) -> list[str]:
+    """The job dates that it would let go."""
+    jobs = found.foreseen.jobs if found.foreseen else []
+    return [f"{each.job}@{each.date}" for each in jobs if each.effect in ("start", "bypass")]
+
+
+def _confirmation(
+    request: Request, do: str, back: str, found: Preview, error: str = "", reason: str = ""
+) -> Response:
     follows = []
     if found.foreseen:
         follows = foreseen.fields(
@@ -68,7 +82,10 @@ def ask(request: Request, session: Visitor, do: str = "rerun", back: str = "/run
         outcome=found.outcome,
         seen={f"{_SEEN}{run}": etag for run, etag in found.etags.items()},
         follows=follows,
-        needs_reason=action == "set_ok" or (action == "release" and in_blackout),
+        going=_going(found),
+        error=error,
+        reason=reason,
+        needs_reason=do == "set-ok" or (do == "release" and in_blackout),
     )
 
 
@@ -78,6 +95,10 @@ def act(request: Request, session: Visitor, form: Vouched) -> Response:
     action = _action(session, name)
     fields = {key.removeprefix(_SEEN): form[key] for key in form if key.startswith(_SEEN)}
     seen = {run: etag for key, etag in fields.items() for run in _ids([key])}
-    outcome = chosen.act(session, action, seen, form.get("reason", "").strip() or None)
-    back = local_path(form.get("back", "/runs"))
+    back, reason = local_path(form.get("back", "/runs")), form.get("reason", "").strip()
+    if action in chosen.FORESEEN:
+        found = chosen.preview(session, action, chosen.unchanged(session, seen))
+        if not set(_going(found)) <= set(form.get("going", "").split()):
+            return _confirmation(request, name, back, found, _MORE_WOULD_RUN, reason)
+    outcome = chosen.act(session, action, seen, reason or None)
     return render(request, "many_done", name=name, back=back, outcome=outcome)

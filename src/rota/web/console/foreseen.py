@@ -42,7 +42,8 @@ def fields(found: Foreseen, arguments: Mapping[str, Any], when: When) -> list[Fi
         ),
     ]
     shown = [Field("", "What will follow", "heading")]
-    shown += [forms.note(f"Then: {each}") for each in found.orders]
+    if found.delayed_until:
+        shown.append(forms.note(f"It will start no sooner than {when(found.delayed_until)}."))
     shown += [_listed(*each[:3], lines) for each in lists if (lines := list(each[3]))]
     if not found.jobs:
         shown.append(forms.note("No job will start, wait or be skipped because of it."))
