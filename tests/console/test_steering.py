@@ -180,7 +180,7 @@ def test_a_teams_cascade_says_first_what_it_leaves_to_other_teams(api, site):
 def test_an_approver_is_told_of_the_guarded_work_that_follows(api, site, operator):
     site.define("jobs: {pay: {run: x, after: [tidy], approve: submit}}", "pay.yaml")
     operator.do("backfill", "tidy", {"first": "2027-01-01", "last": "2027-01-02", "cascade": "on"})
-    assert "what follows runs too, with the guarded pay" in site.client.approvals()[0].effects
+    assert "the jobs that follow run too" in site.client.approvals()[0].effects[1]
 
 
 def test_removing_a_schedule_names_the_jobs_that_need_its_job(site, operator):

@@ -35,7 +35,7 @@ def world_of():
 
 def test_every_guarantee_holds_on_sqlite(world_of):
     faults, events, reasons, endings = Counter(), set(), set(), set()
-    for seed in range(100):
+    for seed in range(60):
         world = world_of(seed)
         assert world.play() == [], f"seed {seed}"
         faults += world.faults

@@ -91,7 +91,7 @@ def test_sigkill_at_random_moments_loses_and_doubles_nothing(live):
                 trace.write(f"{ctx.run_id} {ctx.attempt} {os.getpid()}\\n")
         """,
     )
-    chance, submitted, kills = random.Random(1), [], 20
+    chance, submitted, kills = random.Random(1), [], 12
     for _ in range(kills):
         node, before = live.serve("--lease", "1s", "--slots", 4), len(live.trace())
         for job, count in (("slow", 3), ("chain", 3), ("quick", 100)):

@@ -67,7 +67,7 @@ def forget_edits(*_):
         (reschedule, "reconcile", forget_edits, "at its instant|leaves a record|day foretells"),
         (follow, "consider", lambda *_, **__: False, "a follower that is ready gets a run"),
         (not_before, "_instant", lambda *_: 0.0, "nothing starts too early"),
-        (queries, "_belongs", lambda *_: False, "day (tells|foretells)"),
+        (queries, "belongs", lambda *_: False, "day (tells|foretells)"),
     ],
     ids=["after", "edits", "followers", "not_before", "day"],
 )

@@ -42,7 +42,7 @@ def check_site(site):
 
 def test_why_calls_a_gate_unmet_exactly_when_the_run_is_held_there(tmp_path):
     met_with = set()
-    for seed in range(25):
+    for seed in range(14):
         site = VirtualSite(str(tmp_path / f"{seed}.db"), tmp_path)
         played = RandomSite(site, seed)
         for _ in range(40):

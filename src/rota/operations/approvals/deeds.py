@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from rota.engine.change import Change
 from rota.errors import NotFoundError, UnreadableError
-from rota.model.listing import some_of
 from rota.model.runs import RunRow
 from rota.operations.approvals.needs import Need, triggered_by
 from rota.operations.etags import Subject
@@ -49,8 +48,8 @@ def deeds_of(change: Change, needs: list[Need]) -> Deeds:
             subjects.append(Subject("run", str(known.id)))
         elif event.type.startswith("date.") and "date" in data:
             subjects.append(Subject("date", f"{event.job}@{data['date']}"))
-    if following := sorted({need.guard for need in needs if need.follows}):
-        effects.insert(1, f"what follows runs too, with the guarded {some_of(following)}")
+    if any(need.follows for need in needs):  # It is not named, since it may be another team's.
+        effects.insert(1, "the jobs that follow run too, and a guarded one is among them")
     for name in sorted(jobs.union(need.guard for need in needs)):
         with suppress(NotFoundError, UnreadableError):
             today = change.catalog.called_job(name)
