@@ -92,3 +92,10 @@ def test_renewals_leave_the_engine_half_of_the_time(api, costly):
     assert (costly.get(), costly.get()) == (1, 1)
     costly.now += 1
     assert (costly.get(), costly.get()) == (1, 3)
+
+
+def test_a_result_that_is_about_to_lapse_is_renewed_out_of_turn(api, costly):
+    costly.get()
+    costly.now += 40
+    costly.recent.get(api.session, "another subject", costly.work_out)
+    assert (costly.get(), costly.get()) == (1, 3)

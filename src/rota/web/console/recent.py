@@ -21,6 +21,7 @@ _GOOD_FOR = 10.0  # seconds, if no event has come; forecasts move with the clock
 _TOLD_AFTER = 30.0  # seconds; a page that is older says so
 _STALE_FOR = 60.0  # seconds, while the next is being prepared
 _STALE_COSTS = 20  # or so many times as long as it took, if that is longer
+_PRESSING = 0.6  # of its lifetime, after which it is renewed out of turn
 _REST = 3  # times as long as it took passes before a thread works it out again
 _MOST = 16
 
@@ -31,6 +32,10 @@ class _Result:
     cursor: int  # of the last event before it was begun
     at: float
     cost: float
+
+    @property
+    def lifetime(self) -> float:
+        return max(_STALE_FOR, _STALE_COSTS * self.cost)
 
 
 class Recent:
@@ -61,7 +66,7 @@ class Recent:
             return self._renewal(key, cursor, work_out)
 
         found = self._kept.get(key)
-        if found is None or self._timer() - found.at >= max(_STALE_FOR, _STALE_COSTS * found.cost):
+        if found is None or self._timer() - found.at >= found.lifetime:
             found = renewal().result()
         give_up = time.monotonic() + self._patience
         while found.cursor < cursor:
@@ -74,7 +79,9 @@ class Recent:
             found = coming.result()
         age = self._timer() - found.at
         is_due = (found.cursor < cursor or age > _GOOD_FOR) and age > _REST * found.cost
-        if is_due and not self._under_way and self._timer() >= self._rests_until:
+        is_its_turn = not self._under_way and self._timer() >= self._rests_until
+        # Other pages can take every turn, and then this one's reader would have to wait.
+        if (is_due and is_its_turn) or age > found.lifetime * _PRESSING:
             renewal()
         return cast(_T, found.value), age if age > _TOLD_AFTER else None
 

@@ -7,6 +7,7 @@ from itertools import chain
 from fastapi import APIRouter, Request, Response
 
 from rota.client import Client, report_files
+from rota.client.report_files import Heading
 from rota.model.planning import read_period
 from rota.model.report_tallies import Tallies, worst_first
 from rota.model.views.evidence import Report
@@ -15,6 +16,7 @@ from rota.operations.definitions import places
 from rota.operations.session import Session
 from rota.web.console.exports import download
 from rota.web.console.paging import paged
+from rota.web.console.recent import recently
 from rota.web.console.rendering import Visit, render
 from rota.web.console.visits import Visitor
 
@@ -22,16 +24,19 @@ _AT_FIRST = 2000  # job dates
 router = APIRouter()
 
 
-def _read(request: Request, session: Session) -> tuple[report_files.Heading, Iterator[Report]]:
-    """A refusal comes before the first byte."""
+def _heading(request: Request, session: Session) -> Heading:
     visit = Visit(request)
     given = {key: value.strip() for key, value in visit.query.items() if value.strip()}
     team, job = given.get("team"), given.get("job")
     first = given.get("from") or _usual_start(session, visit.today, team, job)
     period = read_period(first, given.get("to", visit.today))
-    pages = Client(session).report_pages(*period, team=team, job=job)
-    now = visit.now.astimezone(visit.zone)
-    return report_files.Heading(*period, team, job, session.actor, now), chain([next(pages)], pages)
+    return Heading(*period, team, job, session.actor, visit.now.astimezone(visit.zone))
+
+
+def _pages(session: Session, of: Heading) -> Iterator[Report]:
+    """A refusal comes before the first byte."""
+    pages = Client(session).report_pages(of.first, of.last, team=of.team, job=of.job)
+    return chain([next(pages)], pages)
 
 
 def _usual_start(session: Session, today: date, team: str | None, job: str | None) -> date:
@@ -42,8 +47,13 @@ def _usual_start(session: Session, today: date, team: str | None, job: str | Non
 
 @router.get("/report")
 def report(request: Request, session: Visitor, page: int = 1) -> Response:
-    heading, pages = _read(request, session)
-    tallies = Tallies(each for one in pages for each in one.dates)
+    heading = _heading(request, session)
+    tallies = recently(
+        request,
+        session,
+        ("report", heading.first, heading.last, heading.team, heading.job),
+        lambda: Tallies(each for one in _pages(session, heading) for each in one.dates),
+    )
     return render(
         request,
         "report",
@@ -56,15 +66,15 @@ def report(request: Request, session: Visitor, page: int = 1) -> Response:
 
 @router.get("/report.csv")
 def as_csv(request: Request, session: Visitor) -> Response:
-    heading, pages = _read(request, session)
+    pages = _pages(session, heading := _heading(request, session))
     return download(f"{_name(heading)}.csv", "text/csv", report_files.as_csv(pages))
 
 
 @router.get("/report.html")
 def as_html(request: Request, session: Visitor) -> Response:
-    heading, pages = _read(request, session)
+    pages = _pages(session, heading := _heading(request, session))
     return download(f"{_name(heading)}.html", "text/html", report_files.as_html(pages, heading))
 
 
-def _name(heading: report_files.Heading) -> str:
+def _name(heading: Heading) -> str:
     return f"report-{heading.first}-to-{heading.last}"
