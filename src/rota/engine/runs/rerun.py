@@ -36,10 +36,7 @@ def new_rerun(
         raise InvalidError(f"{old.job} is written in its chain, so rerun that with --latest")
     if params and "/" in old.job:
         raise InvalidError(f"{old.job} has its parameters from its chain, so rerun that with them")
-    name = (
-        change.dates.present_name(old.job, old.date) if latest and old.counts_for_date else old.job
-    )
-    job = change.catalog.job(name) if latest else change.catalog.job_of(old)
+    job = _latest_job(change, old) if latest else change.catalog.job_of(old)
     run = _new_run(change, old, job, latest, cascade)
     try:
         _fill(change, old, run, job, params or {})
@@ -62,6 +59,12 @@ def new_rerun(
         reopen.await_instead(change, old, run)
     old.rerun = run.id
     return run
+
+
+def _latest_job(change: Change, old: RunRow) -> JobRef:
+    """A job that has been renamed has taken its dates with it."""
+    name = change.dates.present_name(old.job, old.date) if old.counts_for_date else old.job
+    return change.catalog.job(name)
 
 
 def _new_run(change: Change, old: RunRow, job: JobRef, latest: bool, cascade: bool) -> RunRow:

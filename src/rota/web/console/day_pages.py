@@ -24,7 +24,7 @@ from rota.operations.runs.queries import Search
 from rota.operations.session import Session
 from rota.web.console import day_axis
 from rota.web.console.actions.on_runs import buttons
-from rota.web.console.paging import Page, paged
+from rota.web.console.paging import Page, page_of
 from rota.web.console.recent import recently
 from rota.web.console.rendering import Visit, render
 from rota.web.console.visits import Visitor
@@ -68,7 +68,7 @@ def day_page(request: Request, session: Visitor, page: int = 1) -> Response:
     counts = _counted(found)
     if wanted := visit.statuses:
         found = [each for each in found if each.view.status in wanted]
-    groups, pages = _grouped(board, found, "team" if by == "team" else "folder", page)
+    groups, pages = _grouped(found, "team" if by == "team" else "folder", page)
     shown = [row for group in groups for row in group.rows]
     is_timeline = visit.given("view") == "timeline"
     return render(
@@ -104,21 +104,21 @@ def _matching(visit: Visit, board: Board) -> list[BoardJob]:
     return [each for each in found if all(word in each.name.casefold() for word in words)]
 
 
-def _grouped(board: Board, found: list[BoardJob], by: str, page: int) -> tuple[list[Group], Page]:
+def _grouped(found: list[BoardJob], by: str, page: int) -> tuple[list[Group], Page]:
     """One group has its jobs in pages. Several large ones show only what needs a look."""
     members: dict[str, list[BoardJob]] = defaultdict(list)
     for each in sorted(found, key=_by_start):
         members[getattr(each, by) or ""].append(each)
     if len(members) == 1:
         ((name, rows),) = members.items()
-        pages = paged(rows, "", page, lambda _: "", _WHOLE)
+        pages = page_of(rows, page, _WHOLE)
         return [_group(name, rows, list(pages.items))], pages
     names = sorted(members, key=lambda name: (not name, name))
     if len(found) <= _WHOLE:
         whole = [_group(name, members[name], members[name]) for name in names]
-        return whole, paged(names, "", 1, str, _WHOLE)
+        return whole, page_of(names, 1, _WHOLE)
     urgent = {name: [e for e in rows if _needs_a_look(e)] for name, rows in members.items()}
-    pages = paged(sorted(names, key=lambda name: not urgent[name]), "", page, str, _GROUPS)
+    pages = page_of(sorted(names, key=lambda name: not urgent[name]), page, _GROUPS)
     return [_group(n, members[n], urgent[n][:_OF_A_FOLDED_GROUP]) for n in pages.items], pages
 
 

@@ -1,14 +1,11 @@
 """One job."""
 
-import calendar
 import difflib
-from datetime import timedelta
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from rota.errors import NotFoundError, RotaError
-from rota.model.planning import check_period
 from rota.model.views import JobView, Run
 from rota.operations.access import may
 from rota.operations.definitions import jobs, surroundings
@@ -18,10 +15,10 @@ from rota.operations.runs import queries
 from rota.operations.schedules import listing
 from rota.operations.session import Session
 from rota.operations.site import events
-from rota.timing.moments import parse_date
 from rota.web.console import charts, wording
 from rota.web.console.actions import ACTIONS
-from rota.web.console.paging import paged
+from rota.web.console.months import month_of
+from rota.web.console.paging import page_of
 from rota.web.console.rendering import Visit, render
 from rota.web.console.visits import Visitor
 
@@ -62,7 +59,7 @@ def job_page(
         "job",
         job=job,
         insider=insider,
-        versions=paged(versions[::-1], "", page, lambda _: ""),
+        versions=page_of(versions[::-1], page),
         shown=versions[place],
         changes=_changes(*versions[place - 1 : place + 1]) if place else [],
         recent=recent,
@@ -79,16 +76,12 @@ def job_page(
 
 def _about(visit: Visit, session: Session, name: str) -> dict[str, Any]:
     """What a submitter is not shown."""
-    month = visit.given("month")
-    first = (parse_date(f"{month}-01") if month else visit.today).replace(day=1)
-    check_period(first, first)
-    weeks = calendar.Calendar().monthdatescalendar(first.year, first.month)
-    last = max(day for week in weeks for day in week if day.month == first.month)
+    first, last, weeks, months = month_of(visit.given("month"), visit.today)
     left = events.EventSearch(types="date.note", job=name)
     return {
         "around": surroundings.of_job(session, name),
         "first": first,
-        "months": [f"{each:%Y-%m}" for each in (first - timedelta(1), last + timedelta(1))],
+        "months": months,
         "weeks": weeks,
         "results": {each.date: each for each in report.page(session, first, last, job=name).dates},
         "notes": events.latest(session, left, limit=_NOTES + 1),

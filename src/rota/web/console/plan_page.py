@@ -1,6 +1,5 @@
 """A month of firings, with its holidays and blackouts."""
 
-import calendar
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -9,7 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from rota.errors import InvalidError, NotFoundError
-from rota.model.planning import MAX_FIRINGS, check_period
+from rota.model.planning import MAX_FIRINGS
 from rota.model.views import Closures
 from rota.operations.foresight import plans
 from rota.operations.foresight.plans import Summary
@@ -17,6 +16,7 @@ from rota.operations.lists import filters
 from rota.operations.lists.filters import Filters
 from rota.operations.session import Session
 from rota.timing.moments import parse_date
+from rota.web.console.months import month_of
 from rota.web.console.paging import page_of
 from rota.web.console.recent import recently
 from rota.web.console.rendering import Visit, render
@@ -48,16 +48,14 @@ def plan(
 ) -> Response:
     visit, only = Visit(request), job.strip() or None
     chosen = parse_date(day) if day else None
-    first = (parse_date(f"{month}-01") if month else chosen or visit.today).replace(day=1)
-    check_period(first, first)
-    weeks = calendar.Calendar().monthdatescalendar(first.year, first.month)
+    first, last, weeks, around = month_of(month, chosen or visit.today)
     days = {each: Day(each) for week in weeks for each in week if each.month == first.month}
-    found, refusal = _summary(request, session, (first, max(days)), only, 1)
+    found, refusal = _summary(request, session, (first, last), only, 1)
     usual = Counter[str]()
     for firing, number in found.tallies:
         days[firing.time.date()].firings[firing.outcome, firing.job] += number
         usual[firing.job] += number
-    _mark(days, plans.closures(session, first, max(days)), found.blackouts)
+    _mark(days, plans.closures(session, first, last), found.blackouts)
     of_day, day_refusal = Summary([], []), None
     if chosen in days:
         # The page of one job lists every firing, if a plan can hold them.
@@ -70,7 +68,7 @@ def plan(
         first=first,
         choices=filters.choices(session),
         only={"job": only, **_place(request)},
-        around=[f"{each:%Y-%m}" for each in (first - timedelta(1), max(days) + timedelta(1))],
+        around=around,
         weeks=[[days.get(each) for each in week] for week in weeks],
         usual=usual,
         chosen=days.get(chosen or date.min),

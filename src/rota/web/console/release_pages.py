@@ -12,7 +12,7 @@ from rota.operations.access import may
 from rota.operations.definitions import release_changes, releases, rollbacks
 from rota.operations.session import Session
 from rota.web.console import differences
-from rota.web.console.paging import paged
+from rota.web.console.paging import page_of, paged
 from rota.web.console.rendering import render
 from rota.web.console.visits import Visitor
 
@@ -37,7 +37,7 @@ def releases_page(
         pages = paged(matching, "", page, _words_of)
         shown = {source: pages.items} if matching else {}
     else:
-        pages = paged(sorted(by_source), "", page, str, _SOURCES)
+        pages = page_of(sorted(by_source), page, _SOURCES)
         shown = {name: by_source[name][:_OF_A_SOURCE] for name in pages.items}
     return render(
         request,

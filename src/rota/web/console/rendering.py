@@ -96,7 +96,6 @@ class Visit:
     """What every template knows of the request, as `visit`."""
 
     def __init__(self, request: Request) -> None:
-        self._request = request
         self.session: Session | None = getattr(request.state, "session", None)
         self.now = datetime.fromtimestamp(request.app.state.site.now, UTC)
         self.zone = visits.zone_of(request)

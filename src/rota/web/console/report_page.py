@@ -15,7 +15,8 @@ from rota.operations.accounts import teams
 from rota.operations.definitions import places
 from rota.operations.session import Session
 from rota.web.console.exports import download
-from rota.web.console.paging import paged
+from rota.web.console.list_filters import given_in
+from rota.web.console.paging import page_of
 from rota.web.console.recent import recently
 from rota.web.console.rendering import Visit, render
 from rota.web.console.visits import Visitor
@@ -26,7 +27,7 @@ router = APIRouter()
 
 def _heading(request: Request, session: Session) -> Heading:
     visit = Visit(request)
-    given = {key: value.strip() for key, value in visit.query.items() if value.strip()}
+    given = given_in(visit.query)
     team, job = given.get("team"), given.get("job")
     first = given.get("from") or _usual_start(session, visit.today, team, job)
     period = read_period(first, given.get("to", visit.today))
@@ -59,7 +60,7 @@ def report(request: Request, session: Visitor, page: int = 1) -> Response:
         "report",
         heading=heading,
         tallies=tallies,
-        jobs=paged(worst_first(tallies.jobs), "", page, lambda _: ""),
+        jobs=page_of(worst_first(tallies.jobs), page),
         teams=[each.name for each in teams.list_teams(session)],
     )
 

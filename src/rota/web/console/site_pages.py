@@ -14,7 +14,7 @@ from rota.operations.site import variables
 from rota.operations.site.events import EventSearch
 from rota.web.console.exports import export
 from rota.web.console.list_filters import back_to_list, filters_in, given_in, noting_bad_filters
-from rota.web.console.paging import PAGE, paged
+from rota.web.console.paging import PAGE, page_of, paged
 from rota.web.console.rendering import Visit, plain_json, render
 from rota.web.console.visits import Visitor
 
@@ -40,7 +40,7 @@ def nodes(request: Request, session: Visitor, page: int = 1) -> Response:
     found = cluster.list_nodes(session, gone=True)[::-1]
     live = [each for each in found if each.state in ("active", "draining")]
     gone = [each for each in found if each not in live]
-    return render(request, "nodes", live=live, gone=paged(gone, "", page, lambda _: ""))
+    return render(request, "nodes", live=live, gone=page_of(gone, page))
 
 
 @router.get("/variables")

@@ -19,7 +19,7 @@ from rota.operations.runs.queries import Search
 from rota.operations.session import Session
 from rota.operations.site import status
 from rota.web.console.actions.on_runs import buttons
-from rota.web.console.paging import paged
+from rota.web.console.paging import page_of
 from rota.web.console.recent import recently
 from rota.web.console.rendering import Visit, link, render
 from rota.web.console.visits import Visitor
@@ -59,7 +59,7 @@ def tonight(request: Request, session: Visitor) -> Response:
 @router.get("/approvals")
 def approvals(request: Request, session: Visitor, page: int = 1) -> Response:
     found = listing.list_approvals(session, all=True)
-    waiting = paged([each for each in found if each.state == "open"], "", page, lambda _: "")
+    waiting = page_of([each for each in found if each.state == "open"], page)
     ended = [each for each in reversed(found) if each.state != "open"]
     return render(
         request,
@@ -74,7 +74,7 @@ def approvals(request: Request, session: Visitor, page: int = 1) -> Response:
 @router.get("/deadlines")
 def deadlines(request: Request, session: Visitor, page: int = 1) -> Response:
     every = recently(request, session, "deadlines", partial(forecasts.list_deadlines, session))
-    found = paged(every, "", page, lambda _: "")
+    found = page_of(every, page)
     return render(request, "deadlines", deadlines=found)
 
 
