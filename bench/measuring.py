@@ -40,9 +40,10 @@ class Contender:
         return nullcontext()
 
     @contextmanager
-    def workers(self, count=1):
+    def workers(self, count=1, url=None, slots=None):
         """They have done their imports, and are told to start just as the block begins."""
-        command = [sys.executable, "-m", self.module, "work", self.url]
+        command = [sys.executable, "-m", self.module, "work", url or self.url]
+        command += [slots] if slots else []
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": self.folder}
         with ExitStack() as stack:
             children = [stack.enter_context(started(command, **pipes)) for _ in range(count)]
@@ -112,12 +113,17 @@ def latency(contender, samples):
         return pings(contender, samples)
 
 
-def pings(contender, samples):
-    """From just before a submission to the first line of its body, with a worker standing idle."""
+def pings(contender, samples, disturb=None):
+    """From just before a submission to the first line of its body, with a worker standing idle.
+
+    `disturb` is called some moments before every tenth.
+    """
     path, chance, delays = contender.folder / "pings", random.Random(0), []
     os.mkfifo(path)
     with open(os.open(path, os.O_RDWR)) as pipe:
-        for _ in range(3 + samples):
+        for number in range(3 + samples):
+            if disturb and number % 10 == 3:
+                disturb()
             time.sleep(chance.uniform(0.03, 0.06))  # out of step with any polling
             asked = time.time()
             contender.ping()

@@ -38,9 +38,7 @@ JOBS = {
 
 
 def parameters(job, count):
-    if job != "invoice":
-        return [{}] * count
-    return [{"customer": f"customer {n}", "items": n % 50, "rate": 1.25} for n in range(count)]
+    return tasks.invoices(count) if job == "invoice" else [{}] * count
 
 
 class Site(Contender):
@@ -107,7 +105,7 @@ class Site(Contender):
 
 
 if __name__ == "__main__":
-    node = Node(sys.argv[2], slots=SLOTS)
+    node = Node(sys.argv[2], slots=int(sys.argv[3]) if sys.argv[3:] else SLOTS)
     signal.signal(signal.SIGTERM, lambda *_: node.drain(kill=True))
     collect_seldom()
     await_start()

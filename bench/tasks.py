@@ -21,6 +21,10 @@ def nap(seconds):
     time.sleep(seconds)
 
 
+def invoices(count):
+    return [{"customer": f"customer {n}", "items": n % 50, "rate": 1.25} for n in range(count)]
+
+
 def invoice(ctx, customer, items, rate):
     for line in range(10):
         ctx.log.info("line %d of the invoice for %s", line, customer)
@@ -37,3 +41,7 @@ def rows(size):
 
 def take(file):
     pass
+
+
+def hang(event):
+    time.sleep(3600)

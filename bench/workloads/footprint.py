@@ -1,10 +1,12 @@
-"""What Rota costs when it does nothing, and how soon it starts."""
+"""What Rota takes of memory and disk, and how soon it starts."""
 
+import os
 import subprocess
 import time
 from functools import partial
 
-from bench.measuring import medians, seconds_to_reach, timed
+from bench import BenchError
+from bench.measuring import medians, peak_memory, seconds_to_reach, timed, until
 from bench.processes import ENVIRONMENT, family, megabytes, percent_of_a_core
 from bench.sites import JOBS, ROTA
 
@@ -17,6 +19,49 @@ def idle(rig):
         time.sleep(0.5)
         size = {"Processes": len(family(node.pid)), "PSS, MB": megabytes(node.pid)}
         return size | {"% of a core": percent_of_a_core(node.pid, rig.seconds(10))}
+
+
+def printing(rig, database):
+    """The guardian is the node's first child."""
+    jobs, size = 24, rig.size(10 * 2**20)
+    with rig.site(database, job="loud") as site:
+        site.apply("loud", jobs={"loud": {"run": f"yes a line of a log | head -c {size}"}})
+        with site.workers(slots=jobs) as (node,):
+            site.run("nothing")
+            site.fill(jobs)
+            seconds = seconds_to_reach(jobs, site.succeeded)
+            peaks = [peak_memory(pid) for pid in family(node.pid)[:2]]
+        if site.value("SELECT sum(length(data)) FROM logs") != jobs * size:
+            raise BenchError("some output was lost")
+    return {"Printed, MB": jobs * size / 2**20, "Seconds": seconds, "Peak, MB": sum(peaks)}
+
+
+def shrinking(rig):
+    """The node goes on with ordinary jobs, while the runs expire and the file shrinks."""
+    count = rig.size(20_000)
+    with rig.site(job="invoice") as site, site.workers():
+
+        def size():
+            return sum(map(os.path.getsize, (site.url, f"{site.url}-wal"))) / 2**20
+
+        site.fill(count)
+        seconds_to_reach(count, site.succeeded)
+        full, began, delays = size(), time.monotonic(), []
+        with site.database.write() as tx:
+            tx.execute("UPDATE runs SET expires = ?", tx.now)
+
+        def has_settled():
+            delays.append(timed(site.run, "nothing"))
+            is_small = site.value("SELECT freelist_count < 256 FROM pragma_freelist_count")
+            return not site.succeeded() and is_small and os.path.getsize(site.url) < 2**20 * 5
+
+        until(has_settled, "the file to shrink", pause=0.25)
+        return {
+            "Before, MB": full,
+            "After, MB": size(),
+            "Seconds": time.monotonic() - began,
+            "Slowest run meanwhile, ms": 1000 * max(delays),
+        }
 
 
 def startup(rig):
@@ -37,3 +82,6 @@ def _start(rig):
         fresh = ["--db", site.folder / "fresh.db"]
         running = timed(command, [*ROTA, "run", site.folder / "jobs.yaml", "nothing", *fresh])
     return {"First job done, s": first_job, "`rota runs`, s": listing, "`rota run`, s": running}
+
+
+PRINTING = {f"rota-{each}": partial(printing, database=each) for each in ("sqlite", "postgres")}

@@ -12,6 +12,7 @@ from bench.sites import SLOTS, calling
 from bench.workloads.comparing import rota_drain
 
 _COMMANDS = 2000
+_INVOICES = 20_000
 _LONG_RUNS = SLOTS // 2
 
 
@@ -32,7 +33,7 @@ def bare_spawning(rig):
 
 def invoices(rig):
     with rig.site(job="invoice") as site:
-        figures = measuring.drain(site, rig.size(10_000))
+        figures = measuring.drain(site, rig.size(_INVOICES))
         last = next(site.client.runs(limit=1))
         log = b"".join(piece.data for piece in site.client.logs(last))
     if log.count(b"of the invoice") != 10 or "total" not in last.outputs:
@@ -66,7 +67,11 @@ def mix(rig, long_job):
 
 
 COMMANDS = {"rota": partial(rota_drain, count=_COMMANDS, job="true"), "bare": bare_spawning}
-INVOICES = {"rota": invoices}
+INVOICES = {
+    "rota": invoices,
+    "rota-nothing": partial(rota_drain, count=_INVOICES),
+    "pgqueuer": lambda rig: rig.peer("pgqueuer", "postgres", "invoices", rig.size(_INVOICES), 2),
+}
 MIX = {
     "rota-two-jobs": partial(mix, long_job="long-nap"),
     "rota-one-job": partial(mix, long_job="nap"),
