@@ -1,7 +1,6 @@
 """Finds the names that a pattern matches, and lists a folder again only if it may have changed."""
 
 import fnmatch
-import glob
 import os
 import pwd
 import re
@@ -9,7 +8,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 MAX_ENTRIES = 1_000_000  # of one folder, since its listing is kept in memory
@@ -44,7 +43,7 @@ def at_home(path: str) -> str:
 
 
 def has_wildcard(text: str) -> bool:
-    return glob.escape(text) != text
+    return _WILDCARD.search(text) is not None
 
 
 def fixed_folder(pattern: str) -> str:
@@ -68,6 +67,13 @@ def split(pattern: str) -> tuple[str, list[str]]:
 def require_few(count: int, limit: int) -> None:
     if count > limit:
         raise ObstacleError(f"there are more than {limit:,} files to look at")
+
+
+@lru_cache(maxsize=100_000)
+def _in_one_folder(pattern: str) -> tuple[str, str] | None:
+    folder, name = os.path.split(pattern)
+    is_simple = pattern.startswith("/") and has_wildcard(name) and not has_wildcard(folder)
+    return (folder, name) if is_simple else None
 
 
 class Matches(NamedTuple):
@@ -132,6 +138,13 @@ class Listings:
 
     def begin_look(self) -> None:
         self._earlier, self._current, self.unreadable = self._current, {}, []
+
+    def has_none(self, pattern: str) -> bool | None:
+        """Whether nothing matches it. None unless only the last part has wildcards."""
+        if (parts := _in_one_folder(pattern)) is None:
+            return None
+        listing, name = self._listing(parts[0]), parts[1]
+        return name not in listing.inodes and not listing.matching(name)
 
     def find(self, folder: str, parts: Sequence[str]) -> list[Matches]:
         """As glob does, except that `**` follows no link, and a failure to list `folder` raises."""

@@ -16,13 +16,14 @@ from datetime import timedelta
 from typing import Self
 
 from rota.engine.chains.row_files import read_rows_for
-from rota.engine.engine import Engine, Settings
+from rota.engine.engine import Engine
 from rota.engine.files.lookers import InThreads
+from rota.engine.settings import Settings
 from rota.errors import DatabaseError, InvalidError, RotaError, StateError
 from rota.model.spec import check_name
 from rota.runners import file_limit
 from rota.runners.processes import ProcessRunner
-from rota.store.connection import ReplacedError
+from rota.store.connection import Hint, ReplacedError
 from rota.store.database import Database, default_url
 from rota.store.release_cache import ReleaseCache, cache_folder
 from rota.timing.durations import parse_duration
@@ -177,6 +178,7 @@ class Node:
             take_troubles=releases.take_troubles,
             read_rows=lambda path, *how: read_rows_for(releases.locate(path), *how),
             looker=InThreads(self._ring),
+            distance=lambda: self._presence.distance,
         )
 
     def _main(self, engine: Engine, cleanup: ExitStack) -> None:
@@ -192,11 +194,11 @@ class Node:
             self._ended.set()
 
     def _loop(self, engine: Engine) -> None:
-        failures, attending = 0, engine.node
+        failures, attending, hint = 0, engine.node, Hint.NONE
         while not self._ended.is_set():
             self._turns += 1
             try:
-                delay = engine.step()
+                delay = engine.step(called=hint is Hint.COME)
                 self._stepped = time.monotonic()
             except DatabaseError as error:
                 if isinstance(error, ReplacedError) or (engine.shutting_down and failures >= 3):
@@ -215,7 +217,7 @@ class Node:
                 self._presence = self._database.dialect.attend(attending := engine.node)
             if engine.draining and engine.idle:
                 return
-            self._wait(0.0 if self._runner.has_reports else delay)
+            hint = self._wait(0.0 if self._runner.has_reports else delay)
 
     def _beat(self, url: str) -> None:
         from urllib.request import urlopen
@@ -241,7 +243,7 @@ class Node:
                 self._runner.abandon()
                 self._ended.set()
 
-    def _wait(self, seconds: float) -> None:
+    def _wait(self, seconds: float) -> Hint:
         end = time.monotonic() + seconds
         while True:
             files, hints = select.poll(), self._presence.fileno()
@@ -251,8 +253,9 @@ class Node:
             ready = {file for file, _ in files.poll(max(0.0, end - time.monotonic()) * 1000)}
             if self._bell[0] in ready:
                 os.read(self._bell[0], 4096)
-            if ready != {hints} or self._presence.woken():
-                return
+            hint = self._presence.hint() if hints in ready else Hint.NONE
+            if hint or ready != {hints}:
+                return hint
 
 
 def _within_file_limit(slots: int) -> int:

@@ -9,7 +9,8 @@ from types import SimpleNamespace
 
 from rota import DatabaseError
 from rota.client import Client
-from rota.engine.engine import Engine, Settings
+from rota.engine.engine import Engine
+from rota.engine.settings import Settings
 from rota.operations.session import Session
 from rota.store.database import Database
 
@@ -40,27 +41,43 @@ class Line:
 
     def __init__(self, world, is_node):
         self._world, self._is_node, self.cut_until = world, is_node, 0.0
-        self.dialect = SimpleNamespace(proved_dead=world.proved_dead)
+        real = world.database.dialect
+        self.dialect = SimpleNamespace(
+            proved_dead=world.proved_dead, is_remote=real.is_remote, errors=real.errors
+        )
 
     def __getattr__(self, name):
         return getattr(self._world.database, name)
 
     @contextmanager
     def write(self, *args):
-        world = self._world
-        self._boundary("before begin")
-        if world.elapsed < max(self.cut_until, world.down_until):
-            raise DatabaseError("no connection")
-        world.elapsed += 1e-5  # no two transactions share an instant
+        world = self._begin()
         with world.database.write(*args) as tx:
             yield tx
             written = world.elapsed, tx.rows("SELECT id, beat, state FROM nodes")
             self._boundary("before commit")
         world.note_nodes(*written)
-        for node in world.nodes if tx.wakes else ():
+        for node in world.nodes if tx.hint else ():
             if node.line is not self and world.chance.random() < 0.7:  # hints get lost
                 node.ring()
         self._boundary("after commit")
+
+    @contextmanager
+    def glance(self, *args):
+        world = self._begin()
+        with world.database.glance(*args) as tx:
+            yield tx
+        with world.database.read() as tx:
+            world.note_nodes(world.elapsed, tx.rows("SELECT id, beat, state FROM nodes"))
+        self._boundary("after commit")
+
+    def _begin(self):
+        world = self._world
+        self._boundary("before begin")
+        if world.elapsed < max(self.cut_until, world.down_until):
+            raise DatabaseError("no connection")
+        world.elapsed += 1e-5  # no two transactions share an instant
+        return world
 
     def _boundary(self, where):
         world, chance = self._world, self._world.chance

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 import rota
-from rota.store import sqlite
+from rota.store import sqlite_connection
 from rota.store.database import Database
 
 from support.real import until
@@ -139,7 +139,7 @@ def test_a_backup_is_never_mixed_with_the_log_of_the_file_it_replaced(real, put,
 
 def test_no_writer_can_start_the_log_over_during_a_checkpoint(tmp_path, monkeypatch):
     """That is the race by which SQLite, up to 3.51.2, can lose commits."""
-    path, opened, writable = tmp_path / "rota.db", sqlite._open, []
+    path, opened, writable = tmp_path / "rota.db", sqlite_connection.open_file, []
 
     def try_to_write(sql):
         if "wal_checkpoint" in sql:
@@ -156,7 +156,7 @@ def test_no_writer_can_start_the_log_over_during_a_checkpoint(tmp_path, monkeypa
         raw.set_trace_callback(try_to_write)
         return raw
 
-    monkeypatch.setattr(sqlite, "_open", traced)
+    monkeypatch.setattr(sqlite_connection, "open_file", traced)
     with closing(Database(path)) as one, closing(Database(path)) as two:
         one.create()
         for n in range(30):

@@ -4,7 +4,8 @@ import textwrap
 from datetime import UTC, datetime
 
 from rota.client import Client
-from rota.engine.engine import Engine, Settings
+from rota.engine.engine import Engine
+from rota.engine.settings import Settings
 from rota.model.attempts import Outcome
 from rota.operations.session import Session
 from rota.store.database import Database

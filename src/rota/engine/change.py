@@ -60,7 +60,8 @@ class Change(SiteView):
         self._stored: dict[int, tuple[str, object]] = {}  # its table, and its fixed columns
         self._changed: set[int] = set()
         self._unplaced: set[int] = set()  # new runs that have yet to get their first status
-        self._for_nodes: set[int] = set()  # runs that some node should look at
+        self._queued: set[int] = set()
+        self._has_timers = False
         self._events: list[EventRow] = []
         self._filed: set[date_events.Entry] = set()
         tx.keep_back(("live", "runs"), self._write_runs)
@@ -152,7 +153,7 @@ class Change(SiteView):
     def wake_nodes_at(self, instant: float | None) -> None:
         if instant is not None:
             self.look_again_at(instant)
-            self.tx.wakes = True
+            self._has_timers = True
 
     def look_again_at(self, instant: float) -> None:
         """This node must take another step by then."""
@@ -211,7 +212,11 @@ class Change(SiteView):
         self.chains.write()
         self.dates.write()
         self._write_events()
-        self.tx.wakes |= bool(self._for_nodes)
+
+    @property
+    def leaves_work(self) -> bool:
+        """Whether some other node should come. A node keeps the timers that it has set itself."""
+        return bool(self._queued) or self.outbox_changed or (self._has_timers and not self.node)
 
     def _read(self, ids: list[int]) -> list[RunRow]:
         # A run that it has not read has no changes to write first.
@@ -241,11 +246,13 @@ class Change(SiteView):
                 if old:
                     deleted[old[0]].append(run.id)
             if run.wake is not None:
-                self.look_again_at(run.wake)
-            if run.status == "queued" or run.wake is not None or run.stop:
-                self._for_nodes.add(run.id)
+                self.wake_nodes_at(run.wake)
+            if run.status == "queued":
+                self._queued.add(run.id)
             else:
-                self._for_nodes.discard(run.id)
+                self._queued.discard(run.id)
+            if run.stop or (run.pin and run.status == "queued" and run.pin != self.node):
+                self.tx.wakes = True  # Only one node can act on it.
         self._changed.clear()
         runs.update_live(self.tx.direct, updated)
         for table in deleted:

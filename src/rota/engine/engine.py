@@ -4,12 +4,11 @@ import logging
 import math
 import os
 import socket
-import time
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from functools import partial
 
 from rota.engine.after_end import conclude
-from rota.engine.chains.row_files import ReadRows, RowFiles, read_rows_for
+from rota.engine.chains.row_files import RowFiles
 from rota.engine.change import Change
 from rota.engine.deadlines import monitor
 from rota.engine.definitions.catalog import Cache
@@ -17,19 +16,18 @@ from rota.engine.dispatch.claim import Dispatch
 from rota.engine.dispatch.claimed import ClaimedRuns
 from rota.engine.dispatch.context_waits import ContextWaits, Replies
 from rota.engine.dispatch.reports import settle
-from rota.engine.files.lookers import AtOnce, Looker
 from rota.engine.files.scanner import Instant
-from rota.engine.files.watcher import Watcher
-from rota.engine.gates.file_watch import FileWatch, Probe
+from rota.engine.heartbeat import Heartbeat
 from rota.engine.isolation.attend import attend
 from rota.engine.isolation.suspects import Suspects
 from rota.engine.maintenance import rescuer
-from rota.engine.maintenance.chores import Chores
-from rota.engine.maintenance.machine import has_died, this_machine
+from rota.engine.maintenance.machine import this_machine
 from rota.engine.outbox.dispatch import OutboxDispatch
 from rota.engine.runs import control, finish
 from rota.engine.runs.timers import wake_due
 from rota.engine.schedules.fire import fire_due
+from rota.engine.settings import Settings
+from rota.engine.site_view import SiteView
 from rota.engine.transaction import changing, deliver_events
 from rota.errors import DatabaseError
 from rota.model.attempts import (
@@ -41,40 +39,16 @@ from rota.model.attempts import (
     Runner,
     attempt_of,
 )
-from rota.model.encoding import to_json
 from rota.model.routing import RoutingKey
-from rota.runners.identity import can_confine_to
-from rota.store import nodes, outbox, runs
+from rota.store import definitions, nodes, outbox, runs
+from rota.store.agenda import Agenda, has_come
+from rota.store.agenda import agenda as read_agenda
 from rota.store.connection import Row
 from rota.store.database import Database
 from rota.store.nodes import NodeRow
+from rota.store.transactions import Transaction
 
 _log = logging.getLogger("rota.node")
-
-
-@dataclass(frozen=True)
-class Settings:
-    slots: int
-    queues: Collection[str] = ()
-    lease: float = 30.0
-    private: bool = False  # runs only what is pinned to it, and fires nothing
-    prunes: bool = True
-    has_folder: Callable[[str], bool | None] = os.path.isdir  # None while it is being unpacked
-    has_user: Callable[[str], bool] = can_confine_to
-    take_troubles: Callable[[], list[str]] = list  # those that the node has met outside its steps
-    file_state: Probe | None = None  # in the place of the disk, for `wait_for`
-    looker: Looker = field(default_factory=AtOnce)
-    read_rows: ReadRows = read_rows_for
-    has_died: Callable[[NodeRow], bool] = has_died
-    monotonic: Callable[[], float] = time.monotonic
-
-    @property
-    def tick(self) -> float:
-        return min(1.0, self.lease / 5)
-
-    @property
-    def patience(self) -> float:
-        return self.lease / 2
 
 
 class Engine:
@@ -88,10 +62,8 @@ class Engine:
             settings.queues, settings.private, settings.has_folder, settings.has_user, self._rows
         )
         self._replies: Replies = []  # to be given once the transaction has committed
-        self._rescuer = rescuer.Rescuer(database.dialect.proved_dead, settings.has_died)
-        self._outbox, self._chores = OutboxDispatch(self._serves), Chores(settings.monotonic)
-        self._files, self._claims = FileWatch(settings.looker, settings.file_state), ClaimedRuns()
-        self._watcher = Watcher(settings.looker, settings.monotonic)
+        self._outbox, self._claims = OutboxDispatch(self._serves), ClaimedRuns()
+        self._heart = Heartbeat(settings, database.dialect.proved_dead, self._serves)
         self.node = 0
         self.next_due = 0.0  # the instant of its next duty, heartbeats apart
         self.draining = False
@@ -103,7 +75,7 @@ class Engine:
         # the next step starts, nobody knows whether the last one took effect.
         self._uncommitted = False
         self._suspects: Suspects | None = None
-        self._last_beat = self._last_look = -math.inf
+        self._last_beat, self._has_more = -math.inf, True
 
     @property
     def idle(self) -> bool:
@@ -119,16 +91,22 @@ class Engine:
         with changing(self._database, self._cache, node=self.node) as change:
             nodes.set_state(change.tx, self.node, "stopped")
             change.event("node.stopped", node=self.node)
+            change.tx.wakes = True  # It may have been called, or be alone in knowing of a timer.
             rescuer.abandon(
                 change, self.node, self._settings.private, "its node stopped", gone=True
             )
 
-    def step(self) -> float:
-        """Returns how long it can wait, if nothing is reported or announced meanwhile."""
+    def step(self, *, called: bool = False) -> float:
+        """Returns how long it can wait, if nothing is reported or announced meanwhile.
+
+        A node that was `called` is the only one to have been told of some work.
+        """
         try:
-            return self._step()
+            wait = self._step(called)
+            self._has_more = not wait
+            return wait
         except DatabaseError:
-            self._rescuer.forget()
+            self._heart.rescuer.forget()
             raise
         except Exception as error:
             if not self._uncommitted:  # it had committed, so there is nothing to do again
@@ -142,11 +120,13 @@ class Engine:
                 raise
             return 0.0
 
-    def _step(self) -> float:
+    def _step(self, called: bool) -> float:
         settings, began = self._settings, self._settings.monotonic()
         self._pending = self._pending or self._outbox.keep_logs_back(self.runner.collect())
         self._outbox.begin()
         beats = began - self._last_beat >= settings.tick or self._uncommitted
+        if not called and self._may_be_idle() and (idle := self._glance(beats)):
+            return self._rest(began, *idle, beats)
         last_step_failed, self._uncommitted, self._replies = self._uncommitted, True, []
         with changing(
             self._database,
@@ -154,19 +134,17 @@ class Engine:
             node=self.node,
             patience=settings.patience,
             suspects=self._suspects,
+            opening=partial(self._expect_step, beats),
         ) as change:
-            agenda = runs.agenda(change.tx, self.node)
+            agenda = read_agenda(change.tx, self.node)
             if agenda.node_state in ("active", "draining"):
-                if self._pending:
-                    self._settle(change)
-                if last_step_failed:
-                    self._reconcile(change)
-                self._files.report(change)
-                self._watcher.report(change)
+                self._take_news(change, last_step_failed)
                 if beats:
-                    self._beat(change)
-                batches, due = self._work(change, agenda)
+                    self._heart.go_rounds(change, agenda, draining=self.draining)
+                batches, due = self._work(change, agenda, called)
                 stops = self._stops(change, agenda)
+                if beats:
+                    self._heart.send(change.tx, self.node, self._dispatch.lacks)
             else:
                 # It was declared lost, so it starts afresh under a new id.
                 change.node = self._enrol(change)
@@ -176,23 +154,68 @@ class Engine:
             self._carry_on_as(change.node)
             return 0.0
         if beats:
-            self._last_beat = began
             self.runner.renew(began + 0.8 * settings.lease)
         self._act(batches, stops)
         self._claims.keep(change, (attempt for batch in batches for attempt in batch))
         self._rows.load()
-        if self._look_for_files(Instant(began, change.now) if beats else None):
-            return 0.0
-        self.next_due = min(due, change.earliest_wake)
-        until_due = self.next_due - change.now
-        return max(0.0, min(until_due, self._last_beat + settings.tick - began))
+        return self._rest(began, change.now, min(due, change.earliest_wake), beats)
 
-    def _look_for_files(self, now: Instant | None) -> bool:
-        """`now` is given when new looks are due. Says whether there is news."""
-        if now:
+    def _rest(self, began: float, now: float, due: float, beats: bool) -> float:
+        """Start the looks for files that are due, and give the time until the next step."""
+        if beats:
+            self._last_beat = began
             self._settings.looker.hurry()
-        has_news = self._files.look(now.monotonic if now else None)
-        return self._watcher.look(now) or has_news
+        has_news = self._heart.files.look(began if beats else None)
+        if self._heart.watcher.look(Instant(began, now) if beats else None) or has_news:
+            return 0.0
+        self.next_due = due
+        return max(0.0, min(due - now, self._last_beat + self._settings.tick - began))
+
+    def _may_be_idle(self) -> bool:
+        """Beside SQLite the lock costs no more than the look that would spare it."""
+        is_busy = self._pending or self._waiters or self._has_more or self._uncommitted
+        is_leaving = self.draining or self.shutting_down
+        has_chores = self._heart.chores.is_pruning
+        return self._database.dialect.is_remote and not (is_busy or is_leaving or has_chores)
+
+    def _glance(self, beats: bool) -> tuple[float, float] | None:
+        """If there is nothing for it to do: the time, and when something is next due."""
+        began, patience = self._settings.monotonic(), self._settings.patience
+        with self._database.glance(patience, partial(self._expect_glance, beats)) as tx:
+            if tx is None:
+                return None
+            site, agenda = SiteView(tx, self._cache), read_agenda(tx, self.node)
+            instants = [agenda.next_outbox, *(instant for instant, _ in self._duties(agenda))]
+            due = min((each for each in instants if each is not None), default=math.inf)
+            if agenda.node_state != "active" or agenda.stops or due <= tx.now:
+                return None
+            try:
+                if self._dispatch.finds_work(site, self.node, self._free_slots()) or (
+                    beats and not self._heart.finds_nothing(site, self.node, agenda)
+                ):
+                    return None
+            except Exception as error:
+                if isinstance(error, self._database.dialect.errors):
+                    raise
+                return None  # A step that holds the lock can trace the error to its item.
+        if beats:
+            self.runner.renew(began + 0.8 * self._settings.lease)
+        return tx.now, due
+
+    def _expect_glance(self, beats: bool, tx: Transaction) -> None:
+        if beats:
+            self._heart.send(tx, self.node, self._dispatch.lacks)
+        tx.expect(definitions.revision)
+        self._expect_step(beats, tx)
+
+    def _expect_step(self, beats: bool, tx: Transaction) -> None:
+        tx.expect(read_agenda, self.node)
+        if self._pending:
+            self._claims.expect(tx, self._pending, self.node)
+        else:
+            self._dispatch.expect(tx, self._free_slots())
+        if beats:
+            self._heart.expect(tx)
 
     def _enrol(self, change: Change) -> int:
         settings = self._settings
@@ -218,13 +241,18 @@ class Engine:
         """It was declared lost. What it still runs can report late, but must not be renewed."""
         self.node, self._last_beat = node, -math.inf
         self.runner.renew(-math.inf)
-        self._rescuer.forget()
+        self._heart.rescuer.forget()
 
-    def _settle(self, change: Change) -> None:
-        self._claims.recall(change, self._pending)
-        self._replies = settle(change, self._pending, self._dispatch.learn, self._waiters)
-        self._outbox.settle(change, self._pending)
-        self._let_go_of_unstarted()
+    def _take_news(self, change: Change, last_step_failed: bool) -> None:
+        if self._pending:
+            self._claims.recall(change, self._pending)
+            self._replies = settle(change, self._pending, self._dispatch.learn, self._waiters)
+            self._outbox.settle(change, self._pending)
+            self._let_go_of_unstarted()
+        if last_step_failed:
+            self._reconcile(change)
+        self._heart.files.report(change)
+        self._heart.watcher.report(change)
 
     def _let_go_of_unstarted(self) -> None:
         """An attempt that never began has its number reused, so a duplicate of its report would
@@ -248,23 +276,14 @@ class Engine:
             if (run.id, run.attempt) not in self._in_hand:
                 attend(change, finish.take_back, run)
         self._outbox.reconcile(change)
+        self._heart.files.forget()
 
     def _serves(self, routing_key: RoutingKey) -> bool:
         return self._dispatch.reach.serves(routing_key, self.node)
 
-    def _beat(self, change: Change) -> None:
-        nodes.beat(change.tx, self.node, to_json(sorted(self._dispatch.lacks)[:100]))
-        self._files.refresh(change, self._serves)
-        if not self._settings.private:
-            self._watcher.refresh(change, lambda key: not self.draining and self._serves(key))
-        self._chores.at_each_beat(change)
-        for trouble in self._settings.take_troubles():
-            change.event("node.error", node=self.node, note=trouble)
-        # Read under the write lock: a wait for that lock is no part of another node's silence.
-        before, self._last_look = self._last_look, self._settings.monotonic()
-        self._rescuer.step(change, min(self._last_look - before, 2 * self._settings.tick))
-
-    def _work(self, change: Change, agenda: runs.Agenda) -> tuple[list[list[Attempt]], float]:
+    def _work(
+        self, change: Change, agenda: Agenda, called: bool
+    ) -> tuple[list[list[Attempt]], float]:
         """The batches that it claimed, and when something is next due."""
         self.draining |= agenda.node_state == "draining" or self.shutting_down
         if self.draining and agenda.node_state == "active":
@@ -278,16 +297,21 @@ class Engine:
         # A node that drains still runs what its own waiting functions cannot end without.
         roots = self._waiters.roots if self.draining else []
         if self.draining and not roots:
+            change.tx.wakes |= called
             # No other node will make the outbox's calls for `rota run`.
-            return self._run_outbox(change, agenda) if self._settings.private else [], due
+            return self._run_outbox(change, agenda)[0] if self._settings.private else [], due
         batches, more = self._dispatch.step(change, slots, roots)
         more |= bool(batches) and self._waiters.want_starts
-        batches += self._run_outbox(change, agenda)
+        calls, has_calls_left = self._run_outbox(change, agenda)
+        batches += calls
+        change.tx.wakes |= called and (
+            self._dispatch.has_left_some or has_calls_left or bool(roots)
+        )
         if self._settings.prunes and not self._settings.private:
-            self._chores.prune(change, bool(batches))
+            self._heart.chores.prune(change, bool(batches))
         return batches, change.now if more else due
 
-    def _keep_time(self, change: Change, agenda: runs.Agenda) -> float:
+    def _keep_time(self, change: Change, agenda: Agenda) -> float:
         """Do what the clock has brought due. Gives the earliest instant left on the agenda."""
         conclude(change)
         due = [duty for instant, duty in self._duties(agenda) if instant <= change.now]
@@ -295,10 +319,10 @@ class Engine:
             duty(change)
             conclude(change)
         if due:
-            agenda = runs.agenda(change.tx, self.node)
+            agenda = read_agenda(change.tx, self.node)
         return min((instant for instant, _ in self._duties(agenda)), default=math.inf)
 
-    def _duties(self, agenda: runs.Agenda) -> list[tuple[float, Callable[[Change], None]]]:
+    def _duties(self, agenda: Agenda) -> list[tuple[float, Callable[[Change], None]]]:
         shared = not self._settings.private
         duties = (
             (agenda.next_wake, wake_due),
@@ -307,24 +331,33 @@ class Engine:
         )
         return [(instant, duty) for instant, duty in duties if instant is not None]
 
+    def _free_slots(self) -> int:
+        """Waiting functions and the outbox take none."""
+        return self.runner.free_slots() + len(self._waiters) + len(self._outbox)
+
     def _resume_waiters(self, change: Change) -> int:
-        """Gives the slots that are then free. Waiting functions and the outbox take none."""
-        slots = self.runner.free_slots() + len(self._waiters) + len(self._outbox)
+        """Gives the slots that are then free."""
+        slots = self._free_slots()
         resumed = self._waiters.step(change, slots) if self._waiters else []
         self._replies += resumed
         return slots - len(resumed)
 
-    def _run_outbox(self, change: Change, agenda: runs.Agenda) -> list[list[Attempt]]:
+    def _run_outbox(self, change: Change, agenda: Agenda) -> tuple[list[list[Attempt]], bool]:
+        """The calls that it claimed, and whether it left any that are due."""
         conclude(change)
         deliver_events(change)
         if self.shutting_down or (agenda.next_outbox is None and not change.outbox_changed):
-            return []
-        due = change.outbox_changed or (agenda.next_outbox or 0) <= change.now
-        batches = self._outbox.claim(change) if due else []
-        change.look_again_at(outbox.next_due(change.tx) or math.inf)
-        return batches
+            return [], False
+        if not change.outbox_changed and not has_come(agenda.next_outbox, change.now):
+            change.look_again_at(agenda.next_outbox or math.inf)
+            return [], False
+        batches = self._outbox.claim(change)
+        has_left, next_due = outbox.what_is_left(change.tx)
+        change.look_again_at(next_due or math.inf)
+        change.outbox_changed &= has_left  # No other node need hear of what this one has taken.
+        return batches, has_left
 
-    def _stops(self, change: Change, agenda: runs.Agenda) -> list[Row]:
+    def _stops(self, change: Change, agenda: Agenda) -> list[Row]:
         if not (agenda.stops or change.stop_requested):
             return []
         return runs.stops_for(change.tx, self.node)

@@ -9,7 +9,7 @@ from rota.engine.definitions.catalog import Cache
 from rota.engine.isolation.suspects import Suspects
 from rota.engine.maintenance import restore
 from rota.engine.outbox import listeners, notifications
-from rota.store.database import PATIENCE, Database
+from rota.store.database import PATIENCE, Database, Opening
 
 
 @contextmanager
@@ -21,16 +21,18 @@ def changing(
     node: int = 0,
     patience: float = PATIENCE,
     suspects: Suspects | None = None,
+    opening: Opening | None = None,
 ) -> Iterator[Change]:
     tx = None
     try:
-        with database.write(patience, node) as tx:
+        with database.write(patience, node, opening) as tx:
             change = Change(tx, cache, actor, node, suspects)
             restore.notice(change)
             yield change
             conclude(change)
             deliver_events(change)
             change.write()
+            tx.calls |= change.leaves_work
     except BaseException:
         # The ids of versions that were rolled back will be used again.
         if tx and tx.has_new_definitions:

@@ -140,6 +140,7 @@ class Session:
                 precondition(change.tx)
             yield change
             if dry_run:
+                change.tx.flush()
                 raise _RolledBackError
             if self.review:
                 self.review(change)

@@ -3,9 +3,11 @@
 A `?` is a parameter, and `IN (?*)` takes a list.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import wraps
+from enum import IntEnum
+from functools import lru_cache, wraps
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, ParamSpec, Protocol, TypeVar
@@ -15,6 +17,15 @@ from rota.errors import DatabaseError
 Row = tuple[Any, ...]
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+_TABLE = re.compile(r"\b(?:FROM|JOIN|UPDATE|INTO)\s+(\w+)")
+
+
+class Hint(IntEnum):
+    """What a commit tells the nodes. They also look by themselves, at each heartbeat."""
+
+    NONE = 0
+    LOOK = 1  # All of them should see whether there is something for them to do.
+    COME = 2  # There is work for any one. A node that comes and cannot do it all tells the rest.
 
 
 class ReplacedError(DatabaseError):
@@ -48,6 +59,9 @@ def sends_values(method: Callable[_P, _T]) -> Callable[_P, _T]:
 
 
 class Connection(ABC):
+    """A write may wait to go with the next statement that needs an answer, and fail only then."""
+
+    is_remote = False  # whether a statement costs a round trip
     at_home: str  # SQL over `origin`: whether the site is where it was last written
 
     @property
@@ -67,18 +81,34 @@ class Connection(ABC):
     def begin_write(self, patience: float) -> float | None:
         """Take the site's one write lock. Returns the database's time, if it keeps its own."""
 
+    def begin_glance(self, patience: float) -> float | None:
+        """Where it can, take no lock, and commit each round trip by itself."""
+        return self.begin_write(patience)
+
+    def expect(self, sql: str, args: Sequence[Any]) -> None:  # noqa: B027
+        """A query that will soon be made, so that its answer can come with an earlier trip.
+
+        It may be given before the transaction begins.
+        """
+
+    def flush(self) -> None:  # noqa: B027
+        """Send the writes that are waiting."""
+
     @abstractmethod
     def begin_read(self) -> None: ...
 
     @abstractmethod
-    def commit(self, wake_but: int | None = None) -> None:
-        """Commit; with `wake_but`, also wake every node but that one."""
+    def commit(self, hint: Hint = Hint.NONE, sender: int = 0) -> None:
+        """The node `sender` is not given the hint."""
 
     @abstractmethod
     def rollback(self) -> None: ...
 
     @abstractmethod
     def rows(self, sql: str, args: Sequence[Any] = ()) -> list[Row]: ...
+
+    def execute(self, sql: str, args: Sequence[Any] = ()) -> None:
+        self.rows(sql, args)
 
     @abstractmethod
     def insert(
@@ -90,6 +120,13 @@ class Connection(ABC):
         self, table: str, columns: Sequence[str], keys: Sequence[str], rows: Sequence[Row]
     ) -> None:
         """Each row holds the values of `columns`, then those of `keys`."""
+
+    def shrink(self) -> bool:
+        """A server looks after its own files."""
+        return False
+
+    def compact(self) -> None:  # noqa: B027
+        """Between transactions: rewrite a file that was made without the means to shrink."""
 
     @abstractmethod
     def tables(self) -> set[str]: ...
@@ -106,12 +143,13 @@ class Presence(Protocol):
     """A running node's line to the others."""
 
     held_files: tuple[int, ...]  # open for as long as anything of the node's may run
+    distance: float | None  # seconds for a round trip; None if it cannot be called by itself
 
     def fileno(self) -> int | None:
         """Readable when there may be work. Only a hint: nodes poll as well."""
 
-    def woken(self) -> bool:
-        """Take in what has arrived, and say whether any of it was for this node."""
+    def hint(self) -> Hint:
+        """Take in what has arrived, and give the most urgent of it that was for this node."""
 
     def close(self, *, left: bool = True) -> None:
         """Unless the node has `left` in good order, the proof of its death must stay."""
@@ -121,6 +159,7 @@ class Dialect(Protocol):
     name: str  # for messages, so without a password
     errors: tuple[type[Exception], ...]
     upgrades_itself: bool
+    is_remote: bool
 
     def connect(self, *, create: bool, patience: float | None = None) -> Connection:
         """A writer gives its `patience`. A reader may get a connection that cannot write."""
@@ -141,6 +180,11 @@ class Dialect(Protocol):
 
     def beside(self, suffix: str) -> Path | None:
         """The place for a folder that belongs with the database, if that is a file."""
+
+
+@lru_cache(maxsize=1024)
+def tables_in(sql: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_TABLE.findall(sql)))
 
 
 def alike(rows: Sequence[Row], width: int) -> dict[int, Any]:

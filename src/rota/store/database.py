@@ -9,15 +9,18 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from rota.errors import DatabaseError, NotFoundError, RefusedValueError, StateError
 from rota.store.connection import Connection, Dialect, ReplacedError, UnfitValueError
 from rota.store.migrations import MIGRATIONS, latest_format
 from rota.store.schema import SCHEMA
-from rota.store.transactions import Transaction, Writing, Written, unfilled
+from rota.store.transactions import Transaction, Writing, Written, site_row, unfilled
 from rota.timing.ticks import on_tick
 
 Clock = Callable[[], float]
+Opening = Callable[[Transaction], object]  # says which queries are to go with the first round trip
+_Begin = Callable[[Connection], float | None]
 PATIENCE = 30.0  # how long a client waits for its turn to write
 
 
@@ -46,6 +49,7 @@ class Database:
         self._witness = witness
         self._written: Written | None = None
         self._replaced: str | None = None
+        self._lead: float | None = None  # of the server's clock over the monotonic one here
 
     def now(self) -> float:
         return self.clock() if self.clock else on_tick(time.time())
@@ -87,11 +91,14 @@ class Database:
             connection.commit()
 
     @contextmanager
-    def write(self, patience: float = PATIENCE, node: int = 0) -> Iterator[Writing]:
+    def write(
+        self, patience: float = PATIENCE, node: int = 0, opening: Opening | None = None
+    ) -> Iterator[Writing]:
         if not self._checked:
             with self.read():
                 pass
-        with self._connection(patience) as (connection, now):
+        begin = partial(self._begin_with, opening, lambda each: each.begin_write(patience))
+        with self._connection(patience, begin=begin) as (connection, now):
             tx = Writing(connection, self._time(now), self.dialect.name)
             self._require(tx.format)
             if self._written and self._written.identity != tx.identity:
@@ -101,8 +108,34 @@ class Database:
             yield tx
             tx.save_counters()
             tx.close()
-            connection.commit(node if tx.wakes else None)
+            connection.commit(tx.hint, node)
             self._written = tx.written
+
+    @contextmanager
+    def glance(self, patience: float, opening: Opening) -> Iterator[Transaction | None]:
+        """For a program that has written before: a look without the lock, in one round trip.
+
+        Each query that was not expected takes another, and sees the site as it is by then. It
+        gives None if the site has been moved, restored or upgraded, which a write deals with.
+        """
+        begin = partial(self._begin_with, opening, lambda each: each.begin_glance(patience))
+        with self._connection(patience, begin=begin) as (connection, now):
+            site = site_row(tx := Transaction(connection, self._time(now)))
+            is_sound = site and self._written and self._written.is_behind(site)
+            yield tx if site and is_sound and site.format == latest_format() else None
+            connection.commit()
+
+    def _begin_with(self, opening: Opening | None, begin: _Begin, on: Connection) -> float | None:
+        if not on.is_remote:
+            return begin(on)
+        # The server has yet to tell the time.
+        tx = Transaction(on, self._time(self._lead and self._lead + time.monotonic()))
+        if opening:
+            opening(tx)
+        tx.expect(site_row)
+        now = begin(on)
+        self._lead = now and now - time.monotonic()
+        return now
 
     def close(self) -> None:
         while self._idle and self._pid == os.getpid():
@@ -129,6 +162,8 @@ class Database:
                     self.dialect.back_up(f"format-{found}")
                 _migrate(connection, tx, found)
             connection.commit()
+            if 0 < found < latest_format():
+                connection.compact()
         return found
 
     def require_unused(self, tx: Transaction, verb: str) -> None:
@@ -179,14 +214,14 @@ class Database:
 
     @contextmanager
     def _connection(
-        self, patience: float | None = None, *, create: bool = False
+        self, patience: float | None = None, *, create: bool = False, begin: _Begin | None = None
     ) -> Iterator[tuple[Connection, float | None]]:
         """In a transaction, which is for writing if there is a `patience`."""
         if self._replaced:  # what the program has cached is of the site that was there before
             raise ReplacedError(self._replaced)
         connection = None
         try:
-            connection, now = self._begin(patience, create)
+            connection, now = self._begin(patience, create, begin)
             yield connection, now
         except BaseException as error:
             if connection is not None:
@@ -201,7 +236,9 @@ class Database:
             raise
         self._keep(connection)
 
-    def _begin(self, patience: float | None, create: bool) -> tuple[Connection, float | None]:
+    def _begin(
+        self, patience: float | None, create: bool, begin: _Begin | None
+    ) -> tuple[Connection, float | None]:
         if self._pid != os.getpid():
             # After a fork they are the parent's: using or closing them would harm it.
             self._inherited += self._idle
@@ -213,7 +250,7 @@ class Database:
                 if patience is None:
                     connection.begin_read()
                     return connection, None
-                return connection, connection.begin_write(patience)
+                return connection, begin(connection) if begin else connection.begin_write(patience)
             except self.dialect.errors:
                 # Nothing has been asked of it yet, so another can take a broken one's place.
                 self._abandon(connection)

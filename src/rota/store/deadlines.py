@@ -89,10 +89,17 @@ def delete(tx: Transaction, ids: list[int]) -> None:
         tx.execute("DELETE FROM deadlines WHERE id IN (?*)", ids)
 
 
-def stir_awaiting(tx: Transaction, *, at_risk_too: bool = False) -> None:
+def stir_awaiting(tx: Transaction) -> None:
+    """Have every deadline looked at whose work waits for other work."""
     behind_others = "run IS NULL OR run IN (SELECT run FROM after_waits)"
-    sql = f"UPDATE deadlines SET look_at = ? WHERE at_risk <= ? AND ({behind_others})"
-    tx.execute(sql, tx.now, int(at_risk_too))
+    tx.execute(f"UPDATE deadlines SET look_at = ? WHERE {behind_others}", tx.now)
+
+
+def stir_behind(tx: Transaction, jobs: list[str]) -> None:
+    """The same for the work of these jobs or that waits for them, unless it is at risk already."""
+    waits = "run IN (SELECT run FROM after_waits WHERE job IN (?*))"
+    for where in ("run IS NULL AND job IN (?*)", waits):
+        tx.execute(f"UPDATE deadlines SET look_at = ? WHERE at_risk = 0 AND {where}", tx.now, jobs)
 
 
 def still_to_come(tx: Transaction, runs: list[int]) -> set[int]:

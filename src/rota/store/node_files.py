@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rota.errors import DatabaseError
 from rota.store import permissions
+from rota.store.connection import Hint
 
 
 class NodeFiles:
@@ -65,6 +66,8 @@ class NodeFiles:
 
 
 class _Presence:
+    distance: float | None = None
+
     def __init__(self, lock: Path, pipe: Path) -> None:
         self._paths = lock, pipe
         pipe.unlink(missing_ok=True)  # left from an earlier database of the same name
@@ -79,11 +82,12 @@ class _Presence:
     def fileno(self) -> int:
         return self._pipe
 
-    def woken(self) -> bool:
+    def hint(self) -> Hint:
+        """All nodes on one file are woken for everything."""
         try:
-            return bool(os.read(self._pipe, 65536))
+            return Hint.LOOK if os.read(self._pipe, 65536) else Hint.NONE
         except BlockingIOError:
-            return False
+            return Hint.NONE
 
     def close(self, *, left: bool = True) -> None:
         if left:

@@ -26,9 +26,11 @@ def insert(tx: Transaction, node: NodeRow) -> None:
     tx.insert("nodes", NodeRow._fields, [node])
 
 
-def beat(tx: Transaction, node: int, lacks: str) -> None:
-    sql = "UPDATE nodes SET beat = beat + 1, seen = ?, lacks = ? WHERE id = ?"
-    tx.execute(sql, tx.now, lacks, node)
+def beat(tx: Transaction, node: int, lacks: str, distance: float | None) -> None:
+    """It is safe without the write lock. `distance` is stored in milliseconds."""
+    changes = "beat = beat + 1, seen = ?, lacks = ?, distance = ?"
+    sql = f"UPDATE nodes SET {changes} WHERE id = ? AND state IN ('active', 'draining')"
+    tx.execute(sql, tx.now, lacks, None if distance is None else round(1000 * distance), node)
 
 
 def set_state(tx: Transaction, node: int, state: str) -> None:

@@ -1,7 +1,7 @@
 """The outbox: short calls that nodes make beside their slots, to adapters, listeners and people."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from operator import attrgetter
 from typing import Any
 
@@ -17,7 +17,7 @@ class OutboxEntry:
     channel: str  # calls that could hang for one cause share a channel, which takes few at once
     run: int | None
     data: str  # JSON
-    due: float | None  # None while a node has it, or while it has nothing to do
+    due: float | None  # None while a node has it, or while it has nothing to do yet
     node: int | None = None
     claim: int | None = None  # new for each call, so that a stale report is refused
     tries: int = 0
@@ -25,6 +25,8 @@ class OutboxEntry:
 
 _NAMES = [field.name for field in fields(OutboxEntry)]
 _CHANGING = ["routing_key", "data", "due", "node", "claim", "tries"]
+_values = attrgetter(*_NAMES)
+_LISTENER = "kind = 'listener'"
 _changing = attrgetter(*_CHANGING, "id")
 
 
@@ -49,12 +51,32 @@ def due(
 def first_in_channel(tx: Transaction, entry: OutboxEntry) -> OutboxEntry:
     """Among those for the same nodes. Their folders differ if their releases do."""
     nodes = str(read_routing_key(entry.routing_key)._replace(folder=""))
-    where = "due IS NOT NULL AND channel = ? AND substr(routing_key, 1, ?) = ? ORDER BY id LIMIT 1"
+    same = "channel = ? AND substr(routing_key, 1, ?) = ?"
+    where = f"{_LISTENER} AND due IS NOT NULL AND {same} ORDER BY id LIMIT 1"
     return next(iter(_select(tx, where, entry.channel, len(nodes), nodes)), entry)
 
 
-def next_due(tx: Transaction) -> float | None:
-    return tx.value("SELECT min(due) FROM outbox WHERE due > ?", tx.now)  # type: ignore[no-any-return]
+def what_is_left(tx: Transaction) -> tuple[bool, float | None]:
+    """Whether any entry is due now, and when the next of the others is."""
+    sql = """SELECT EXISTS (SELECT 1 FROM outbox WHERE due <= ?),
+        (SELECT min(due) FROM outbox WHERE due > ?)"""
+    ((has_due, next_due),) = tx.rows(sql, tx.now, tx.now)
+    return bool(has_due), next_due
+
+
+def open_line(tx: Transaction, channel: str, routing_key: str) -> None:
+    """Of a listener's calls only the first is ever due, so a backlog is in nobody's way."""
+    line = f"{_LISTENER} AND channel = ? AND routing_key = ?"
+    _open(tx, f"= (SELECT min(id) FROM outbox WHERE {line})", channel, routing_key)
+
+
+def open_lines(tx: Transaction) -> None:
+    _open(tx, f"IN (SELECT min(id) FROM outbox WHERE {_LISTENER} GROUP BY channel, routing_key)")
+
+
+def _open(tx: Transaction, firsts: str, *args: str) -> None:
+    sql = f"UPDATE outbox SET due = ? WHERE id {firsts} AND due IS NULL AND node IS NULL"
+    tx.execute(sql, tx.now, *args)
 
 
 def on_node(tx: Transaction, node: int) -> list[OutboxEntry]:
@@ -78,7 +100,7 @@ def pinned_to(tx: Transaction, node: int) -> list[OutboxEntry]:
 
 def insert(tx: Transaction, entries: Sequence[OutboxEntry]) -> None:
     if entries:
-        tx.insert("outbox", _NAMES, [astuple(each) for each in entries])
+        tx.insert("outbox", _NAMES, list(map(_values, entries)))
 
 
 def update(tx: Transaction, entries: Sequence[OutboxEntry]) -> None:
@@ -89,3 +111,9 @@ def update(tx: Transaction, entries: Sequence[OutboxEntry]) -> None:
 def delete(tx: Transaction, ids: list[int]) -> None:
     if ids:
         tx.execute("DELETE FROM outbox WHERE id IN (?*)", ids)
+
+
+def remove(tx: Transaction, entry: OutboxEntry) -> None:
+    """Delete it, and give its turn to the next of its line."""
+    delete(tx, [entry.id])
+    open_line(tx, entry.channel, entry.routing_key)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from rota.model.runs import RunRow
 from rota.model.statuses import Status
@@ -18,15 +18,6 @@ fixed_columns = attrgetter(*_FIXED)  # those that `update_live` leaves as they a
 # `in_doubt` follows from the state, and is stored so that queries can find such runs.
 _DERIVED = ["state", "in_doubt"]
 _SELECTED = ", ".join([*_NAMES, "state"])
-
-
-class Agenda(NamedTuple):
-    node_state: str | None
-    next_wake: float | None
-    next_firing: float | None
-    next_outbox: float | None
-    next_deadline: float | None
-    stops: bool
 
 
 def _from_row(row: Row) -> RunRow:
@@ -176,18 +167,6 @@ def routing_keys(tx: Transaction) -> list[str]:
 
 def stops_for(tx: Transaction, node: int) -> list[Row]:
     return tx.rows("SELECT id, attempt, stop FROM live WHERE stop IS NOT NULL AND node = ?", node)
-
-
-def agenda(tx: Transaction, node: int) -> Agenda:
-    """In one query, which duties have anything to do."""
-    sql = """SELECT
-        (SELECT state FROM nodes WHERE id = ?),
-        (SELECT min(wake) FROM live WHERE wake IS NOT NULL),
-        (SELECT min(next_at) FROM schedules WHERE next_at IS NOT NULL),
-        (SELECT min(due) FROM outbox WHERE due IS NOT NULL),
-        (SELECT min(look_at) FROM deadlines),
-        EXISTS (SELECT 1 FROM live WHERE stop IS NOT NULL AND node = ?)"""
-    return Agenda(*tx.rows(sql, node, node)[0])
 
 
 def keyed(tx: Transaction, owner: str, job: str, key: str) -> int | None:

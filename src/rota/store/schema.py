@@ -231,6 +231,8 @@ CREATE TABLE outbox (
 );
 CREATE INDEX outbox_due ON outbox (due, id) WHERE due IS NOT NULL;
 CREATE INDEX outbox_node ON outbox (node) WHERE node IS NOT NULL;
+CREATE INDEX outbox_lines ON outbox (channel, routing_key, id) WHERE kind = 'listener';
+CREATE INDEX outbox_firsts ON outbox (channel, id) WHERE kind = 'listener' AND due IS NOT NULL;
 
 -- How many notifications of one sort have come in quick succession, and the digest of the rest.
 CREATE TABLE storms (
@@ -308,7 +310,7 @@ CREATE TABLE nodes (
     id BIGINT PRIMARY KEY, host TEXT NOT NULL, pid BIGINT NOT NULL, slots BIGINT NOT NULL,
     queues TEXT NOT NULL, private BIGINT NOT NULL, lease DOUBLE PRECISION NOT NULL,
     state TEXT NOT NULL, started DOUBLE PRECISION NOT NULL, seen DOUBLE PRECISION NOT NULL,
-    beat BIGINT NOT NULL, lacks TEXT NOT NULL, machine TEXT NOT NULL DEFAULT ''
+    beat BIGINT NOT NULL, lacks TEXT NOT NULL, machine TEXT NOT NULL DEFAULT '', distance BIGINT
 );
 CREATE INDEX nodes_live ON nodes (id) WHERE state IN ('active', 'draining');
 

@@ -105,6 +105,10 @@ def waiting(tx: Transaction, name: str, date: str = "", scope: Scope = SITE) -> 
     return runs.select(tx, "live", where, *args, *within.args)
 
 
+def waiting_for_files(tx: Transaction) -> list[int]:
+    return tx.column("SELECT run FROM waits WHERE name = ?", FILE)
+
+
 def triggers_on_jobs(tx: Transaction) -> list[str]:
     return tx.column("SELECT DISTINCT schedule FROM mentions WHERE signal LIKE '%:%'")
 

@@ -16,10 +16,10 @@ _UNREPORTED = """coalesce((
 ), '') <> 'run.stranded'"""
 
 
-def routing_keys(tx: Transaction) -> set[str]:
-    where = f"id IN ({_ATTENDED}) AND routing_key IS NOT NULL"
-    attended = tx.column(f"SELECT DISTINCT routing_key FROM live WHERE {where}", tx.now)
-    return {*runs.routing_keys(tx), *attended}
+def awaiting_calls(tx: Transaction) -> list[str]:
+    """The routing keys of the runs whose adapter is due to be called."""
+    where = "id IN (SELECT run FROM outbox WHERE due <= ?) AND routing_key IS NOT NULL"
+    return tx.column(f"SELECT DISTINCT routing_key FROM live WHERE {where}", tx.now)
 
 
 def unreported(tx: Transaction, routing_key: str, limit: int) -> list[RunRow]:

@@ -1,14 +1,13 @@
 """A transaction that reads, and one that holds the site's write lock."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any, Concatenate, NamedTuple, ParamSpec
 
 from rota.errors import DatabaseError
-from rota.store.connection import Connection, Row
+from rota.store.connection import Connection, Hint, Row, tables_in
 
-_TABLE = re.compile(r"\b(?:FROM|JOIN|UPDATE|INTO)\s+(\w+)")
+_P = ParamSpec("_P")
 
 
 class Transaction:
@@ -20,10 +19,12 @@ class Transaction:
         self.schedule_writes = 0  # so that whoever keeps schedules' rows knows when they are stale
 
     def rows(self, sql: str, *args: Any) -> list[Row]:
+        self._before(sql)
         return self._connection.rows(sql, args)
 
     def execute(self, sql: str, *args: Any) -> None:
-        self.rows(sql, *args)
+        self._before(sql)
+        self._connection.execute(sql, args)
 
     def column(self, sql: str, *args: Any) -> list[Any]:
         return [row[0] for row in self.rows(sql, *args)]
@@ -32,6 +33,66 @@ class Transaction:
         rows = self.rows(sql, *args)
         return rows[0][0] if rows else None
 
+    def expect(
+        self,
+        query: Callable[Concatenate["Transaction", _P], object],
+        *args: _P.args,
+        **kwargs: _P.kwargs,
+    ) -> None:
+        """Say that this query of the store will soon be made, to spare it a round trip of its own.
+
+        Only its first statement goes ahead. To expect in vain, or not at all, costs only time.
+        """
+        if self._connection.is_remote:
+            with suppress(_ExpectedError):
+                query(_Expecting(self), *args, **kwargs)
+
+    def flush(self) -> None:
+        """Send the writes that are waiting, so that any error of theirs is raised here."""
+        self._connection.flush()
+
+    def _before(self, sql: str) -> None:
+        """Called before each statement."""
+
+
+class _ExpectedError(Exception):
+    pass
+
+
+class _Expecting(Transaction):
+    """Learns the first statement of a query, by letting it begin."""
+
+    def __init__(self, tx: Transaction) -> None:
+        super().__init__(tx._connection, tx.now)
+        self._tx = tx
+
+    def rows(self, sql: str, *args: Any) -> list[Row]:
+        self._tx._before(sql)
+        self._connection.expect(sql, args)
+        raise _ExpectedError
+
+
+class SiteRow(NamedTuple):
+    """What every change reads first."""
+
+    format: int
+    identity: str
+    at_home: bool
+    server_started: float | None
+    arrived_with: int | None  # the last event, when the site came to this server
+    revision: int
+    last_run: int
+    last_event: int
+    last_other: int
+
+
+def site_row(tx: Transaction) -> SiteRow | None:
+    rows = tx.rows(
+        f"SELECT format, identity, {tx._connection.at_home}, server_started, origin.last_event, "
+        "revision, last_run, site.last_event, last_other FROM site LEFT JOIN origin ON true"
+    )
+    return SiteRow(*rows[0])._replace(at_home=all(row[2] for row in rows)) if rows else None
+
 
 class Written(NamedTuple):
     """What a program remembers of its last commit."""
@@ -39,6 +100,11 @@ class Written(NamedTuple):
     identity: str
     last_event: int
     server_started: float | None
+
+    def is_behind(self, site: SiteRow) -> bool:
+        """Whether the site has only gone on from there, in the same place."""
+        is_same = (site.identity, site.server_started) == (self.identity, self.server_started)
+        return is_same and site.at_home and site.last_event >= self.last_event
 
 
 class Writing(Transaction):
@@ -52,27 +118,27 @@ class Writing(Transaction):
         super().__init__(connection, now)
         self.direct = Transaction(connection, now)  # writes nothing that is kept back
         self._kept_back: dict[str, Callable[[], None]] = {}
-        rows = self.direct.rows(
-            f"SELECT format, identity, {connection.at_home}, server_started, origin.last_event, "
-            "revision, last_run, site.last_event, last_other FROM site LEFT JOIN origin ON true"
-        )
-        if not rows:
+        if (site := site_row(self.direct)) is None:
             raise unfilled(name)
-        self.format, self.identity, _, self._server_started, self._arrived_with, *counters = rows[0]
-        self.at_home = all(row[2] for row in rows)
-        self._counters: list[int] = counters
+        self.format, self.identity, self.at_home = site.format, site.identity, site.at_home
+        self._server_started, self._arrived_with = site.server_started, site.arrived_with
+        self._counters = [site.revision, site.last_run, site.last_event, site.last_other]
         self._stored = list(self._counters)
         self._went_back = False
-        self.wakes = False  # whether nodes should hear of it at once
+        self.wakes = False  # whether all nodes should hear of it at once
+        self.calls = False  # whether it leaves work that any one of them could do
+
+    @property
+    def hint(self) -> Hint:
+        return Hint.LOOK if self.wakes else Hint.COME if self.calls else Hint.NONE
 
     def keep_back(self, tables: Iterable[str], write: Callable[[], None]) -> None:
         self._kept_back |= dict.fromkeys(tables, write)
 
-    def rows(self, sql: str, *args: Any) -> list[Row]:
-        for table in _tables_in(sql):
+    def _before(self, sql: str) -> None:
+        for table in tables_in(sql):
             if write := self._kept_back.get(table):
                 write()
-        return self._connection.rows(sql, args)
 
     def close(self) -> None:
         """Let go of its owner, so that all which that has read is freed at once."""
@@ -84,8 +150,9 @@ class Writing(Transaction):
 
     def compare(self, last: Written) -> None:
         """Note whether the database has lost a commit. Others may have written to it since."""
-        moved = self._server_started != last.server_started and self._arrived_with is not None
-        self._went_back = last.last_event > (self._arrived_with if moved else self._counters[2])
+        arrived_with = None if self._server_started == last.server_started else self._arrived_with
+        kept = self._counters[2] if arrived_with is None else arrived_with
+        self._went_back = last.last_event > kept
 
     def restored(self) -> str | None:
         """How the site went back to an earlier state, if it did and that is not yet dealt with."""
@@ -97,6 +164,10 @@ class Writing(Transaction):
     def settle(self) -> None:
         self._connection.settle(self._counters[2])
         self._server_started = self.value("SELECT server_started FROM origin")
+
+    def shrink(self) -> bool:
+        """Give the disk back some of the room that has come free. Says whether there is more."""
+        return self._connection.shrink()
 
     def skip_ahead(self, gap: int) -> None:
         self._counters = [counter + gap for counter in self._counters]
@@ -134,11 +205,6 @@ class Writing(Transaction):
             sql = "UPDATE site SET revision = ?, last_run = ?, last_event = ?, last_other = ?"
             self.execute(sql, *self._counters)
             self._stored = list(self._counters)
-
-
-@lru_cache(maxsize=1024)
-def _tables_in(sql: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(_TABLE.findall(sql)))
 
 
 def unfilled(name: str) -> DatabaseError:

@@ -163,6 +163,6 @@ def test_a_far_date_that_an_earlier_release_let_in_holds_up_nothing(site):
 
 def test_an_error_that_belongs_to_no_item_is_raised(site, monkeypatch):
     site.settle()
-    monkeypatch.setattr("rota.store.runs.agenda", lambda *_: 1 / 0)
+    monkeypatch.setattr("rota.engine.engine.read_agenda", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         site.settle()

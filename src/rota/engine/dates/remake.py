@@ -206,5 +206,5 @@ def look_again(change: Change, job: str, day: str) -> None:
     change.freed_jobs.add(job)
     if (dates.origin(job, day) or math.inf) <= change.now:
         opening.watch_below(change, [job], day, itself=True)
-    deadlines.stir_awaiting(change.tx, at_risk_too=True)
+    deadlines.stir_awaiting(change.tx)
     change.wake_nodes_at(change.now)

@@ -38,8 +38,8 @@ def close(change: Change, ended: Sequence[RunRow]) -> None:
             _close(change, deadline, watched[deadline.run or 0])
     # A failure puts at risk the deadlines of the jobs that it would have led to.
     failed = {run.job for run in ended if run.status != "succeeded" and not run.parent}
-    if failed and not failed.isdisjoint(graph_of(change).needed):
-        deadlines.stir_awaiting(change.tx)
+    if failed and (failed := failed & (graph := graph_of(change)).needed):
+        deadlines.stir_behind(change.tx, [*failed, *graph.below(change, failed, lambda _: True)])
         change.wake_nodes_at(change.now)
 
 

@@ -120,7 +120,7 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
             attend(change, admit, run)
     change.locks.to_recheck.update(name for kind, name in old if kind == "lock")
     if any(kind in ("job", "schedule") for kind, _ in old):
-        deadlines.stir_awaiting(tx, at_risk_too=True)
+        deadlines.stir_awaiting(tx)
     tx.wakes = True
     return notes
 

@@ -14,14 +14,17 @@ from rota.engine.gates.admit import still_ready
 from rota.engine.gates.node import Reach, as_lack
 from rota.engine.gates.queue import counts_against_limit, room_in
 from rota.engine.isolation.attend import attend, batch_size
+from rota.engine.site_view import SiteView
 from rota.model.attempts import Attempt
 from rota.model.routing import RoutingKey, read_routing_key
 from rota.model.runs import RunRow
 from rota.store import runs
+from rota.store.transactions import Transaction
 
 BATCH_SECONDS = 0.02  # how long a batch of short runs should take
 MAX_BATCH = 64
 _MAX_CLAIM = 1024
+_FORESEEN = 2  # routing keys whose runs are read before it is known that they have any
 _MAX_BEGUN = 200  # of the runs that need no slot, in one transaction
 
 
@@ -40,6 +43,8 @@ class Dispatch:
         self._has_folder, self._attempts, self._files = has_folder, Attempts(), files
         self._roots: list[int] = []
         self._more = False
+        self._last_keys: list[str] = []  # those of work that it last found, which tend to recur
+        self.has_left_some = False  # whether the last step may have left runs for other nodes
         self._seconds: dict[tuple[int, str], float] = {}  # of each short job, as seen here
 
     def learn(self, run: RunRow, seconds: float) -> None:
@@ -55,7 +60,8 @@ class Dispatch:
 
         With `roots`, it takes only runs below those.
         """
-        keys, self._more, self._roots = self._routing_keys(change), False, roots
+        self._more, self._roots = False, roots
+        keys = self._routing_keys(change, slots)
         if begun := self._ready(change, _slotless(keys), batch_size(change, _MAX_BEGUN)):
             for run in begun:
                 if run.status == "queued" and run.chain is None:
@@ -63,11 +69,27 @@ class Dispatch:
                 elif run.status == "queued":
                     attend(change, chain_advance.begin, run, self._files)
             conclude(change)
-            keys = self._routing_keys(change)
+            keys = self._routing_keys(change, slots)
             self._more |= bool(self._ready(change, _slotless(keys), 1))
         work = [key for key in keys if key.kind == "work"]
         batches = list(self._claim(change, work, slots)) if work and slots > 0 else []
+        if work:
+            self._last_keys = list(map(str, work[:_FORESEEN]))
+            self.has_left_some |= len(batches) >= slots
         return batches, self._more
+
+    def finds_work(self, site: SiteView, node: int, slots: int) -> bool:
+        keys = [key for key in _open_keys(site) if self.reach.serves(key, node)]
+        return any(
+            (slots > 0 or key.kind != "work")
+            and (not counts_against_limit(key) or room_in(site, key.queue, key.pin) > 0)
+            for key in keys
+        )
+
+    def expect(self, tx: Transaction, slots: int) -> None:
+        tx.expect(runs.routing_keys)
+        for key in self._last_keys if slots > 0 else ():
+            tx.expect(runs.ready, key, slots, self._roots)
 
     def _look_for_folder(self, folder: str) -> bool:
         return self._noting(folder, self._has_folder(folder))
@@ -82,13 +104,13 @@ class Dispatch:
             self.lacks.discard(need)
         return bool(found)
 
-    def _routing_keys(self, change: Change) -> list[RoutingKey]:
+    def _routing_keys(self, change: Change, slots: int) -> list[RoutingKey]:
         """Those with a ready run that this node may take."""
-        return [
-            key
-            for key in map(read_routing_key, runs.routing_keys(change.tx))
-            if self.reach.serves(key, change.node) and not change.catalog.is_held(key.queue)
-        ]
+        self.expect(change.tx, slots)
+        keys = _open_keys(change)
+        served = [key for key in keys if self.reach.serves(key, change.node)]
+        self.has_left_some = len(served) < len(keys)
+        return served
 
     def _ready(self, change: Change, keys: list[RoutingKey], limit: int) -> list[RunRow]:
         """The first runs with these routing keys that their queues have room for."""
@@ -155,6 +177,12 @@ class Dispatch:
         if job.spec.call is None or job.spec.on_crash != "retry" or limited:
             return 1
         return max(1, min(MAX_BATCH, int(BATCH_SECONDS / max(seconds, 1e-6))))
+
+
+def _open_keys(site: SiteView) -> list[RoutingKey]:
+    """Those with a ready run, in a queue that is not held."""
+    keys = map(read_routing_key, runs.routing_keys(site.tx))
+    return [key for key in keys if not site.catalog.is_held(key.queue)]
 
 
 def _slotless(keys: list[RoutingKey]) -> list[RoutingKey]:

@@ -1,12 +1,13 @@
 """The runs that this node has claimed, kept so that their outcomes need not read them again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rota.engine.change import Change
-from rota.model.attempts import Attempt, Outcome, Report
+from rota.model.attempts import Attempt, OutboxClaim, Outcome, Report
 from rota.model.runs import RunRow
 from rota.store import runs
 from rota.store.state_codec import is_plain
+from rota.store.transactions import Transaction
 
 _WORTH_IT = 8
 
@@ -14,17 +15,44 @@ _WORTH_IT = 8
 class ClaimedRuns:
     def __init__(self) -> None:
         self._kept: dict[int, RunRow] = {}
+        self._parents: dict[int, int] = {}
 
     def keep(self, change: Change, attempts: Iterable[Attempt]) -> None:
         """Call this once the claim has committed."""
-        claimed = change.get(each.run for each in attempts if not each.is_of_outbox).values()
-        self._kept.update((run.id, run) for run in claimed if is_plain(run) and not run.stop)
+        for run in change.get(each.run for each in attempts if not each.is_of_outbox).values():
+            if run.parent is not None:
+                self._parents[run.id] = run.parent
+            elif is_plain(run) and not run.stop:
+                self._kept[run.id] = run
 
-    def recall(self, change: Change, reports: Iterable[Report]) -> None:
+    def expect(self, tx: Transaction, reports: Sequence[Report], node: int) -> None:
+        kept, others = self._needed_for(reports)
+        if kept:
+            tx.expect(runs.undisturbed, kept, node)
+        if others:
+            tx.expect(runs.by_id, others)
+
+    def recall(self, change: Change, reports: Sequence[Report]) -> None:
         """Whatever is done to a running run shows in its state, its stop or its node."""
-        ended = (each.run for each in reports if isinstance(each, Outcome))
-        kept = {run: found for run in ended if (found := self._kept.pop(run, None))}
-        if len(kept) >= _WORTH_IT:
-            change.take_in(
-                [kept[run] for run in runs.undisturbed(change.tx, list(kept), change.node)]
-            )
+        kept, others = self._needed_for(reports)
+        ended = [each.run for each in reports if _is_end(each)]
+        found = {run: self._kept.pop(run, None) for run in ended}
+        for run in ended:
+            self._parents.pop(run, None)
+        if kept:
+            undisturbed = runs.undisturbed(change.tx, kept, change.node)
+            change.take_in(list(filter(None, map(found.get, undisturbed))))
+        change.get(others)
+
+    def _needed_for(self, reports: Sequence[Report]) -> tuple[list[int], list[int]]:
+        """The runs that it has kept, and those that must be read, with the parents that wait."""
+        ended = {each.run for each in reports if _is_end(each)}
+        kept = ended & self._kept.keys()
+        kept = kept if len(kept) >= _WORTH_IT else set()
+        others = {each.run for each in reports if not isinstance(each.attempt, OutboxClaim)} - kept
+        others |= {self._parents[run] for run in ended & self._parents.keys()}
+        return sorted(kept), sorted(others)
+
+
+def _is_end(report: Report) -> bool:
+    return isinstance(report, Outcome) and not isinstance(report.attempt, OutboxClaim)

@@ -86,8 +86,6 @@ def advance(work: ExternalWork) -> None:
         work.entry.due = due if method else None
         outbox.update(change.tx, [work.entry])
         change.outbox_changed = True
-        if not change.node:
-            change.tx.wakes = True
         if run.status != "held":
             wake = None if run.stop else run.this_attempt.ends_by
             change.move(run, "waiting", "external", wake=wake, message=state.error or state.handle)
@@ -165,7 +163,7 @@ def _close_entry(work: ExternalWork) -> None:
         last = AdapterCall(run.job, run.version, work.given(), run.filled, work.state.logged)
         entry.data, entry.due = to_json(to_plain(last)), change.now
         outbox.update(change.tx, [entry])
-        change.outbox_changed = change.tx.wakes = True
+        change.outbox_changed = True
     else:
         outbox.delete(change.tx, [entry.id])
 

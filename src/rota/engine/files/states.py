@@ -26,6 +26,8 @@ class FileState(NamedTuple):
 
 def file_state(path: str, listings: Listings | None = None) -> FileState | None:
     """Of all that the path stands for. Its size is that of the smallest file or folder."""
+    if _is_plainly_absent(path, listings):
+        return None
     sizes, found, files = [], [], []
     folder_at = cache(Folder)
     try:
@@ -45,6 +47,20 @@ def file_state(path: str, listings: Listings | None = None) -> FileState | None:
     mark = sorted((each.st_ino, each.st_size, each.st_mtime_ns) for each in found)
     changed = max(max(each.st_mtime, each.st_ctime) for each in found)
     return FileState(min(sizes), mark, time.time() - changed, None, tuple(sorted(set(files))))
+
+
+def _is_plainly_absent(path: str, listings: Listings | None) -> bool:
+    """This is the usual answer, for thousands of paths a second, so it has a short way."""
+    try:
+        if listings and (known := listings.has_none(path)) is not None:
+            return known
+        if path.startswith("/") and not folders.has_wildcard(path):
+            os.stat(path)
+    except FileNotFoundError:
+        return True
+    except (OSError, ValueError, ObstacleError):
+        pass  # The long way puts it into words.
+    return False
 
 
 def _names(path: str, listings: Listings) -> list[str]:

@@ -72,6 +72,9 @@ class Watcher:
         self._watches: dict[str, _Watch] = {}
         self._last_beat = monotonic()
 
+    def __len__(self) -> int:
+        return len(self._watches)
+
     def refresh(self, change: Change, serves: Callable[[RoutingKey], bool]) -> None:
         """At each beat, under the write lock."""
         before, self._last_beat = self._last_beat, self._monotonic()
@@ -81,7 +84,9 @@ class Watcher:
             now, watch = stored[row.name], known.get(row.name)
             if watch is None or not _is_same(watch.row, now):
                 watch = _Watch(now)
-            watch.unseen_for += min(self._last_beat - before, _LONGEST_BEAT)
+            watch.unseen_for += (
+                0.0 if row.name not in known else min(self._last_beat - before, _LONGEST_BEAT)
+            )
             if watch.row.looked != now.looked:
                 watch.unseen_for = 0.0
             watch.row, watch.schedule, self._watches[row.name] = now, None, watch

@@ -13,12 +13,14 @@ from rota.engine.files import leftovers
 from rota.engine.files.facts import in_words
 from rota.engine.files.lookers import Looker
 from rota.engine.files.states import MAX_FILES, FileState, file_state
+from rota.engine.files.waiters import Waiters, Wanted
 from rota.engine.gates import wait_for
 from rota.engine.gates.admit import admit
 from rota.engine.isolation.attend import attend
+from rota.engine.site_view import SiteView
 from rota.model.routing import RoutingKey, read_routing_key
 from rota.model.runs import RunRow
-from rota.store import signals
+from rota.store.transactions import Transaction
 
 Probe = Callable[[str], FileState | None]
 
@@ -26,6 +28,7 @@ _HUNG = 30.0
 _ASK_AGAIN = 30.0
 _SHARE = 0.2  # of a core that the looks at one folder may take
 _LONGEST_REST = 4.0
+_MAX_LOOKS = 200  # Beyond so many folders, neighbours share a look, and so hang together.
 
 
 class _Look(NamedTuple):
@@ -33,17 +36,13 @@ class _Look(NamedTuple):
     seconds: float  # of processor time
 
 
-class _Wanted(NamedTuple):
-    run: int
-    condition: wait_for.Condition
-
-
 class _Folder:
     """The paths below one folder. They are looked at together, and share its listing."""
 
     def __init__(self) -> None:
         self.listings = folders.Listings(MAX_FILES)
-        self.wanted: list[_Wanted] = []
+        self.wanted: list[Wanted] = []
+        self.paths: frozenset[str] = frozenset()
         self.looking: Future[_Look] | None = None
         self.began = self.asked = self.rests_until = -math.inf
         self.seen: dict[str, tuple[object, float]] = {}  # a mark, and when it was first seen
@@ -65,44 +64,68 @@ class FileWatch:
         self._looker, self._probe = looker, probe
         self._folders: dict[str, _Folder] = {}
         self._news: list[_News] = []
+        self._waiters = Waiters()
+        self._faulty: set[int] = set()
+        self.routing_keys: set[str] = set()  # of all the runs that wait, on any node
+        self._served: set[str] = set()
 
-    def refresh(self, change: Change, serves: Callable[[RoutingKey], bool]) -> None:
+    def forget(self) -> None:
+        self._waiters.forget()
+
+    def expect(self, tx: Transaction) -> None:
+        self._waiters.expect(tx)
+
+    def refresh(self, site: SiteView, digest: str, serves: Callable[[RoutingKey], bool]) -> None:
+        if has_changed := self._waiters.refresh(site, digest):
+            keys = (each.routing_key for each in self._waiters.by_run.values())
+            self.routing_keys = set(filter(None, keys))
+        served = {key for key in self.routing_keys if serves(read_routing_key(key))}
+        if has_changed or served != self._served:
+            self._served = served
+            ours = (each for each in self._waiters.by_run.values() if each.routing_key in served)
+            self._arrange([wanted for each in ours for wanted in each.wanted])
+
+    def _arrange(self, wanted: list[Wanted]) -> None:
         known, self._folders = self._folders, {}
-        for run in change.find(signals.waiting, signals.FILE):
-            for each in attend(change, _served_conditions, run, serves) or ():
-                if each.path and not each.met:
-                    key = folders.fixed_folder(each.path)
-                    if key not in self._folders:
-                        self._folders[key] = known.get(key) or _Folder()
-                        self._folders[key].wanted = []
-                    self._folders[key].wanted.append(_Wanted(run.id, each))
+        shared = _sharing({each.folder for each in wanted})
+        for each in wanted:
+            if (key := shared[each.folder]) not in self._folders:
+                self._folders[key] = known.get(key) or _Folder()
+                self._folders[key].wanted = []
+            self._folders[key].wanted.append(each)
+        for folder in self._folders.values():
+            folder.paths = frozenset(each.path for each in folder.wanted)
 
     def look(self, now: float | None) -> bool:
         """Called after each commit, with the monotonic time if a look is due. True on news."""
         self._news = []
         for folder in self._folders.values():
             if now is not None and folder.looking is None and now >= folder.rests_until:
-                paths = {each.condition.path or "" for each in folder.wanted}
                 folder.began = now
-                folder.looking = self._looker.start(partial(self._look_at, folder, paths))
+                folder.looking = self._looker.start(partial(self._look_at, folder, folder.paths))
             if folder.looking and folder.looking.done():
                 look, folder.looking = folder.looking.result(), None
                 folder.rests_until = folder.began + _rest_after(look.seconds)
                 self._judge(folder, look.states)
             elif folder.looking and now is not None and now - folder.began > _HUNG:
                 hung = FileState(0, None, 0.0, "the look for it does not return")
-                self._judge(folder, {each.condition.path or "": hung for each in folder.wanted})
-        return bool(self._news)
+                self._judge(folder, dict.fromkeys(folder.paths, hung))
+        self._waiters.stale.update(news.run for news in self._news)
+        self._faulty, self._waiters.faulty = self._waiters.faulty, set()
+        return bool(self._news or self._faulty)
 
     def report(self, change: Change) -> None:
+        for run in change.get(self._faulty).values():
+            if not run.ended:
+                attend(change, wait_for.conditions, run)  # That sets it aside.
         found = change.get(news.run for news in self._news) if self._news else {}
         waiting = [(found[news.run], news) for news in self._news if news.run in found]
         # If several dates wait for one file, the oldest gets it.
         for run, news in sorted(waiting, key=lambda pair: (pair[0].date, pair[0].id)):
-            if not run.ended and news.condition.number not in run.admission.conditions_met:
+            if not run.ended:
                 attend(change, _pass_on, run, news)
 
-    def _look_at(self, folder: _Folder, paths: set[str]) -> _Look:
+    def _look_at(self, folder: _Folder, paths: frozenset[str]) -> _Look:
         began, states = time.thread_time(), {}
         probe = self._probe or partial(file_state, listings=folder.listings)
         folder.listings.begin_look()
@@ -119,10 +142,12 @@ class FileWatch:
         # The run that has used a file may give it back, so the site is asked again now and then.
         asks_again = now - folder.asked >= _ASK_AGAIN
         folder.asked = now if asks_again else folder.asked
-        for run, each in folder.wanted:
-            if (path := each.path or "") not in states:  # It began to wait during the look.
+        for run, each, path, _ in folder.wanted:
+            state = states.get(path)
+            # A path that is missing from `states` began to be awaited during the look.
+            if state is None and (each.obstacle is None or path not in states):
                 continue
-            state, key = states[path], (run, each.number)
+            key = run, each.number
             obstacle = state.obstacle if state else None
             if state and key in rejected and rejected[key][0] == state.mark:
                 if asks_again:
@@ -148,18 +173,20 @@ def _rest_after(seconds: float) -> float:
     return min(seconds / _SHARE, _LONGEST_REST) if seconds > _SHARE else 0.0
 
 
-def _served_conditions(
-    change: Change, run: RunRow, serves: Callable[[RoutingKey], bool]
-) -> list[wait_for.Condition]:
-    return (
-        wait_for.conditions(change, run)
-        if run.routing_key and serves(read_routing_key(run.routing_key))
-        else []
-    )
+def _sharing(wanted: set[str]) -> dict[str, str]:
+    """For each folder, itself or the one above it whose look takes it in."""
+    shared = {each: each for each in wanted}
+    while len(looks := set(shared.values())) > _MAX_LOOKS:
+        depth = max(each.count("/") for each in looks)
+        above = {each: each.rpartition("/")[0] for each in looks if each.count("/") == depth}
+        shared = {each: above.get(look, look) for each, look in shared.items()}
+    return shared
 
 
 def _pass_on(change: Change, run: RunRow, news: _News) -> None:
     number, obstacle = news.condition.number, news.obstacle
+    if wait_for.conditions(change, run)[number].met:  # That came about since it was read.
+        return
     if news.ready:
         fresh, obstacle = leftovers.use(change, run, news.condition, news.ready.files)
         if obstacle:

@@ -82,14 +82,19 @@ def _with_care(
     if why := change.suspects.guilty.get(piece):
         instead(change, item, why)
         return None
-    change.write()
+    _send(change)
     try:
         result = do()
-        change.write()
+        _send(change)
     except Exception as error:
         change.suspects.accuse(piece, error)
         raise
     return result
+
+
+def _send(change: Change) -> None:
+    change.write()
+    change.tx.flush()
 
 
 def _identity(change: Change, item: object) -> Hashable:

@@ -76,7 +76,7 @@ def deadline_of(change: Change, it: RunRow, why: str) -> None:
 
 
 def outbox_entry(change: Change, it: OutboxEntry, why: str) -> None:
-    outbox.delete(change.tx, [it.id])
+    outbox.remove(change.tx, it)
     if it.kind == "notify":
         change.event("notification.failed", note=f"{why}; giving up")
     elif it.kind == "listener":

@@ -1,5 +1,6 @@
 """Notices nodes that are gone, and settles their runs."""
 
+import math
 from collections.abc import Callable
 
 from rota.engine.change import Change
@@ -9,6 +10,7 @@ from rota.engine.runs import control, finish, strays
 from rota.model.runs import RunRow
 from rota.store import nodes, runs
 from rota.store.nodes import NodeRow
+from rota.store.transactions import Transaction
 
 
 class Rescuer:
@@ -18,27 +20,53 @@ class Rescuer:
     """
 
     def __init__(
-        self, proved_dead: Callable[[int], bool], has_died: Callable[[NodeRow], bool]
+        self,
+        proved_dead: Callable[[int], bool],
+        has_died: Callable[[NodeRow], bool],
+        monotonic: Callable[[], float],
+        tick: float,
     ) -> None:
         self._proved_dead, self._has_died = proved_dead, has_died
+        self._monotonic, self._tick, self._last_look = monotonic, tick, -math.inf
         self._silence: dict[int, tuple[int, float]] = {}  # a node's last beat, and how long ago
 
     def forget(self) -> None:
         self._silence = {}
 
-    def step(self, change: Change, watched: float) -> None:
-        """`watched` is how long this node has been in touch since its last step."""
-        before, self._silence = self._silence, {}
-        for node in nodes.live(change.tx):
-            if node.id == change.node:
-                continue
-            beat, silence = before.get(node.id, (None, 0.0))
-            silence = silence + watched if beat == node.beat else 0.0
-            # It is kept for a lost node too, since this transaction may be rolled back.
-            self._silence[node.id] = node.beat, silence
+    def step(self, change: Change, *, has_strays: bool) -> None:
+        others = self._others(change.tx, change.node)
+        # It is kept for a lost node too, since this transaction may be rolled back.
+        self._note(others)
+        for node, silence in others:
             if silence >= node.lease or self._proved_dead(node.id):
                 declare_lost(change, node, gone=self._is_gone(node))
-        strays.let_go_of_the_gone(change, self._is_gone)
+        if has_strays:
+            strays.let_go_of_the_gone(change, self._is_gone)
+
+    def is_content(self, tx: Transaction, own: int) -> bool:
+        """For a look without the write lock.
+
+        Another node may be silent because it waits for that lock. So most of a lease is counted
+        only by steps that have waited for it too.
+        """
+        others = self._others(tx, own)
+        if any(silence >= node.lease / 3 for node, silence in others):
+            return False
+        self._note(others)
+        return True
+
+    def _others(self, tx: Transaction, own: int) -> list[tuple[NodeRow, float]]:
+        """Each with its silence. A wait for the write lock is no part of that."""
+        watched, found = min(self._monotonic() - self._last_look, 2 * self._tick), []
+        for node in nodes.live(tx):
+            beat, silence = self._silence.get(node.id, (None, 0.0))
+            if node.id != own:
+                found.append((node, silence + watched if beat == node.beat else 0.0))
+        return found
+
+    def _note(self, others: list[tuple[NodeRow, float]]) -> None:
+        self._last_look = self._monotonic()
+        self._silence = {node.id: (node.beat, silence) for node, silence in others}
 
     def _is_gone(self, node: NodeRow) -> bool:
         return self._proved_dead(node.id) or self._has_died(node)

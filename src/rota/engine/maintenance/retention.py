@@ -84,3 +84,7 @@ def prune_records(change: Change) -> bool:
     more |= files.erase_expired(change.tx, most)
     approvals.erase_old(change.tx, now - AUDIT)
     return retention.erase_records(change.tx, now - SITE_EVENTS, now - AUDIT, most) or more
+
+
+def shrink(change: Change) -> bool:
+    return change.tx.shrink()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from rota.engine.change import Change
 from rota.engine.gates.node import Reach, Stall, stall_among
 from rota.engine.maintenance import restore
+from rota.engine.site_view import SiteView
 from rota.model.routing import RoutingKey, read_routing_key
 from rota.store import locks, nodes, stranded
 from rota.store.nodes import NodeRow
@@ -19,48 +20,52 @@ class Stranded:
         self._monotonic = monotonic
         self._look_at: dict[str, float] = {}  # for each routing key that no node serves
 
-    def look(self, change: Change) -> None:
+    def due(self, site: SiteView, routing_keys: set[str]) -> dict[str, Stall]:
+        """Those that people should now be told of, among the keys of runs that need a node."""
         now = self._monotonic()
-        before, self._look_at = self._look_at, {}
-        routing_keys = stranded.routing_keys(change.tx)
-        live = nodes.live(change.tx) if routing_keys else []
+        before, self._look_at, found = self._look_at, {}, {}
+        live = nodes.live(site.tx) if routing_keys else []
         # A node's state is trusted over its `seen`, so that no two clocks are compared.
         active = [node for node in live if node.state == "active" and not node.private]
-        if not active:  # then nobody could send a message, and it would be stale when one could
-            return
-        for text in sorted(routing_keys):
+        # With no node nobody could send a message, and it would be stale when one could.
+        for text in sorted(routing_keys) if active else ():
             routing_key = read_routing_key(text)
-            if (stall := _unintended_stall(change, routing_key, active)) is None:
+            if (stall := _unintended_stall(site, routing_key, active)) is None:
                 continue
-            self._look_at[text] = before.get(text) or now + _grace(change, routing_key, active)
+            self._look_at[text] = before.get(text) or now + _grace(site, routing_key, active)
             if self._look_at[text] <= now:
-                _report(change, routing_key, stall)
-                self._look_at[text] = now + _GRACE
+                found[text] = stall
+        return found
+
+    def look(self, change: Change, routing_keys: set[str]) -> None:
+        for text, stall in self.due(change, routing_keys).items():
+            _report(change, read_routing_key(text), stall)
+            self._look_at[text] = self._monotonic() + _GRACE
 
 
 def _unintended_stall(
-    change: Change, routing_key: RoutingKey, active: list[NodeRow]
+    site: SiteView, routing_key: RoutingKey, active: list[NodeRow]
 ) -> Stall | None:
     if routing_key.pin is not None:
         return None
-    if not change.catalog.is_held(routing_key.queue):
+    if not site.catalog.is_held(routing_key.queue):
         return stall_among(active, routing_key)
     # Whoever holds a queue knows of it, but Rota holds a restored site by itself.
-    hold = locks.held_queues(change.tx).get(locks.EVERY_QUEUE)
+    hold = locks.held_queues(site.tx).get(locks.EVERY_QUEUE)
     if hold is None or hold.actor != restore.ACTOR:
         return None
     return Stall(f"every queue is held: {hold.note}", "rota release --queue '*'")
 
 
-def _grace(change: Change, routing_key: RoutingKey, active: list[NodeRow]) -> float:
+def _grace(site: SiteView, routing_key: RoutingKey, active: list[NodeRow]) -> float:
     """A node that is being restarted has as long to come back as one that falls silent."""
     without_folder = {
         node.host for node in active if not Reach.of(node).has_folder(routing_key.folder)
     }
     leases = [
         node.lease
-        for node in nodes.latest(change.tx, _RECENT_NODES)
-        if node.state in ("draining", "stopped") and change.now - node.seen <= node.lease
+        for node in nodes.latest(site.tx, _RECENT_NODES)
+        if node.state in ("draining", "stopped") and site.now - node.seen <= node.lease
         if stall_among([node], routing_key) is None and node.host not in without_folder
     ]
     return max([_GRACE, *leases])

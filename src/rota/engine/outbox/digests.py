@@ -77,7 +77,7 @@ class _Batch:
         outbox.insert(tx, self._new)
         storms.put(tx, self._storms.values())
         if self._new:
-            self._change.outbox_changed = tx.wakes = True
+            self._change.outbox_changed = True
 
     def _storm(self, to: Recipient, name: str) -> Storm:
         key = _key(to, name)

@@ -15,7 +15,7 @@ def new_entry(
     """The caller inserts it."""
     pin = run.pin if run else None
     routing_key = RoutingKey("external", job.queue, pin, job.folder, job.confined_user)
-    change.outbox_changed = change.tx.wakes = True
+    change.outbox_changed = True
     return OutboxEntry(
         id=change.tx.new_id(),
         kind=kind,

@@ -52,7 +52,11 @@ def _post(change: Change, rows: list[EventRow]) -> None:
                 # The same name is another function in another folder.
                 channel = f"{each.call} {change.catalog.home_of(job)}"
                 made.append(new_entry(change, "listener", job, run, channel, data))
+    for entry in made:
+        entry.due = None
     outbox.insert(change.tx, made)
+    for line in {(entry.channel, entry.routing_key) for entry in made}:
+        outbox.open_line(change.tx, *line)
 
 
 def _of_run(change: Change, run: RunRow) -> tuple[JobRef | None, Sequence[Listener]]:
@@ -98,6 +102,7 @@ class ListenerCalls:
         data = from_json(entry.data, ListenerCall)
         if change.now - data.event.at > _STALE:
             self.take(change, entry, Outcome(0, 0, "failed", message="it was a day behind"), ())
+            change.look_again_at(change.now)
             return None
         job = change.catalog.job_at(data.job, data.version)
         body = outbox_body(
@@ -117,7 +122,7 @@ class ListenerCalls:
             entry.due = data.event.at  # It keeps its place.
             outbox.update(change.tx, [entry])
             return
-        outbox.delete(change.tx, [entry.id])
+        outbox.remove(change.tx, entry)
         if outcome.ending != "exited":
             why = outcome.message or "it did not return in time"
             change.event(

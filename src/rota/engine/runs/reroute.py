@@ -30,6 +30,7 @@ def reroute_team(change: Change, team: str) -> None:
             entry.routing_key = str(key)
             moved.append(entry)
     outbox.update(change.tx, moved)
+    outbox.open_lines(change.tx)
     change.tx.wakes = True
 
 

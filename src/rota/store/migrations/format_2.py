@@ -30,6 +30,7 @@ CREATE TABLE definition_keys (
     PRIMARY KEY (key, value, definition)
 );
 ALTER TABLE nodes ADD COLUMN machine TEXT NOT NULL DEFAULT '';
+ALTER TABLE nodes ADD COLUMN distance BIGINT;
 ALTER TABLE accounts ADD COLUMN actor TEXT
 """
 
@@ -57,6 +58,8 @@ CREATE TABLE outbox (
 );
 CREATE INDEX outbox_due ON outbox (due, id) WHERE due IS NOT NULL;
 CREATE INDEX outbox_node ON outbox (node) WHERE node IS NOT NULL;
+CREATE INDEX outbox_lines ON outbox (channel, routing_key, id) WHERE kind = 'listener';
+CREATE INDEX outbox_firsts ON outbox (channel, id) WHERE kind = 'listener' AND due IS NOT NULL;
 INSERT INTO outbox (id, kind, routing_key, channel, run, data, due, node, claim, tries)
     SELECT id, kind, 'external' || substr(lane, 8), line, run, data, due, node, claim, tries
     FROM errands;

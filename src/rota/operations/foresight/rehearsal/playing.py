@@ -10,8 +10,9 @@ from itertools import groupby
 from rota.definitions.checks.all_checks import Specs
 from rota.engine.dates.orders import unused
 from rota.engine.definitions.apply import new_draft, store_drafts
-from rota.engine.engine import Engine, Settings
+from rota.engine.engine import Engine
 from rota.engine.schedules import fire
+from rota.engine.settings import Settings
 from rota.errors import InvalidError, NotFoundError, did_you_mean
 from rota.model import planning
 from rota.model.after import leaves
