@@ -12,7 +12,7 @@ from rota.engine.isolation.suspects import Suspects
 from rota.errors import AccessError, RotaError, UnreadableError
 from rota.model.rights import OF_THE_DATABASE, Grant, Rights
 from rota.store import teams
-from rota.store.database import Database
+from rota.store.database import Database, Opening
 from rota.store.scope import SITE, Scope
 from rota.store.transactions import Transaction
 
@@ -128,13 +128,17 @@ class Session:
         return self.database.read()
 
     @contextmanager
-    def change(self, *, dry_run: bool = False) -> Iterator["Change"]:
+    def change(
+        self, *, dry_run: bool = False, opening: Opening | None = None
+    ) -> Iterator["Change"]:
         """A dry run is really done and then rolled back, so it agrees with the real thing."""
         from rota.engine.transaction import changing
 
         with (
             suppress(_RolledBackError),
-            changing(self.database, self.cache, self.actor, suspects=self._suspects) as change,
+            changing(
+                self.database, self.cache, self.actor, suspects=self._suspects, opening=opening
+            ) as change,
         ):
             for precondition in self._preconditions:
                 precondition(change.tx)

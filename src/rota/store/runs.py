@@ -31,7 +31,7 @@ def select(tx: Transaction, table: str, where: str, *args: Any) -> list[RunRow]:
 
 def by_id(tx: Transaction, ids: Sequence[int]) -> list[RunRow]:
     """Those that exist, finished or not."""
-    found = select(tx, "live", "id IN (?*)", list(ids))
+    found = select(tx, "live", "id IN (?*)", list(ids)) if ids else []
     if rest := set(ids) - {run.id for run in found}:
         found += select(tx, "runs", "id IN (?*)", list(rest))
     return found

@@ -9,7 +9,7 @@ from rota.engine.gates.node import Stall, node_stall
 from rota.model.routing import RoutingKey, read_routing_key
 from rota.model.runs import RunRow
 from rota.model.views import Fact
-from rota.store import locks, runs
+from rota.store import locks, nodes, runs
 from rota.store.definitions import LIVE
 from rota.store.transactions import Transaction
 
@@ -47,6 +47,11 @@ def held_stall(tx: Transaction, queue: str) -> Stall | None:
 def stall_of(tx: Transaction, routing_key: RoutingKey) -> Stall | None:
     """Why no work with this routing key will start, if that is so."""
     return held_stall(tx, routing_key.queue) or node_stall(tx, routing_key)
+
+
+def expect_stalls(tx: Transaction) -> None:
+    tx.expect(locks.held_queues)
+    tx.expect(nodes.live)
 
 
 class QueueGate(GateInQueue):

@@ -11,6 +11,7 @@ from rota.engine.change import Change
 from rota.engine.definitions.parsed import JobRef
 from rota.engine.gates.admit import admit
 from rota.engine.gates.blackout import despite_blackouts
+from rota.engine.gates.queue import expect_stalls
 from rota.engine.runs import create
 from rota.errors import InvalidError, StateError
 from rota.model.limits import MAX_SUBMITTED
@@ -22,8 +23,9 @@ from rota.operations.arguments import printable
 from rota.operations.reach import require_start
 from rota.operations.runs.views import detailed
 from rota.operations.session import Session
-from rota.store import runs
+from rota.store import definitions, runs, schedules
 from rota.store.run_views import run_views
+from rota.store.transactions import Transaction
 from rota.timing.display import local_time
 from rota.timing.horizon import within_horizon
 from rota.timing.moments import parse_date, parse_moment
@@ -44,8 +46,18 @@ def submit(
 ) -> Run:
     if force is not None:
         session = session.within(OPERATORS, "going through a blackout")
-    with session.change() as change:
+
+    def opening(tx: Transaction) -> None:
+        tx.expect(schedules.of_job, printable(job))
+        expect_stalls(tx)
+        if key is not None:
+            tx.expect(runs.keyed, session.actor, job, printable(key))
+
+    with session.change(opening=opening) as change:
         found = reachable_job(session, change, job)
+        change.tx.expect(definitions.numbers, [found.version])
+        if found.spec.steps:
+            change.tx.expect(definitions.by_id, [found.version])
         earlier = None if key is None else runs.keyed(change.tx, session.actor, job, printable(key))
         if earlier is None:
             run = start(change, found, params, date, at, force=force)

@@ -38,16 +38,16 @@ def explained(tx: Transaction, run_rows: Sequence[RunRow]) -> list[Run]:
 def detailed(tx: Transaction, run_rows: Sequence[RunRow], with_calls: bool = True) -> list[Run]:
     """Views in which a chain has its steps."""
     views = explained(tx, run_rows)
-    ids = [run.id for run in run_rows if run.chain]
-    if not ids:
+    if not any(run.chain for run in run_rows):
         return views
+    ids = [run.id for run in run_rows if run.chain and run.chain.pass_number]
     specs = {v.id: v.spec for v in definitions.by_id(tx, list({r.version for r in run_rows}))}
     read = cache(json.loads)
     passes: dict[int, list[PassRow]] = defaultdict(list)
-    for each in chains.passes_of(tx, ids):
+    for each in chains.passes_of(tx, ids) if ids else ():
         passes[each.run].append(each)
     calls: dict[tuple[int, int, bool], list[CallView]] = defaultdict(list)
-    rows = chains.all_calls(tx, ids) if with_calls else []
+    rows = chains.all_calls(tx, ids) if ids and with_calls else []
     open_children = [row.child for row in rows if row.status == "open" and row.child]
     statuses = {run.id: run.status for run in runs.by_id(tx, open_children)}
     for row in rows:
