@@ -16,11 +16,16 @@ class Capture:
         self._held: dict[Stream, bytes] = {}
         self._head: list[tuple[int, Stream, bytearray]] = []
         self._tail: deque[tuple[int, Stream, bytearray]] = deque()
-        self._offset = 0
+        self._offset = self._taken = 0
 
     @property
     def past_head(self) -> bool:
         return self._offset > LOG_HEAD
+
+    @property
+    def has_much(self) -> bool:
+        """Of the head, which is all kept, and so need not wait."""
+        return min(self._offset, LOG_HEAD) - self._taken >= 4 * CHUNK
 
     def add(self, stream: Stream, data: bytes) -> None:
         data, self._held[stream] = self._mask.stream(self._held.get(stream, b"") + data)
@@ -31,7 +36,7 @@ class Capture:
             for stream, data in self._held.items():
                 self._append(stream, self._mask.whole(data))
         parts = [*self._head, *self._tail]
-        self._head, self._tail = [], deque()
+        self._head, self._tail, self._taken = [], deque(), self._offset
         return [LogChunk(self._run, self._attempt, at, s, bytes(data)) for at, s, data in parts]
 
     def _append(self, stream: Stream, data: bytes) -> None:

@@ -15,19 +15,23 @@ class Channel:
         self._limit = limit
         self._in, self.unsent = bytearray(), bytearray()
         self.ended = self._more = False
+        self.sent = 0  # bytes, in all
 
     def fileno(self) -> int:
         return self.line.fileno()
 
-    def send(self, frame: bytes) -> None:
-        self.unsent += _HEADER.pack(len(frame))
-        self.unsent += frame
+    def send(self, *frames: bytes) -> None:
+        for frame in frames:
+            self.unsent += _HEADER.pack(len(frame))
+            self.unsent += frame
         self.flush()
 
     def flush(self) -> None:
         try:
             while self.unsent:
-                del self.unsent[: self.line.send(self.unsent, getattr(socket, "MSG_NOSIGNAL", 0))]
+                count = self.line.send(self.unsent, getattr(socket, "MSG_NOSIGNAL", 0))
+                del self.unsent[:count]
+                self.sent += count
         except BlockingIOError:
             pass
         except OSError:

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from datetime import date, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rota.errors import ConflictError, InvalidError
 from rota.model.attempts import Attempt
 from rota.model.encoding import revived
 from rota.model.limits import MAX_ROWS
+from rota.runners.run_log import RunLog
 from rota.runners.unit_of_work import Ask, Work
 
 if TYPE_CHECKING:
@@ -164,25 +165,15 @@ class Context:
     @cached_property
     def log(self) -> logging.Logger:
         """Writes to the run's standard output, at the job's `log_level`."""
-        return self._logger(sys.stdout)
+        return RunLog(sys.stdout, self._level)
 
     @cached_property
     def error_log(self) -> logging.Logger:
         """Writes to the run's standard error, at the job's `log_level`."""
-        return self._logger(sys.stderr)
-
-    def _logger(self, stream: TextIO) -> logging.Logger:
-        level = logging.CRITICAL + 1 if self._level == "off" else self._level.upper()
-        logger, handler = logging.Logger("job", level), logging.StreamHandler(stream)
-        handler.setFormatter(_FORMAT)
-        logger.addHandler(handler)
-        return logger
+        return RunLog(sys.stderr, self._level)
 
 
 def _seconds(timeout: float | timedelta | str | None) -> float | None:
     from rota.timing.durations import parse_duration
 
     return None if timeout is None else parse_duration(timeout)
-
-
-_FORMAT = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%H:%M:%S")

@@ -5,6 +5,7 @@ import signal
 import time
 from abc import ABC, abstractmethod
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 from rota.model.attempts import Attempt, AttemptNumber, Ending, Outcome, Stream
@@ -52,7 +53,15 @@ class Group(ABC):
         self.loop.sentinel.watch(pid)
         for pipe in self.pipes:
             os.set_blocking(pipe, False)
-            self.loop.watch(pipe, lambda pipe=pipe: self.on_output(pipe))  # type: ignore[misc]
+        self.watch_output()
+
+    def watch_output(self) -> None:
+        for pipe in self.pipes:
+            self.loop.watch(pipe, partial(self.on_output, pipe))
+
+    def ignore_output(self) -> None:
+        for pipe in self.pipes:
+            self.loop.unwatch(pipe)
 
     def begin(self, attempt: Attempt, launch: Launch) -> None:
         self.current = attempt
@@ -103,17 +112,19 @@ class Group(ABC):
             os.close(pipe)
             del self.pipes[pipe]
         else:
-            self._log(self.pipes[pipe], data)
+            self.log(self.pipes[pipe], data)
         return len(data) == CHUNK
 
     def note(self, text: str) -> None:
         """Put a line of Rota's own in the current run's log."""
-        self._log("err", f"rota: {text}\n".encode(errors="backslashreplace"))
+        self.log("err", f"rota: {text}\n".encode(errors="backslashreplace"))
 
-    def _log(self, stream: Stream, data: bytes) -> None:
+    def log(self, stream: Stream, data: bytes) -> None:
         if self.current:
             self._capture = self._capture or Capture(*self.current.id, self.mask)
             self._capture.add(stream, data)
+            if self._capture.has_much and not self.loop.congested:
+                self.loop.reports += self._capture.take()
             if self._flush is None:
                 self._flush_later()
 

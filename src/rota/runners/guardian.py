@@ -12,10 +12,11 @@ import socket
 import sys
 import tempfile
 import time
+from collections import deque
 from contextlib import suppress
 from typing import Any
 
-from rota.model.attempts import Attempt, AttemptNumber, Outcome
+from rota.model.attempts import Attempt, AttemptNumber, LogChunk, Outcome
 from rota.model.limits import KILL_GRACE
 from rota.runners import file_limit, sessions
 from rota.runners.channel import Channel
@@ -26,7 +27,9 @@ from rota.runners.loop import Loop, Timer
 from rota.runners.pool import Pool
 from rota.runners.sentinel import Sentinel
 
-_CONGESTED = 4 * 2**20
+_FRAME, _CONGESTED = 2**20, 4 * 2**20
+_PATIENCE = 2.0  # with a node that takes nothing
+_GATHER = 0.002  # so that a batch's outcomes wake it some at a time, and not one by one
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -55,7 +58,8 @@ class Guardian:
         self._groups: set[Group] = set()
         self._pool = Pool(self._loop, self._groups, slots)
         self._scratch: str | None = None
-        self._until = 0.0
+        self._until = self._waits_until = 0.0
+        self._sent = 0
         self._lapse: Timer | None = None
         self._check_parent()
 
@@ -64,10 +68,36 @@ class Guardian:
         while not node.ended:
             loop.watch(node.fileno(), self._hear, writing=bool(node.unsent))
             loop.turn()
-            if loop.reports:
-                reports, loop.reports = loop.reports, []
-                node.send(pickle.dumps(reports))
-            loop.congested = len(node.unsent) > _CONGESTED
+            self._send_reports()
+            self._let_node_catch_up()
+            if self._pool.in_batches:
+                time.sleep(_GATHER)
+
+    def _send_reports(self) -> None:
+        """In small frames, since the node takes in only so much for one transaction."""
+        reports, self._loop.reports = deque(self._loop.reports), []
+        while reports:
+            frame, size = [], 0
+            while reports and size < _FRAME:
+                frame.append(report := reports.popleft())
+                size += len(report.data) if type(report) is LogChunk else 0
+            self._node.send(pickle.dumps(frame))
+
+    def _let_node_catch_up(self) -> None:
+        """Jobs that print faster than the database stores it wait, so that memory stays small.
+
+        If the node takes nothing at all they go on, and their logs wait here for the database.
+        """
+        node = self._node
+        while (unsent := len(node.unsent)) > _CONGESTED and not node.ended:
+            if node.sent != self._sent:
+                self._sent, self._waits_until = node.sent, time.monotonic() + _PATIENCE
+            if time.monotonic() >= self._waits_until:
+                break
+            self._loop.congested = True
+            self._loop.turn_for(node.fileno(), self._hear)
+        self._loop.congested = unsent > _CONGESTED
+        self._send_reports()
 
     def kill_all(self) -> None:
         """Idle workers get a moment for their exit functions. All else is killed at once."""

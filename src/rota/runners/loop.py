@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import os
+import select
 import selectors
 import signal
 import time
@@ -65,6 +66,17 @@ class Loop:
         for key, _ in self._selector.select(wait):
             if watched.get(key.fd) is key:  # an earlier action may have closed it
                 key.data()
+        self._ring_timers()
+
+    def turn_for(self, file: int, action: Action) -> None:
+        """A short turn in which only this file is attended to, and the timers."""
+        look = select.poll()
+        look.register(file, select.POLLIN | select.POLLOUT)
+        if look.poll(20):
+            action()
+        self._ring_timers()
+
+    def _ring_timers(self) -> None:
         now = time.monotonic()
         while self._timers and self._timers[0][0] <= now:
             if action := heapq.heappop(self._timers)[2].action:

@@ -2,13 +2,15 @@
 
 A worker takes each run's number from a pipe just before it begins. So the guardian can take back
 the rest at any moment, by emptying that pipe, and know exactly which runs never began.
+
+While the worker may go on to another run, the guardian leaves its output alone, since it could not
+tell whose that is. The worker sends what each run has printed together with its outcome.
 """
 
 import json
 import mmap
 import os
 import pickle
-import select
 import socket
 import tempfile
 import time
@@ -17,7 +19,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
-from rota.model.attempts import Attempt, AttemptId, AttemptNumber, Ending, Outcome, Request
+from rota.model.attempts import Attempt, AttemptId, AttemptNumber, Ending, Outcome, Request, Stream
 from rota.model.limits import KILL_GRACE, MAX_VALUES_BYTES
 from rota.runners import file_limit, worker, worker_frames
 from rota.runners.channel import Channel
@@ -30,6 +32,9 @@ MAX_RUNS = 10_000  # of one worker: the C library keeps each value that a variab
 EXIT_SECONDS = 60.0  # for the exit functions of a worker that ends with its run
 _SPARE = 8  # workers for the outbox's calls
 TAKE_BACK_AFTER = 0.1  # so that short runs are not stuck behind a slow one
+_LONGEST_BATCH = 0.5
+
+_STREAMS: dict[bytes, Stream] = dict(zip(worker.OUTPUT_MARKS, ("out", "err"), strict=True))
 
 Batch = Sequence[tuple[Attempt, Launch]]
 
@@ -49,6 +54,7 @@ class Pool:
         self._generation = 0
         self.asking: dict[AttemptId, Worker] = {}
         self.confined: set[Worker] = set()
+        self.in_batches: dict[Worker, float] = {}  # each with when its batch began
 
     @property
     def load(self) -> int:
@@ -148,9 +154,25 @@ class Worker(Group):
         self.serial += len(batch)
         self.send(numbered)
         os.write(self._tokens[1], b"".join(each.to_bytes(worker.TOKEN) for each in numbered))
-        self._set_timer(
-            TAKE_BACK_AFTER if len(batch) > 1 else None, lambda: self._take_back(keep_one=True)
-        )
+        self._set_timer(TAKE_BACK_AFTER if len(batch) > 1 else None, self._check_pace)
+        if len(batch) > 1:
+            self._pool.in_batches[self] = time.monotonic()
+            self.ignore_output()
+
+    def _check_pace(self) -> None:
+        """A batch that gets on steadily is slow only because the machine is busy."""
+        self._hear()
+        if (began := self._pool.in_batches.get(self)) is None:
+            return
+        left = min(self._since + TAKE_BACK_AFTER, began + _LONGEST_BATCH) - time.monotonic()
+        if left > 0:
+            self._set_timer(left, self._check_pace)
+        else:
+            self._take_back(keep_one=True)
+
+    def _end_batch(self) -> None:
+        if self._pool.in_batches.pop(self, None):
+            self.watch_output()
 
     def retire(self) -> None:
         self._pool.drop(self)
@@ -181,9 +203,8 @@ class Worker(Group):
                 self.terminate("lost")
 
     def on_output(self, pipe: int) -> None:
-        # A worker does not go on while its output is unread. So what lay in the pipe before its
-        # outcomes were taken in is the current run's. What comes later may be a later run's.
-        if _is_ready(pipe) and not self._hear() and pipe in self.pipes:
+        self._hear()  # It may be that of a run whose predecessor's outcome is still on the line.
+        if pipe in self.pipes:
             super().on_output(pipe)
 
     def on_exit(self, code: int) -> None:
@@ -198,6 +219,7 @@ class Worker(Group):
         self._pool.drop(self)
         self._pool.groups.discard(self)
         self._pool.confined.discard(self)
+        self._pool.in_batches.pop(self, None)
         if self.current:
             self._pool.asking.pop(self.current.id, None)
         self._set_timer(None, self.retire)
@@ -236,10 +258,11 @@ class Worker(Group):
         self._hear()
         self._listen()
 
-    def _hear(self) -> bool:
-        """Take in outcomes. Says whether the worker was told to go on after some output."""
-        resumed = False
+    def _hear(self) -> None:
         for frame in self._channel.receive_all():
+            if stream := _STREAMS.get(frame[:1]):
+                self.log(stream, frame[1:])
+                continue
             if (heard := self._read(frame)) is None:
                 self.note("the worker was killed for a message that is not Rota's")
                 self.terminate("failed")
@@ -247,11 +270,7 @@ class Worker(Group):
             if isinstance(heard, dict):
                 self._pass_on(**heard)
                 continue
-            fit, unread, *fields = heard
-            if unread:
-                self.drain()
-                self.send(None)
-                resumed = True
+            fit, *fields = heard
             self._used = True
             if fit and not self.stopping:
                 self._report(_Report(*fields))
@@ -261,7 +280,6 @@ class Worker(Group):
                 self._last = _Report(*fields)
                 self._take_back()
                 self.retire()
-        return resumed
 
     def _read(self, frame: bytes) -> Any:
         """None if a confined team's code has made it up."""
@@ -292,6 +310,7 @@ class Worker(Group):
             self.begin(*self._queue[0])
             return
         self.loop.reports.append(("free",))
+        self._end_batch()
         if self.stopping is None and self.exit_code is None:
             self._set_timer(IDLE_SECONDS, self.retire)
             self._pool.rest(self)
@@ -299,6 +318,7 @@ class Worker(Group):
     def _take_back(self, *, keep_one: bool = False) -> None:
         unstarted = self._unstarted(keep_one)
         self._report_unstarted(unstarted)
+        self._end_batch()
         if unstarted and not self._queue:
             self.forget_current()
             self._next()
@@ -333,9 +353,3 @@ def _new_flag(launch: Launch, child_ends: ExitStack) -> tuple[mmap.mmap, int | N
         reading = os.open(file.name, os.O_RDONLY)
         child_ends.callback(os.close, reading)
         return mmap.mmap(file.fileno(), 8), reading
-
-
-def _is_ready(pipe: int) -> bool:
-    look = select.poll()
-    look.register(pipe, select.POLLIN)
-    return bool(look.poll(0))

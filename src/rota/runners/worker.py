@@ -1,5 +1,6 @@
 """A worker process: forked from the guardian, it takes the runs of one job, one at a time."""
 
+import fcntl
 import gc
 import json
 import mmap
@@ -10,9 +11,11 @@ import select
 import signal
 import socket
 import sys
+import termios
 import threading
 import time
 import traceback
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -29,6 +32,7 @@ from rota.runners.environment import Launch, identity_variables
 from rota.runners.identity import Identity
 
 TOKEN = 8  # bytes
+OUTPUT_MARKS = b"1", b"2"  # begin the frames that hold standard output and error
 _THREAD_GRACE = 5.0  # for the threads that a run has left
 _IDLE_THREAD_GRACE = 1.0  # for those that its imports started
 _HANDED_OVER = "ROTA_WORKER"
@@ -236,17 +240,22 @@ class _Worker:
         c_library.flush_streams()
         process_state.cancel_watchdog()
         fit = self._is_fit(attempt.body)
-        unread, seconds = fit and bool(self._output.poll(0)), time.monotonic() - began
+        seconds = time.monotonic() - began
         try:
-            frame = to_stored([fit, unread, ending, code, outputs, message, seconds])
+            frame = to_stored([fit, ending, code, outputs, message, seconds])
         except (TypeError, ValueError, RecursionError) as error:
             message = message or f"cannot keep the outputs: {error}"
             ending = "garbled" if ending == "exited" else ending
-            frame = to_stored([fit, unread, ending, code, None, message, seconds])
-        self._channel.send(frame.encode())
-        if unread:
-            self._answer()
+            frame = to_stored([fit, ending, code, None, message, seconds])
+        self._channel.send(*(self._unread_output() if fit else ()), frame.encode())
         return fit
+
+    def _unread_output(self) -> Iterator[bytes]:
+        """It goes with the outcome, so that the next run starts with empty pipes."""
+        for pipe, _ in self._output.poll(0):
+            with suppress(OSError):  # The guardian has just read it.
+                if data := os.read(pipe, _unread_in(pipe)):
+                    yield OUTPUT_MARKS[pipe != self._ends.out[0]] + data
 
     def _is_fit(self, body: Body) -> bool:
         if body.job and not process_state.is_as_new(self._code.is_own):
@@ -281,6 +290,10 @@ def _output_files(pid: int | None = None) -> list[tuple[int, int]]:
             status = os.stat(file if pid is None else f"/proc/{pid}/fd/{file}")
             found.append((status.st_dev, status.st_ino))
     return found
+
+
+def _unread_in(pipe: int) -> int:
+    return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
 
 
 def _has_children() -> bool:

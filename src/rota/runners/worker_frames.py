@@ -13,9 +13,9 @@ def is_sound(heard: Any, *, of_outbox: bool) -> bool:
     match heard:
         case {"serial": int(), "verb": str(), "arguments": list(), **rest} if not rest:
             return _is_shallow(heard)
-        case [bool(), bool(), ending, int() | None, dict() | None, str() | None, float(seconds)]:
+        case [bool(), ending, int() | None, dict() | None, str() | None, float(seconds)]:
             is_plain = ending in _ENDINGS and 0 <= seconds < math.inf and _is_shallow(heard)
-            return is_plain and (not of_outbox or _is_answer(heard[4] or {}))
+            return is_plain and (not of_outbox or _is_answer(heard[3] or {}))
     return False
 
 
