@@ -2,12 +2,14 @@
 
 import datetime as dt
 import json
+import os
 import re
 import ssl
+import time
 from contextlib import closing
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import httpx
@@ -179,11 +181,23 @@ def _secret(run: ExternalRun, name: str) -> str:
     return run.env[name]
 
 
-def _trust(ca_file: str | None) -> ssl.SSLContext | bool:
+def _trust(ca_file: str | None) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=ca_file) if ca_file else True
+        return ssl.create_default_context(cafile=ca_file) if ca_file else _usual_trust()
     except OSError as error:
-        raise InvalidError(f"ca_file: cannot read {ca_file}: {error.strerror}") from None
+        what = f"ca_file: cannot read {ca_file}" if ca_file else "cannot read the certificates"
+        raise InvalidError(f"{what}: {error.strerror}") from None
+
+
+def _usual_trust() -> ssl.SSLContext:
+    """To read all the certificates takes far longer than a request, so they serve for a minute."""
+    places = os.getcwd(), os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    return _read_trust((*places, time.monotonic() // 60))
+
+
+@lru_cache(maxsize=4)
+def _read_trust(_: object) -> ssl.SSLContext:
+    return httpx.create_ssl_context()
 
 
 def _named(request: httpx.Request) -> str:

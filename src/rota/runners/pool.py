@@ -20,7 +20,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
 from rota.model.attempts import Attempt, AttemptId, AttemptNumber, Ending, Outcome, Request, Stream
-from rota.model.limits import KILL_GRACE, MAX_VALUES_BYTES
+from rota.model.limits import KILL_GRACE, MAX_CALLS_AT_ONCE, MAX_VALUES_BYTES
 from rota.runners import file_limit, worker, worker_frames
 from rota.runners.channel import Channel
 from rota.runners.environment import Launch
@@ -30,7 +30,7 @@ from rota.runners.loop import Loop, Timer
 IDLE_SECONDS = 30.0
 MAX_RUNS = 10_000  # of one worker: the C library keeps each value that a variable ever had
 EXIT_SECONDS = 60.0  # for the exit functions of a worker that ends with its run
-_SPARE = 8  # workers for the outbox's calls
+_SPARE = 8  # workers for listeners, and for adapters that are a job's own code
 TAKE_BACK_AFTER = 0.1  # so that short runs are not stuck behind a slow one
 _LONGEST_BATCH = 0.5
 
@@ -93,9 +93,12 @@ class Pool:
             done.retire()
             return
         self._idle.append(done)
-        has_room = file_limit.make_room(self.load + self._slots)
-        if len(self._idle) > 2 * self._slots + _SPARE or not has_room:
+        if not file_limit.make_room(self.load + self._slots):
             self._idle[0].retire()
+        # Rota's own workers take no slot, so they have a limit of their own.
+        alike = [each for each in self._idle if each.is_shared == done.is_shared]
+        if len(alike) > (MAX_CALLS_AT_ONCE if done.is_shared else 2 * self._slots + _SPARE):
+            alike[0].retire()
 
     def retire_idle(self) -> "set[Worker]":
         retired = set(self._idle)
@@ -121,7 +124,7 @@ class Worker(Group):
         self._pool, self.key, self.generation = pool, key, launch.body.generation
         self._queue: deque[tuple[Attempt, Launch]] = deque()  # the first is the current one
         self._timer: Timer | None = None
-        self._used = False
+        self._used, self.is_shared = False, not launch.body.job
         self._last: _Report | None = None  # held until the worker and all of its session are gone
         self._since = time.monotonic()  # when it was forked, or began its current run
         self.serial = 0  # of the next run that it is handed

@@ -81,6 +81,11 @@ def cancel_watchdog() -> None:
         faulthandler.cancel_dump_traceback_later()
 
 
+def ignores_children() -> bool:
+    """If so, a child that has ended leaves no trace."""
+    return bool(_signal.getsignal(signal.SIGCHLD) == _signal.SIG_IGN)
+
+
 def is_as_new(is_own: IsOwn) -> bool:
     if _baseline is None or _has_exit_function:
         return False

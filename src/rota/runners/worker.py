@@ -273,7 +273,7 @@ class _Worker:
             self._children_seen,
             resource.getrusage(resource.RUSAGE_CHILDREN),
         )
-        if before == self._children_seen and signal.getsignal(signal.SIGCHLD) != signal.SIG_IGN:
+        if before == self._children_seen and not process_state.ignores_children():
             return False
         if any(each.pid != self._pid for each in sessions.members({self._pid})):
             return True

@@ -15,11 +15,11 @@ from rota.engine.isolation.attend import attend
 from rota.engine.outbox import listeners
 from rota.engine.outbox.notifications import NotificationCalls
 from rota.model.attempts import Attempt, LogChunk, OutboxClaim, Outcome, Report
+from rota.model.limits import MAX_CALLS_AT_ONCE
 from rota.model.routing import RoutingKey, read_routing_key
 from rota.store import outbox
 from rota.store.outbox import OutboxEntry
 
-MAX_AT_ONCE = 48
 _MAX_OF_KIND = 32  # so that one adapter, hanging for many jobs, leaves room for the rest
 _SLOW = 1.0  # A call that has taken this long no longer keeps others of its channel waiting.
 _QUICK_IN_CHANNEL, _MAX_IN_CHANNEL = 3, 12
@@ -115,7 +115,7 @@ class OutboxDispatch:
         for _ in range(_MAX_PAGES):
             full |= {each for each, count in quick.items() if count >= _QUICK_IN_CHANNEL}
             full |= {each for each, count in in_all.items() if count >= _MAX_IN_CHANNEL}
-            if (room := min(_PAGE, MAX_AT_ONCE - len(busy) - len(attempts))) <= 0:
+            if (room := min(_PAGE, MAX_CALLS_AT_ONCE - len(busy) - len(attempts))) <= 0:
                 break
             kinds = Counter(each.kind for each in (*busy, *self._claimed.values()))
             full_kinds = [kind for kind, count in kinds.items() if count >= _MAX_OF_KIND]
