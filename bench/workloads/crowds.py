@@ -60,6 +60,10 @@ def beside(rig, crowd, database):
             site.run("nothing")
             unseen = "SELECT count(*) FROM deadlines WHERE look_at < ?"
             until(lambda: not site.value(unseen, time.time()), "a first look at each deadline")
+            # Later forecasts begin in a few minutes. They are brought forward to count too.
+            with site.database.write() as tx:
+                lead = (tx.value("SELECT min(look_at) FROM deadlines") or 0) - tx.now
+                tx.execute("UPDATE deadlines SET look_at = look_at - ?", lead)
             crowded = pings(site, samples, disturb)
             use = percent_of_a_core(node.pid, rig.seconds(5))
     return {

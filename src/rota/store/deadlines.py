@@ -1,7 +1,8 @@
 """Open deadlines, and the past durations that forecasts are made from."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any
 
 from rota.store.scope import Scope, Where
@@ -36,8 +37,11 @@ def _select(tx: Transaction, where: str, *args: Any) -> list[DeadlineRow]:
     ]
 
 
-def to_look_at(tx: Transaction, limit: int) -> list[DeadlineRow]:
-    return _select(tx, "WHERE look_at <= ? ORDER BY look_at LIMIT ?", tx.now, limit)
+def to_look_at(
+    tx: Transaction, limit: int, after: tuple[float, int] = (-1.0, 0)
+) -> list[DeadlineRow]:
+    where = "WHERE look_at <= ? AND (look_at, id) > (?, ?) ORDER BY look_at, id LIMIT ?"
+    return _select(tx, where, tx.now, *after, limit)
 
 
 def nearest(tx: Transaction, scope: Scope, limit: int) -> list[DeadlineRow]:
@@ -81,7 +85,7 @@ def schedules_awaiting(tx: Transaction, date: str) -> set[str]:
 def put(tx: Transaction, rows: Sequence[DeadlineRow]) -> None:
     if rows:
         delete(tx, [each.id for each in rows])
-        tx.insert("deadlines", _NAMES, [astuple(each) for each in rows])
+        tx.insert("deadlines", _NAMES, list(map(attrgetter(*_NAMES), rows)))
 
 
 def delete(tx: Transaction, ids: list[int]) -> None:

@@ -1,7 +1,7 @@
 """Keeps watch on deadlines. Each is one row, so each of its two events is sent once."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -17,7 +17,9 @@ from rota.store import deadlines, schedules, signals
 from rota.store.deadlines import DeadlineRow
 from rota.timing.zones import zone
 
-_BATCH = 5000  # They share one forecast, which is most of the cost.
+_PAGE = 50
+_SLICE = 150  # of a forecast's effort
+_GOLDEN = 0.618034  # Its multiples have fractions that lie evenly apart.
 _SOONEST, _LATEST = 10.0, 300.0  # between two forecasts
 _KEPT = 86400.0  # after it was missed, so that `status` shows it and a late run opens no other
 
@@ -55,12 +57,40 @@ def _close(change: Change, deadline: DeadlineRow, run: RunRow) -> None:
 
 
 def look(change: Change) -> None:
-    forecast = Forecast(change)
-    found = deadlines.to_look_at(change.tx, batch_size(change, _BATCH))
-    its_run = change.get(deadline.run for deadline in found if deadline.run)
-    kept = [d for d in found if attend(change, _look_at, d, its_run.get(d.run or 0), forecast)]
-    deadlines.delete(change.tx, [deadline.id for deadline in found])
+    """A slice of those that are due, so that thousands of them do not hold up other work.
+
+    They share one forecast, which the next slice must begin again. So a slice is several times as
+    long as its first deadline needs.
+    """
+    forecast, looked, kept = Forecast(change), list[int](), list[DeadlineRow]()
+    most = math.inf
+    for deadline in _due(change):
+        looked.append(deadline.id)
+        if attend(change, _look_at, deadline, change.run(deadline.run), forecast):
+            kept.append(deadline)
+        most = min(most, max(_SLICE, 4 * forecast.effort))
+        if forecast.effort >= most:
+            _spread(change, kept)
+            break
+    deadlines.delete(change.tx, looked)
     deadlines.put(change.tx, kept)
+
+
+def _due(change: Change) -> Iterator[DeadlineRow]:
+    page = deadlines.to_look_at(change.tx, batch_size(change, _PAGE))
+    while page:
+        change.get(deadline.run for deadline in page if deadline.run)
+        last = page[-1].look_at, page[-1].id
+        yield from page
+        page = deadlines.to_look_at(change.tx, _PAGE, last) if len(page) == _PAGE else []
+
+
+def _spread(change: Change, kept: list[DeadlineRow]) -> None:
+    """Bring the slice's next look forward by an amount of its own, away from the other slices'."""
+    for deadline in kept:
+        if deadline.look_at == change.now + _LATEST:
+            deadline.look_at -= _LATEST / 2 * (kept[0].id * _GOLDEN % 1)
+            change.look_again_at(deadline.look_at)
 
 
 def _look_at(change: Change, deadline: DeadlineRow, run: RunRow | None, forecast: Forecast) -> bool:

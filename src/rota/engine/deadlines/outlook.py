@@ -69,11 +69,13 @@ class Reckoning:
     def __init__(self, now: float, subject: tuple[str, str] | None = None) -> None:
         """A `subject` is a job date that a person may have to act on."""
         self._now, self.subject = now, subject
+        self.effort = 0  # how many ends it has worked out
         self._known = Memo[Outlook]()
         self._notes = _Notes()  # for the end that is being worked out
 
     def outlook(self, end_of: EndOf) -> Outlook:
         outer, self._notes = self._notes, _Notes()
+        self.effort += 1
         try:
             end = end_of()
         except UnreadableError as error:
