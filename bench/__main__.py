@@ -22,6 +22,7 @@ _LISTING = "\n".join(
     f"{group}:\n" + "\n".join(f"  {name}: {' '.join(cases)}" for name, cases in workloads.items())
     for group, workloads in GROUPS.items()
 )
+_PAGES = ROOT / "docs/speed.md", ROOT / "bench/results.md"
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, writable=True, resolve_path=True)
 
@@ -46,7 +47,7 @@ def bench(names, only, scale, rounds, spy, spy_options, disk, path, page):
     """Run workloads, groups or `all`, and merge their figures into the results.
 
     `install` installs every peer first; else each is installed when it is needed. `page` then
-    writes the results into docs/speed.md.
+    writes the results into docs/speed.md and bench/results.md, or into the file of `--page`.
     """
     path = path or HOME / f"results-{scale:g}.json"
     turns, taken, so_far = _turns(_cases(names, only), rounds), {}, defaultdict(list)
@@ -62,8 +63,8 @@ def bench(names, only, scale, rounds, spy, spy_options, disk, path, page):
             if not spy:
                 results.merge(path, workload, case, entry)
     _show(taken, taken if spy else results.read(path))
-    if "page" in names:
-        tables.fill(page or ROOT / "docs/speed.md", results.read(path))
+    for each in ([page] if page else _PAGES) if "page" in names else ():
+        tables.fill(each, results.read(path))
     sys.exit(any("error" in entry for each in taken.values() for entry in each.values()))
 
 
@@ -118,7 +119,7 @@ def _take(rig, workload, case):
 def _show(taken, merged):
     for workload in taken:
         click.echo(f"\n## {workload}\n\n{tables.figures(workload, merged)}")
-    every = [*targets.SPEED, *targets.growth(merged)]
+    every = [*targets.REAL, *targets.PEERS, *targets.others(merged)]
     if touched := [each for each in every if each.figure[0] in taken and each.judge(merged)]:
         click.echo(f"\n## Targets\n\n{tables.verdicts(touched, merged)}")
 

@@ -1,11 +1,14 @@
-"""Makes a long history quickly, from copies of a SQLite site's real rows."""
+"""Makes a long history quickly, from copies of a site's real rows."""
 
 import json
 import os
+import re
 import sqlite3
 import time
 from contextlib import closing, contextmanager
 from datetime import date, timedelta
+
+import psycopg
 
 _SPAN = 28 * 86400  # within the default `keep`, so nothing expires of itself
 _DATE_TIMES = ("at", "started", "origin", "deadline")
@@ -19,6 +22,7 @@ _SHIFTS = {
     "passes": {"run": _RUN, "started": _TIME, "finished": _TIME},
     "calls": {"run": _RUN, "child": _RUN},
 }
+_ON_POSTGRES = {"date": "to_timestamp(due - :age)::date::text", "key": "md5(random()::text)"}
 _NIGHTLY = {"date": "date(date, -:age || ' seconds')", "expires": "expires"}
 
 
@@ -35,11 +39,11 @@ class History:
     """What the site holds now is the sample. No node may be running while it is changed."""
 
     def __init__(self, path, eventual_size):
-        self._path, self._copies = path, 0
+        self._path, self._copies, self._is_file = path, 0, "://" not in path
         with self._changing() as db:
             self.runs, self._events = db.execute("SELECT last_run, last_event FROM site").fetchone()
         self._interval = _SPAN / (eventual_size / self.runs + 4)
-        self._shifts = _SHIFTS
+        self._shifts = _SHIFTS | ({} if self._is_file else {"runs": _SHIFTS["runs"] | _ON_POSTGRES})
 
     def grow_to(self, size):
         """At least one copy, so that the newest rows are alike at every size."""
@@ -63,20 +67,22 @@ class History:
     def _copy(self, db, inserts, age):
         """Gives what it has added to the id of each run."""
         runs, events = db.execute("SELECT last_run, last_event FROM site").fetchone()
+        given = {"runs": runs, "events": events, "age": round(age)}
         for sql in inserts:
-            db.execute(sql, {"runs": runs, "events": events, "age": age})
-        counters = (runs + self.runs, events + self._events)
-        db.execute("UPDATE site SET last_run = ?, last_event = ?", counters)
+            db.execute(re.sub(r":(runs|events|age)", lambda name: f"({given[name[1]]})", sql))
+        db.execute(
+            f"UPDATE site SET last_run = {runs + self.runs}, last_event = {events + self._events}"
+        )
         self._copies += 1
         return runs
 
     def expire(self, count):
         """Make the oldest runs due for pruning, bar the sample, and no others."""
-        oldest = "SELECT id FROM runs WHERE id > ? AND expires IS NOT NULL ORDER BY id LIMIT ?"
+        oldest = f"SELECT id FROM runs WHERE id > {self.runs} AND expires IS NOT NULL ORDER BY id"
         with self._changing() as db:
             now = time.time()
-            db.execute("UPDATE runs SET expires = ? WHERE expires <= ?", (now + _SPAN, now))
-            db.execute(f"UPDATE runs SET expires = id WHERE id IN ({oldest})", (self.runs, count))
+            db.execute(f"UPDATE runs SET expires = {now + _SPAN} WHERE expires <= {now}")
+            db.execute(f"UPDATE runs SET expires = id WHERE id IN ({oldest} LIMIT {count})")
 
     def _insert(self, db, table):
         sample = {
@@ -84,12 +90,24 @@ class History:
             "events": f"id <= {self._events} AND (run IS NOT NULL OR type = 'signal.sent')",
         }.get(table, f"run <= {self.runs}")
         db.execute(f"CREATE TEMP TABLE sample_{table} AS SELECT * FROM {table} WHERE {sample}")
-        columns = [name for _, name, *_ in db.execute(f"PRAGMA table_info({table})")]
+        columns = [each[0] for each in db.execute(f"SELECT * FROM {table} LIMIT 0").description]
         values = ", ".join(self._shifts[table].get(name, "{}").format(name) for name in columns)
         return f"INSERT INTO {table} SELECT {values} FROM sample_{table}"
 
-    @contextmanager
     def _changing(self):
+        return self._changing_file() if self._is_file else self._changing_server()
+
+    @contextmanager
+    def _changing_server(self):
+        with psycopg.connect(self._path, autocommit=True, options="-c search_path=rota") as db:
+            with db.transaction():
+                yield db
+            # Or the server would do these during the measurement.
+            db.execute("VACUUM ANALYZE")
+            db.execute("CHECKPOINT")
+
+    @contextmanager
+    def _changing_file(self):
         with closing(sqlite3.connect(self._path)) as db:
             for pragma in ("journal_mode = OFF", "synchronous = OFF", "cache_size = -262144"):
                 db.execute(f"PRAGMA {pragma}")

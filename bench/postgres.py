@@ -43,11 +43,11 @@ def server(disk):
 
 
 @contextmanager
-def database(server_url):
+def database(server_url, name="bench", template="template1"):
     """Dropped afterwards, so that vacuuming it does not slow the next contender."""
     psql = [tools() / "psql", "-X", "-q", f"{server_url}/postgres", "-c"]
-    subprocess.run([*psql, "CREATE DATABASE bench"], check=True)
+    subprocess.run([*psql, f"CREATE DATABASE {name} TEMPLATE {template}"], check=True)
     try:
-        yield f"{server_url}/bench"
+        yield f"{server_url}/{name}"
     finally:
-        subprocess.run([*psql, "DROP DATABASE bench WITH (FORCE)"], check=True)
+        subprocess.run([*psql, f"DROP DATABASE {name} WITH (FORCE)"], check=True)

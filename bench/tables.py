@@ -7,28 +7,31 @@ from bench import BenchError, targets
 from bench.workloads import WORKLOADS
 
 _MARKED = re.compile(r"(<!-- bench: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
-_NOTHING = "Not measured yet."
 
 
 def fill(page, results):
+    """A place for which there are no results keeps the figures that it has."""
     if not _MARKED.search(text := page.read_text(encoding="utf-8")):
         raise BenchError(f"{page} has no place marked <!-- bench: NAME --> … <!-- end -->")
-    filled = _MARKED.sub(lambda at: f"{at[1]}\n{_part(at[2], results)}\n\n{at[3]}", text)
-    page.write_text(filled, encoding="utf-8")
+
+    def filled(place):
+        part = _part(place[2], results)
+        return f"{place[1]}\n{part}\n\n{place[3]}" if part else place[0]
+
+    page.write_text(_MARKED.sub(filled, text), encoding="utf-8")
 
 
 def _part(name, results):
-    if not results:
-        return _NOTHING
-    if name == "speed":
-        return verdicts(targets.SPEED, results)
-    if name == "growth":
-        return verdicts(targets.growth(results), results)
+    if wanted := {"real": targets.REAL, "peers": targets.PEERS}.get(name):
+        return all(each.judge(results) for each in wanted) and verdicts(wanted, results)
     if name == "setting":
-        return _setting(results)
+        return results and _setting(results)
     if name not in WORKLOADS:
         raise BenchError(f'the page asks for "{name}", which is no workload')
-    return figures(name, results)
+    if name not in results:
+        return None
+    own = [each for each in targets.others(results) if each.figure[0] == name]
+    return "\n\n".join([figures(name, results), *([verdicts(own, results)] if own else [])])
 
 
 def verdicts(wanted, results):
@@ -54,7 +57,7 @@ def figures(workload, results):
         names = _names(taken)
         rows = [[case, *(number(each.get(n)) for n in names)] for case, each in taken.items()]
         parts.append(_table(["", *names], rows))
-    return "\n\n".join(parts) or _NOTHING
+    return "\n\n".join(parts)
 
 
 def _columns(corner, columns):

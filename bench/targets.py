@@ -50,28 +50,80 @@ def _limit(title, most, *figure):
     return Target(title, figure, None, most=most)
 
 
-SPEED = [
-    _drain("on SQLite, against PgQueuer", "rota-sqlite", "pgqueuer", 1.25),
-    _drain("on PostgreSQL, against PgQueuer", "rota-postgres", "pgqueuer", 0.6),
+def _within(title, place, figure, other, most):
+    return Target(title, (*place, figure), (*place, other), most=most)
+
+
+_TRIPS, _FAR = ("trips", "rota"), ("far-node", "rota")
+_CROWDS = {
+    "files": "5,000 file waits",
+    "deadlines": "5,000 deadlines and failures",
+    "listener": "40,000 events behind a hung listener",
+}
+REAL = [
+    _limit("Round trips for a submission", 3, *_TRIPS, "A submission"),
+    _limit("Round trips for a chain's step", 5, *_TRIPS, "A chain's step"),
+    _limit("Round trips for a step of fifty chains", 10, *_TRIPS, "Fifty chains' steps"),
+    _within(
+        "Round trips for a run, eight nodes against one",
+        _TRIPS,
+        "One run, with eight nodes",
+        "One run, with one node",
+        1.5,
+    ),
+    _within(
+        "A chain's step beside an idle node 50 ms away, ms",
+        _FAR,
+        "A step beside the far node, ms",
+        "A step alone, ms",
+        1.5,
+    ),
+    _beside(
+        "Jobs that log against no-op jobs, a second",
+        "invoices",
+        RATE,
+        "rota",
+        "rota-nothing",
+        least=0.5,
+    ),
+    *(
+        _within(
+            f"Latency beside {what}, ms", ("crowds", f"rota-{name}"), "p50, ms", "Empty, p50, ms", 2
+        )
+        for name, what in _CROWDS.items()
+    ),
+    _limit("180 external runs over HTTP, s", 15, "http", "rota", "All ended, s"),
+    _limit(
+        "Peak memory while 24 jobs print 10 MB each, MB", 250, "printing", "rota-sqlite", "Peak, MB"
+    ),
+    _within(
+        "A SQLite file after retention, MB", ("shrinking", "rota"), "After, MB", "Before, MB", 0.5
+    ),
+]
+PEERS = [
+    _drain("on SQLite, against PgQueuer", "rota-sqlite", "pgqueuer", 1),
+    _drain("on PostgreSQL, against PgQueuer", "rota-postgres", "pgqueuer", 0.7),
+    _drain("with the default `on_crash`, against DBOS", "rota-unknown", "dbos-sqlite", 8),
+    *(
+        _beside(title, workload, figure, "rota-sqlite", peer, most=most)
+        for title, workload, figure, peer, most in (
+            ("Submit to start, against PgQueuer, ms", "latency", "p50, ms", "pgqueuer", 1),
+            ("A chain's step, against DBOS, ms", "chain", "A step, ms", "dbos-sqlite", 0.1),
+            (
+                "10,000 due at once, against APScheduler, p99, ms",
+                "herd",
+                "p99, ms",
+                "apscheduler",
+                0.125,
+            ),
+        )
+    ),
+]
+_OTHERS = [
     _drain("on PostgreSQL, against Oban", "rota-postgres", "oban", 1),
     _drain("on PostgreSQL, against Procrastinate", "rota-postgres", "procrastinate", 1),
     _drain("on PostgreSQL, against DBOS", "rota-postgres", "dbos-postgres", 1),
     _drain("on PostgreSQL, against Huey on SQLite", "rota-postgres", "huey", 1),
-    _drain("with `on_crash: unknown`, against DBOS on SQLite", "rota-unknown", "dbos-sqlite", 10),
-    *(
-        _beside(title, workload, figure, "rota-sqlite", peer, most=most)
-        for title, workload, figure, peer, most in (
-            ("Latency against PgQueuer, p50, ms", "latency", "p50, ms", "pgqueuer", 1),
-            (
-                "A chain's step against DBOS on SQLite, ms",
-                "chain",
-                "A step, ms",
-                "dbos-sqlite",
-                0.1,
-            ),
-            ("Lateness against APScheduler, p99, ms", "herd", "p99, ms", "apscheduler", 0.1),
-        )
-    ),
     _beside(
         "Commands against bare spawning, a second", "commands", RATE, "rota", "bare", least=0.5
     ),
@@ -101,23 +153,18 @@ SPEED = [
 ]
 
 
-def growth(results):
-    history, apply, load = ("history", "rota"), ("apply", "rota"), ("load", "rota")
-    for title, column in (("History", "full"), ("History being pruned", "full, pruning")):
-        yield from _pace(title, history, column)
-        names = [name for name in _find(results, (*history, column)) or () if "Query" in name]
-        pages = [_limit(name, _SLOWER, *history, column, name) for name in names]
-        if pages:
-            missed = sum(not page.judge(results)[3] for page in pages)
-            worst = max(pages, key=lambda page: page.judge(results)[0])
-            yield worst._replace(
-                title=f"{title}: worst of {len(pages)} queries ({missed} miss), times as long"
-            )
-    yield Target("Pruning lasted: runs left", (*history, "full, pruning", "Left to prune"), None, 1)
-    for kind in ("schedules", "locks", "signals"):
-        place, title = ("waiting", f"rota-{kind}"), f"Waiting {kind}"
-        yield _limit(f"{title}: idle, % of a core", 2, *place, "full", "Idle, % of a core")
-        yield from _pace(title, place, "full")
+def others(results):
+    return [*_OTHERS, *_growth(results)]
+
+
+def _growth(results):
+    apply, load = ("apply", "rota"), ("load", "rota")
+    for name, suffix in (("SQLite", ""), ("PostgreSQL", "-postgres")):
+        yield from _with_history(results, name, ("history", f"rota{suffix or '-sqlite'}"))
+        for kind in ("schedules", "locks", "signals"):
+            place, title = ("waiting", f"rota-{kind}{suffix}"), f"{name}, waiting {kind}"
+            yield _limit(f"{title}: idle, % of a core", 2, *place, "full", "Idle, % of a core")
+            yield from _pace(title, place, "full")
     yield _limit("Apply, s", 10, *apply, "full", "Apply, s")
     yield _grown("Apply against a tenth, s", apply, "Apply, s", "tenth", most=10 * _SLOWER)
     rehearsal = "rehearsal", "rota"
@@ -133,6 +180,20 @@ def growth(results):
     yield _limit("Apply again: writes", 0, *apply, "full", "Writes again")
     for figure in ("Write-ahead log, MB", "PSS, MB"):
         yield _grown(f"Load against its first tenth: {figure}", load, figure, "tenth", most=2)
+
+
+def _with_history(results, database, place):
+    for title, column in ((database, "full"), (f"{database}, pruning", "full, pruning")):
+        yield from _pace(title, place, column)
+        names = [name for name in _find(results, (*place, column)) or () if "Query" in name]
+        if pages := [_limit(name, _SLOWER, *place, column, name) for name in names]:
+            missed = sum(not page.judge(results)[3] for page in pages)
+            worst = max(pages, key=lambda page: page.judge(results)[0])
+            yield worst._replace(
+                title=f"{title}: worst of {len(pages)} queries ({missed} miss), times as long"
+            )
+    left = (*place, "full, pruning", "Left to prune")
+    yield Target(f"{database}, pruning lasted: runs left", left, None, 1)
 
 
 def _pace(title, place, column):

@@ -54,7 +54,7 @@ GROUPS = {
         "release": releases.DEPLOYING,
     },
     "growth": {
-        "history": {"rota": history.lengthening},
+        "history": history.HISTORY,
         "waiting": growing.WAITING,
         "apply": {"rota": growing.applying},
         "load": {"rota": growing.under_load},

@@ -42,10 +42,10 @@ def _waiters(site, numbers):
     return site.client.count(job="waiter", status="waiting")
 
 
-def waiting(rig, add):
+def waiting(rig, add, database):
     """`add` makes one waiting thing for each number, and says how many there now are."""
     figures, there, full = {}, 0, rig.size(100_000)
-    with rig.site() as site:
+    with rig.site(database) as site:
         for column, size in (("empty", 0), ("tenth", full // 10), ("full", full)):
             for first in range(there, size, _AT_ONCE):
                 there = add(site, range(first, min(first + _AT_ONCE, size)))
@@ -107,8 +107,9 @@ def under_load(rig):
     return figures
 
 
+_WAITERS = {"schedules": _schedules, "locks": _lock_waiters, "signals": _signal_waiters}
 WAITING = {
-    "rota-schedules": partial(waiting, add=_schedules),
-    "rota-locks": partial(waiting, add=_lock_waiters),
-    "rota-signals": partial(waiting, add=_signal_waiters),
+    f"rota-{kind}{suffix}": partial(waiting, add=add, database=database)
+    for suffix, database in (("", "sqlite"), ("-postgres", "postgres"))
+    for kind, add in _WAITERS.items()
 }

@@ -2,11 +2,11 @@
 
 import statistics
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from bench import BenchError
+from bench import BenchError, postgres
 from bench.copying import History
 from bench.measuring import timed, until
 from bench.sites import calling, parameters
@@ -22,13 +22,13 @@ _PAGE = 100
 _EXPIRED = "SELECT count(*) FROM runs WHERE expires <= ?"
 
 
-def lengthening(rig):
-    full = rig.size(2_000_000, least=20_000)
-    with rig.site() as site, closing(Database(site.folder / "twin.db")) as twin:
+def lengthening(rig, database):
+    full = rig.size(1_000_000, least=20_000)
+    with rig.site(database) as site, ExitStack() as stack:
         chain = _make_sample(site)
-        site.database.dialect.copy_to(twin.dialect.path)
+        twin = stack.enter_context(closing(Database(_copy_of(site, stack))))
         with twin.write():
-            pass  # a first write gives the copy a write-ahead log too
+            pass  # a first write gives the copy of a file a write-ahead log too
         site.close()
         history = History(site.url, full)
         figures = {"empty": _measure(rig, site, twin, chain)}
@@ -39,6 +39,15 @@ def lengthening(rig):
                 history.expire(expired)
                 figures[column + suffix] = _measure(rig, site, twin, chain)
     return figures
+
+
+def _copy_of(site, stack):
+    if not site.database.dialect.is_remote:
+        site.database.dialect.copy_to(path := site.folder / "twin.db")
+        return path
+    site.close()
+    server, _, name = site.url.rpartition("/")
+    return stack.enter_context(postgres.database(server, "twin", template=name))
 
 
 def _make_sample(site):
@@ -123,3 +132,6 @@ def _questions(session, chain):
         asked[f"first events, {name}"] = partial(events.page, session, search, 0, _PAGE)
         asked[f"latest events, {name}"] = partial(events.latest, session, search, limit=_PAGE)
     return asked
+
+
+HISTORY = {f"rota-{each}": partial(lengthening, database=each) for each in ("sqlite", "postgres")}

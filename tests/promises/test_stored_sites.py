@@ -1,6 +1,7 @@
 """Stored data keeps opening: a site of each released format opens whole, and carries on."""
 
 import json
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from rota.store import job_dates
 from rota.store.database import Database
 
 from support.dates import day as day_of
+from support.virtual import VirtualSite
 
 FILES = sorted(Path(__file__).parent.glob("format-*.jsonl"))
 _SQLITE_LAYOUT = (
@@ -90,6 +92,17 @@ def test_it_then_has_the_tables_of_a_new_site(site, stored, request, tmp_path):
         Client(Session(new)).apply(tmp_path / "jobs.yaml")
         assert layout(new) == migrated
     assert {"live", "runs", "outbox"} <= {row[0] for row in migrated}
+
+
+def test_a_file_gains_the_means_to_shrink(tmp_path):
+    head, *lines = read(FILES[0])
+    site = VirtualSite(str(path := tmp_path / "old.db"), tmp_path)
+    with closing(sqlite3.connect(path)) as old:
+        old.execute("PRAGMA journal_mode = WAL")  # This fixes its header, as a release did.
+    with closing(site.database):
+        upgrade(site, head, lines)
+        with site.database.read() as tx:
+            assert tx.value("PRAGMA auto_vacuum") == 2
 
 
 def test_it_opens_whole(site, stored):

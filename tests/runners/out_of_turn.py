@@ -31,11 +31,10 @@ def let_the_worker_go_on():
         Path("go").unlink()
 
 
-def after_hearing(worker):
-    hear = worker._hear
-    worker._hear = lambda: (hear(), let_the_worker_go_on())[0]
-    worker.on_output(next(iter(worker.pipes)))  # as when the pipe was emptied earlier in the turn
+def while_taking_back(worker):
     let_the_worker_go_on()
+    worker._take_back()
+    worker.on_output(next(iter(worker.pipes)))
 
 
 def before_reaping(worker):

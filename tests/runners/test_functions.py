@@ -103,7 +103,8 @@ def test_each_run_of_a_batch_keeps_its_own_log_and_runs_once(real):
         "def f(n):\n"
         " os.write(os.open('trace', os.O_APPEND | os.O_CREAT | os.O_WRONLY), b'%d\\n' % n)\n"
         " if n % 3 == 0: print(n)\n"
-        " if n % 7 == 0: print(n, file=sys.stderr)"
+        " if n % 7 == 0: print(n, file=sys.stderr)\n"
+        " if n == 500: print('more than a pipe holds' * 9000)"
     )
     define(real, code, "params: {n: int}, on_crash: retry")
     real.node(slots=3)
@@ -111,10 +112,11 @@ def test_each_run_of_a_batch_keeps_its_own_log_and_runs_once(real):
     until(lambda: real.client.count(status="succeeded") == 600)
     assert sorted(map(int, real.trace())) == list(range(600))
     expected = [f"{n}\n" * ((n % 3 == 0) + (n % 7 == 0)) for n in range(600)]
+    expected[500] = "more than a pipe holds" * 9000 + "\n"
     assert [real.log(run) for run in runs] == expected
 
 
-@pytest.mark.parametrize("moment", ["after_hearing", "before_reaping"])
+@pytest.mark.parametrize("moment", ["while_taking_back", "before_reaping"])
 def test_output_is_not_put_down_to_an_earlier_run_of_the_batch(tmp_path, moment):
     command = [sys.executable, Path(__file__).with_name("out_of_turn.py"), moment]
     said = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=60)

@@ -8,10 +8,12 @@ from contextlib import closing
 import pytest
 
 import rota
+from rota.model.attempts import LogChunk
 from rota.store import sqlite_connection
 from rota.store.database import Database
 
 from support.real import until
+from support.virtual import VirtualSite
 
 JOBS = "jobs: {a: {run: echo ran >> trace}}"
 
@@ -176,3 +178,24 @@ def test_looking_at_the_file_keeps_the_locks_on_it(real):
     real.client.submit("a")
     real.rota("submit", "a")
     assert real.client.submit("a").id == 3
+
+
+def test_the_file_shrinks_after_retention_while_its_node_goes_on(tmp_path):
+    path = tmp_path / "rota.db"
+    site = VirtualSite(str(path), tmp_path)
+    with closing(site.database):
+        site.define("jobs: {a: {run: x, keep: 1h}}")
+        run = site.start("a")
+        site.runner.reports += [
+            LogChunk(run, 1, n << 16, "out", bytes(1 << 16)) for n in range(120)
+        ]
+        site.end(run)
+        site.end(site.start("a"))
+        assert path.stat().st_size > 7 * 2**20
+        site.jump(3601)
+        site.pass_time(10)
+        assert path.stat().st_size < 2**20
+        site.end(run := site.start("a"))
+        assert site.state(run) == "succeeded"
+        with site.database.read() as tx:
+            assert tx.value("PRAGMA integrity_check") == "ok"

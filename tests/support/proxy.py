@@ -38,6 +38,11 @@ class Proxy:
         for link in list(self._links):
             link.left = [min(link.left[0], sent), min(link.left[1], received)]
 
+    @property
+    def trips(self):
+        """How often a client has spoken after an answer, on the present connections."""
+        return sum(link.trips for link in self._links)
+
     def reset(self):
         """Close every present connection."""
         while self._links:
@@ -58,6 +63,7 @@ class Proxy:
 class _Link:
     def __init__(self, near, far, flowing):
         self.ends, self.left, self._flowing = (near, far), [math.inf, math.inf], flowing
+        self.trips, self._last_way = 0, 1
         for way, end in enumerate(self.ends):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             threading.Thread(target=self._pump, args=[way], daemon=True).start()
@@ -67,6 +73,8 @@ class _Link:
             while (data := self.ends[way].recv(65536)) and self._flowing.wait() and all(self.left):
                 data = data[: min(len(data), self.left[way])]
                 self.left[way] -= len(data)
+                self.trips += (self._last_way, way) == (1, 0)
+                self._last_way = way
                 self.ends[1 - way].sendall(data)
         if self._flowing.wait() and min(self.left) == math.inf:
             _hang_up(*self.ends)

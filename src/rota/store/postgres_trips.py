@@ -4,6 +4,8 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import psycopg
+
 from rota.store.connection import Row, sends_values
 from rota.store.postgres_servers import Link
 
@@ -49,13 +51,25 @@ class Trips:
     def send(self) -> None:
         waiting, self._waiting = self._waiting, []
         if len(waiting) > 1:
-            with self._link.pipeline():
+            with self._link.pipeline() as pipeline:
                 cursors = [self._link.execute(each.sql, each.args) for each in waiting]
+                _finish(pipeline)
         else:
             cursors = [self._link.execute(each.sql, each.args) for each in waiting]
         for each, cursor in zip(waiting, cursors, strict=True):
             if each.rows is not None and cursor.rownumber is not None:
                 each.rows.extend(cursor.fetchall())
+
+
+def _finish(pipeline: psycopg.Pipeline) -> None:
+    """End it with one Sync message, and nothing after that.
+
+    By itself psycopg adds a Flush. That stops the server's timeout for a client that freezes with
+    the lock, and makes a pooler keep a server for a client that has finished. If a later psycopg
+    has no `_exit_gen`, the only harm is a second Sync, and so one more trip.
+    """
+    pipeline.sync()
+    setattr(pipeline, "_exit_gen", lambda: (each for each in ()))  # noqa: B010
 
 
 def _size(value: object) -> int:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from rota.model.runs import RunRow
 from rota.store import chains
@@ -40,8 +41,14 @@ class ChainBook:
             if chain and not (run.ended or run.stop or chain.open_calls or chain.ready_calls):
                 by_pass[chain.pass_number].append(run.id)
         self._preloaded = {}
+        # Changes are laid over the stored rows, since to write them first would cost a round trip.
+        tx = self._tx if self._new_calls else self._tx.direct
         for number, ids in by_pass.items():
-            for row in chains.calls_of_chains(self._tx, ids, number):
+            tx.expect(chains.calls_of_chains, sorted(ids), number)
+        for number, ids in by_pass.items():
+            for row in chains.calls_of_chains(tx, sorted(ids), number):
+                if changed := self._changed_calls.get((row.run, number, False, row.position)):
+                    row = replace(changed, name=row.name, data=row.data)
                 self._preloaded.setdefault((row.run, number), []).append(row)
 
     def calls_of(self, run: int, pass_number: int, *, undo: bool) -> list[CallRow]:

@@ -1,11 +1,12 @@
-"""The runs that this node has claimed, kept so that their outcomes need not read them again."""
+"""The runs that this node has claimed, kept so that their outcomes need little reading."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from rota.engine.change import Change
 from rota.model.attempts import Attempt, OutboxClaim, Outcome, Report
 from rota.model.runs import RunRow
-from rota.store import runs
+from rota.store import chains, runs
 from rota.store.state_codec import is_plain
 from rota.store.transactions import Transaction
 
@@ -16,12 +17,17 @@ class ClaimedRuns:
     def __init__(self) -> None:
         self._kept: dict[int, RunRow] = {}
         self._parents: dict[int, int] = {}
+        self._ends_pass: dict[int, int] = {}  # for the only call that its chain waits for
 
     def keep(self, change: Change, attempts: Iterable[Attempt]) -> None:
         """Call this once the claim has committed."""
         for run in change.get(each.run for each in attempts if not each.is_of_outbox).values():
             if run.parent is not None:
                 self._parents[run.id] = run.parent
+                parent = change.run(run.parent) if change.has_read([run.parent]) else None
+                state = parent and parent.chain
+                if state and (state.open_calls, state.ready_calls) == (1, 0):
+                    self._ends_pass[run.id] = state.pass_number
             elif is_plain(run) and not run.stop:
                 self._kept[run.id] = run
 
@@ -31,6 +37,11 @@ class ClaimedRuns:
             tx.expect(runs.undisturbed, kept, node)
         if others:
             tx.expect(runs.by_id, others)
+        by_pass: dict[int, list[int]] = defaultdict(list)
+        for run in self._ends_pass.keys() & {each.run for each in reports if _is_end(each)}:
+            by_pass[self._ends_pass[run]].append(self._parents[run])
+        for number, ids in by_pass.items():
+            tx.expect(chains.calls_of_chains, sorted(ids), number)
 
     def recall(self, change: Change, reports: Sequence[Report]) -> None:
         """Whatever is done to a running run shows in its state, its stop or its node."""
@@ -39,6 +50,7 @@ class ClaimedRuns:
         found = {run: self._kept.pop(run, None) for run in ended}
         for run in ended:
             self._parents.pop(run, None)
+            self._ends_pass.pop(run, None)
         if kept:
             undisturbed = runs.undisturbed(change.tx, kept, change.node)
             change.take_in(list(filter(None, map(found.get, undisturbed))))
