@@ -53,7 +53,7 @@ DUTIES = {
     "new deadline": ("deadlines.opening._adopt", DUE, "deadline.set_aside"),
     "forecast": ("deadlines.monitor._look_at", DUE, "deadline.set_aside"),
     "met deadline": ("deadlines.monitor.close", DUE, "deadline.set_aside"),
-    "deadlocks": ("locks.line.break_deadlock", PLAIN, "node.error"),
+    "restraints": ("definitions.unreadable.report_unreadable", PLAIN, "node.error"),
     "retention": ("maintenance.retention.prune_runs", PLAIN, "node.error"),
 }
 VICTIM = """

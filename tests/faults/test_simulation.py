@@ -96,8 +96,12 @@ def with_attempts_that_outlive_their_lease(patch):
 
 
 def with_half_a_lease(patch):
-    step = Rescuer.step
-    patch.setattr(Rescuer, "step", lambda self, change, watched: step(self, change, 2 * watched))
+    others = Rescuer._others
+
+    def with_half_their_leases(*args):
+        return [(node._replace(lease=node.lease / 2), silence) for node, silence in others(*args)]
+
+    patch.setattr(Rescuer, "_others", with_half_their_leases)
 
 
 def without_counting_locks(patch):
@@ -148,6 +152,8 @@ def with_a_lost_call_of_a_listener_taken_as_made(patch):
 
 def with_a_listener_called_on_two_nodes_at_once(patch):
     patch.setattr(outbox, "busy_channels", lambda tx, kind: [])
+    all_due = "UPDATE outbox SET due = ? WHERE kind = 'listener' AND due IS NULL AND node IS NULL"
+    patch.setattr(outbox, "open_line", lambda tx, *_: tx.execute(all_due, tx.now))
 
 
 def without_a_last_look_for_a_blackout(patch):

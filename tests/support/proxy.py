@@ -5,6 +5,8 @@ import socket
 import threading
 from contextlib import suppress
 
+_READY = b"Z\0\0\0\5"
+
 
 class Proxy:
     def __init__(self, port):
@@ -40,7 +42,7 @@ class Proxy:
 
     @property
     def trips(self):
-        """How often a client has spoken after an answer, on the present connections."""
+        """How often PostgreSQL has said that it is ready for more, on the present connections."""
         return sum(link.trips for link in self._links)
 
     def reset(self):
@@ -63,7 +65,7 @@ class Proxy:
 class _Link:
     def __init__(self, near, far, flowing):
         self.ends, self.left, self._flowing = (near, far), [math.inf, math.inf], flowing
-        self.trips, self._last_way = 0, 1
+        self.trips = 0
         for way, end in enumerate(self.ends):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             threading.Thread(target=self._pump, args=[way], daemon=True).start()
@@ -73,8 +75,7 @@ class _Link:
             while (data := self.ends[way].recv(65536)) and self._flowing.wait() and all(self.left):
                 data = data[: min(len(data), self.left[way])]
                 self.left[way] -= len(data)
-                self.trips += (self._last_way, way) == (1, 0)
-                self._last_way = way
+                self.trips += way * data.count(_READY)
                 self.ends[1 - way].sendall(data)
         if self._flowing.wait() and min(self.left) == math.inf:
             _hang_up(*self.ends)

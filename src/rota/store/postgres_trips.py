@@ -1,7 +1,7 @@
 """Sends statements to PostgreSQL in as few round trips as their order allows."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import psycopg
@@ -69,7 +69,11 @@ def _finish(pipeline: psycopg.Pipeline) -> None:
     has no `_exit_gen`, the only harm is a second Sync, and so one more trip.
     """
     pipeline.sync()
-    setattr(pipeline, "_exit_gen", lambda: (each for each in ()))  # noqa: B010
+    setattr(pipeline, "_exit_gen", _nothing)  # noqa: B010
+
+
+def _nothing() -> Iterator[None]:
+    yield from ()
 
 
 def _size(value: object) -> int:
