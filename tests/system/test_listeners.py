@@ -87,7 +87,7 @@ def test_a_node_whose_loop_stalls_is_unhealthy_and_gives_up(real, monkeypatch):
     real.client.submit("a")
     (pid,) = until(real.trace)
     until(lambda: node.healthy)
-    monkeypatch.setattr(Engine, "step", lambda self: stuck.wait() and 0)
+    monkeypatch.setattr(Engine, "step", lambda self, called: stuck.wait() and 0)
     with pytest.raises(rota.RotaError, match="stood still"):
         node.join(60)
     assert not node.healthy
