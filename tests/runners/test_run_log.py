@@ -31,3 +31,11 @@ def test_it_writes_what_the_standard_logger_writes(calls):
         exec(calls, vars(logging) | {"log": each})
     written, expected = (re.sub(r"\d\d:\d\d:\d\d", "T", each.getvalue()) for each in (ours, theirs))
     assert written == expected != ""
+
+
+def test_a_change_of_level_takes_effect_at_once():
+    log = RunLog(written := io.StringIO(), "info")
+    log.debug("unseen")
+    log.setLevel("DEBUG")
+    log.debug("seen")
+    assert written.getvalue().split()[1:] == ["DEBUG", "seen"]

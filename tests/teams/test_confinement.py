@@ -211,14 +211,14 @@ def test_only_messages_that_the_guardian_can_take_in_are_sound():
     deep = []
     for _ in range(200):
         deep = [deep]
-    report = [True, False, "exited", 0, {"result": 1}, None, 0.5]
+    report = [True, "exited", 0, {"result": 1}, None, 0.5]
     assert is_sound(report, of_outbox=False) and not is_sound(report, of_outbox=True)
     assert is_sound({"serial": 1, "verb": "read", "arguments": []}, of_outbox=False)
     for forged in (
         {"serial": 1, "verb": "read", "arguments": deep},
         {"serial": 1, "verb": "read", "arguments": [], "more": 1},
-        [*report[:2], "unstarted", *report[3:]],
-        [*report[:6], float("nan")],
-        report[:6],
+        [True, "unstarted", *report[2:]],
+        [*report[:5], float("nan")],
+        report[:5],
     ):
         assert not is_sound(forged, of_outbox=False)

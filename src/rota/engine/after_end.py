@@ -24,6 +24,8 @@ def conclude(change: Change) -> None:
     while _has_more(change):
         made, change.made = change.made, []
         attend_all(change, opening.watch_new_runs, made, set_aside.deadline_of)
+        put_off, change.put_off = change.put_off, []
+        attend_all(change, monitor.heed_delays, put_off, set_aside.deadline_of)
         wave, change.ended = change.ended, []
         if wave:
             _wind_up(change, wave)
@@ -37,7 +39,7 @@ def conclude(change: Change) -> None:
 
 def _has_more(change: Change) -> bool:
     freed = change.freed_schedules or change.freed_jobs or change.locks.to_recheck
-    return bool(change.ended or change.made or freed or change.dates.is_stirred)
+    return bool(change.ended or change.made or change.put_off or freed or change.dates.is_stirred)
 
 
 def _wind_up(change: Change, wave: list[RunRow]) -> None:

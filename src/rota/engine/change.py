@@ -45,6 +45,7 @@ class Change(SiteView):
         # `after_end.conclude` and `transaction.changing` act on these before the commit.
         self.made: list[RunRow] = []
         self.ended: list[RunRow] = []
+        self.put_off: list[RunRow] = []  # those whose retry must wait
         self.freed_schedules: set[str] = set()  # those that a stray no longer holds up
         self.freed_jobs: set[str] = set()  # those of which another date may now have its turn
         self.to_deliver: list[EventRow] = []  # events that may have an audience

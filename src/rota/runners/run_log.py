@@ -20,6 +20,10 @@ class RunLog(logging.Logger):
         self._own.setFormatter(_FORMAT)
         self.addHandler(self._own)
 
+    def isEnabledFor(self, level: int) -> bool:  # noqa: N802
+        """The base class caches this, and `setLevel` clears that only for those of `getLogger`."""
+        return not self.disabled and self.manager.disable < level >= self.getEffectiveLevel()
+
     def _log(self, level: int, msg: object, args: Any, *more: Any, **options: Any) -> None:
         has_names = len(args) == 1 and isinstance(args[0], Mapping)
         if not (more or options or has_names) and self._is_as_made():

@@ -106,6 +106,10 @@ def stir_behind(tx: Transaction, jobs: list[str]) -> None:
         tx.execute(f"UPDATE deadlines SET look_at = ? WHERE at_risk = 0 AND {where}", tx.now, jobs)
 
 
+def stir_of_runs(tx: Transaction, runs: list[int]) -> None:
+    tx.execute("UPDATE deadlines SET look_at = ? WHERE at_risk = 0 AND run IN (?*)", tx.now, runs)
+
+
 def still_to_come(tx: Transaction, runs: list[int]) -> set[int]:
     """Those of the runs whose deadline has yet to be met or missed."""
     return set(tx.column("SELECT run FROM deadlines WHERE run IN (?*) AND missed = 0", runs))

@@ -144,3 +144,13 @@ def test_a_forecast_stands_work_that_outlasts_the_calendar(site):
     site.define(f"jobs: {{a: {{deadline: '09:00', steps: [{step}]}}}}")
     site.start("a")
     assert (forecast(site), alerts(site)) == ([None], [("at_risk", "a", 1, "08:00")])
+
+
+def test_a_retry_that_falls_too_late_is_told_of_at_once(site):
+    site.define("""
+        jobs:
+          a: {run: x, retries: 1, retry_delay: 4h, deadline: "11:00"}
+          b: {run: x, schedule: {trigger: "a:succeeded"}, deadline: "11:30"}
+    """)
+    site.end(run := site.start("a"), code=1)
+    assert sorted(alerts(site)) == [("at_risk", "a", run, "08:00"), ("at_risk", "b", None, "08:00")]

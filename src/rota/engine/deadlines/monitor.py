@@ -39,9 +39,21 @@ def close(change: Change, ended: Sequence[RunRow]) -> None:
         for deadline in deadlines.of_runs(change.tx, list(watched)):
             _close(change, deadline, watched[deadline.run or 0])
     # A failure puts at risk the deadlines of the jobs that it would have led to.
-    failed = {run.job for run in ended if run.status != "succeeded" and not run.parent}
-    if failed and (failed := failed & (graph := graph_of(change)).needed):
-        deadlines.stir_behind(change.tx, [*failed, *graph.below(change, failed, lambda _: True)])
+    _stir_behind(change, {run.job for run in ended if run.status != "succeeded" and not run.parent})
+
+
+def heed_delays(change: Change, put_off: Sequence[RunRow]) -> None:
+    """A retry that must wait may put at risk its own deadline, and those behind it."""
+    deadlines.stir_of_runs(
+        change.tx, [each for run in put_off for each in (run.id, run.root) if each]
+    )
+    change.wake_nodes_at(change.now)
+    _stir_behind(change, {run.top_job for run in put_off})
+
+
+def _stir_behind(change: Change, jobs: set[str]) -> None:
+    if jobs and (needed := jobs & (graph := graph_of(change)).needed):
+        deadlines.stir_behind(change.tx, [*needed, *graph.below(change, needed, lambda _: True)])
         change.wake_nodes_at(change.now)
 
 

@@ -196,6 +196,8 @@ def _retry(change: Change, run: RunRow, message: str, delay: float) -> None:
         run.key = create.new_key()  # The old key names external work that has ended.
     run.message = fit(message)
     run.begin_next_attempt(change.now + delay)
+    if delay:
+        change.put_off.append(run)
     chain = change.run(run.parent) if run.call else None
     if run.status == "held":  # A retry must not start what a person has held.
         change.move(run, "held")
