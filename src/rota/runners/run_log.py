@@ -20,7 +20,7 @@ class RunLog(logging.Logger):
         self._own.setFormatter(_FORMAT)
         self.addHandler(self._own)
 
-    def isEnabledFor(self, level: int) -> bool:  # noqa: N802
+    def isEnabledFor(self, level: int) -> bool:
         """The base class caches this, and `setLevel` clears that only for those of `getLogger`."""
         return not self.disabled and self.manager.disable < level >= self.getEffectiveLevel()
 
