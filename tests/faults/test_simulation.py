@@ -223,7 +223,7 @@ def with_a_backfill_all_at_once(patch):
         (with_half_a_lease, "lease", ["stall"]),
         (without_counting_locks, "locks", []),
         (without_queue_limits, "limits", []),
-        (with_firings_beside_an_unknown_run, "overlap", ["lost reply and cut off"]),
+        (with_firings_beside_an_unknown_run, "overlap", ["stall"]),
         (with_a_bug_in_the_look_for_blackouts, "exceptions", []),
         (with_a_second_start_in_place_of_find, "keys", []),
         (with_a_start_in_doubt_taken_for_a_failure, "repeats", []),
