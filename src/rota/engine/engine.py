@@ -307,7 +307,7 @@ class Engine:
         change.tx.wakes |= called and (
             self._dispatch.has_left_some or has_calls_left or bool(roots)
         )
-        if self._settings.prunes and not self._settings.private:
+        if self._settings.keeps_retention:
             self._heart.chores.prune(change, bool(batches))
         return batches, change.now if more else due
 

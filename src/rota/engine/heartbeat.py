@@ -63,9 +63,8 @@ class Heartbeat:
         if self._troubles or found.has_strays or watches or self.watcher:
             return False
         self.files.refresh(site, found.file_waits, self._serves)
-        prunes = self._settings.prunes and not self._settings.private
         return (
-            self.chores.are_done(site, found, prunes=prunes)
+            self.chores.are_done(site, found, prunes=self._settings.keeps_retention)
             and not self._stranded.due(site, self._needy(site, agenda))
             and self.rescuer.is_content(site.tx, node)
         )

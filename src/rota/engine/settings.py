@@ -31,6 +31,10 @@ class Settings:
     monotonic: Callable[[], float] = time.monotonic
 
     @property
+    def keeps_retention(self) -> bool:
+        return self.prunes and not self.private
+
+    @property
     def tick(self) -> float:
         return min(1.0, self.lease / 5)
 

@@ -1,7 +1,7 @@
 """Limits that both the engine and the workers keep to."""
 
-# Of an attempt's output, both streams together, this much of the start and of the end is kept.
 MAX_CALLS_AT_ONCE = 48  # of a node, to adapters, listeners and people
+# Of an attempt's output, both streams together, this much of the start and of the end is kept.
 LOG_HEAD = 8 * 2**20
 LOG_TAIL = 2 * 2**20
 MAX_VALUES_BYTES = 16 * 2**20  # a run's parameters, or its outputs, as JSON

@@ -13,7 +13,8 @@ from rota.store.postgres_servers import Link, Servers
 _ALL = "all"
 _FRESH = 2.5  # seconds since its last heartbeat, for a node to be called
 _AS_NEAR = 5  # Round trips that differ by fewer milliseconds count as the same.
-# The nearest node with a free slot, and of those the least busy.
+# The nearest node with a free slot, and of those the least busy. The first test of `state` repeats
+# the condition of a partial index, so that the nodes that have gone are not read.
 _CALLED = f"""(
     SELECT id::text FROM nodes, LATERAL (
         SELECT count(*) AS busy FROM live WHERE node = nodes.id AND status = 'running'

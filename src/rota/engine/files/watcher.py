@@ -84,9 +84,8 @@ class Watcher:
             now, watch = stored[row.name], known.get(row.name)
             if watch is None or not _is_same(watch.row, now):
                 watch = _Watch(now)
-            watch.unseen_for += (
-                0.0 if row.name not in known else min(self._last_beat - before, _LONGEST_BEAT)
-            )
+            if row.name in known:
+                watch.unseen_for += min(self._last_beat - before, _LONGEST_BEAT)
             if watch.row.looked != now.looked:
                 watch.unseen_for = 0.0
             watch.row, watch.schedule, self._watches[row.name] = now, None, watch
