@@ -1,34 +1,64 @@
 """Commands that turn another scheduler's files into definitions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import click
 
 from rota.cli.text import counted, safe
-from rota.errors import InvalidError, Problem
+from rota.errors import InvalidError
 
 if TYPE_CHECKING:
-    from rota.definitions.importers.document import Imported
+    from rota.definitions.importers.document import Document, Note
+    from rota.definitions.importers.layout import Imported
+    from rota.definitions.importers.source import Source
 
 _LONGEST_NOTE = 400  # the comment in the YAML has all of it
+_Command = Callable[..., None]
 
 
-def _reading(command: Callable[..., None]) -> Callable[..., None]:
-    zone_help = "The old scheduler's time zone.  [default: this machine's]"
-    command = click.option("--encoding", default="utf-8", show_default=True, metavar="NAME")(
-        command
-    )
-    command = click.option("--timezone", "--tz", "tz", metavar="ZONE", help=zone_help)(command)
-    return click.argument("file", type=click.File("rb"))(command)
+def _reading(command: _Command) -> _Command:
+    options = [
+        click.argument(
+            "files",
+            metavar="FILE...",
+            nargs=-1,
+            required=True,
+            type=click.Path(exists=True, dir_okay=False, allow_dash=True),
+        ),
+        click.option(
+            "--timezone",
+            "--tz",
+            "tz",
+            metavar="ZONE",
+            help="The old scheduler's time zone.  [default: this machine's]",
+        ),
+        click.option(
+            "--out",
+            type=click.Path(file_okay=False, path_type=Path),
+            help="Write an estate into this new folder, instead of one file to standard output.",
+        ),
+        click.option("--encoding", metavar="NAME", help="The files'.  [default: UTF-8 or UTF-16]"),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    for each in given:
+        if "=" not in each:
+            raise click.BadParameter(f"write {option.metavar}, not {safe(each, 60)}")
+    return dict(each.rsplit("=", 1) for each in given)
 
 
 @click.group("import")
 def import_() -> None:
-    """Turn a crontab or AutoSys JIL into definitions.
+    """Turn Control-M, AutoSys or cron files into definitions.
 
-    The YAML goes to standard output, and what was not translated to standard error. Nothing is
-    run or applied. FILE may be - for standard input.
+    The YAML goes to standard output or to --out, and what was not translated to standard error.
+    Nothing is run or applied. FILE may be - for standard input.
     """
 
 
@@ -41,6 +71,12 @@ def import_() -> None:
 )
 @click.option("--user", metavar="NAME", help="Whose crontab it is.  [default: the node's user]")
 @click.option("--prefix", default="", metavar="TEXT", help="Begin each job's name with this.")
+@click.option("--machine", default="", metavar="NAME", help="Where its jobs must run.")
+@click.option(
+    "--cron",
+    type=click.Choice(["cronie", "debian"]),
+    help="Which cron ran it: cronie follows CRON_TZ, and Debian's ignores it.",
+)
 def crontab(form: str | None, **options: Any) -> None:
     """Import a user's or a system crontab.
 
@@ -49,38 +85,116 @@ def crontab(form: str | None, **options: Any) -> None:
     """
     from rota.definitions.importers.cron.crontab import import_crontab
 
-    _run(import_crontab, system=form == "system" if form else None, **options)
+    system = form == "system" if form else None
+    _run(import_crontab, system=system, zone_is_given=options["tz"] is not None, **options)
 
 
 @import_.command()
 @_reading
 def jil(**options: Any) -> None:
-    """Import AutoSys jobs, and any calendars in the same file.
+    """Import AutoSys jobs and calendars.
 
     \b
-    autorep -J ALL -q | rota import jil - > jobs.yaml
+    autorep -J ALL -q | rota import jil - calendars.txt --out batch
     """
     from rota.definitions.importers.jil.jil import import_jil
 
     _run(import_jil, **options)
 
 
+@import_.command()
+@_reading
+@click.option("--new-day", required=True, metavar="HH:MM", help="When the server's day begins.")
+@click.option(
+    "--week-start",
+    type=click.Choice(["mon", "tue", "wed", "thu", "fri", "sat", "sun"], case_sensitive=False),
+    default="mon",
+    show_default=True,
+    help="The weekday that the site numbers 1.",
+)
+@click.option(
+    "--pool", "pools", multiple=True, metavar="NAME=SIZE", callback=_pairs, help="A pool's size."
+)
+@click.option(
+    "--zone",
+    "zones",
+    multiple=True,
+    metavar="NAME=ZONE",
+    callback=_pairs,
+    help="One of the site's time zones, such as EST=America/New_York.",
+)
+def controlm(**options: Any) -> None:
+    """Import Control-M folders and calendars, in XML or JSON.
+
+    \b
+    rota import controlm folders.xml calendars.xml --new-day 07:00 --out batch
+    """
+    from rota.definitions.importers.controlm.controlm import import_controlm
+
+    _run(import_controlm, **options)
+
+
 def _run(
-    importer: Callable[..., "Imported"], file: IO[bytes], tz: str | None, encoding: str, **more: Any
+    importer: Callable[..., "Document"],
+    files: tuple[str, ...],
+    tz: str | None,
+    out: Path | None,
+    encoding: str | None,
+    **more: Any,
 ) -> None:
+    from rota.definitions.importers import saving
+    from rota.definitions.importers.layout import lay_out
     from rota.definitions.importers.source import read_source
     from rota.timing.zones import zone
 
     timezone = zone(_local_zone() if tz is None else tz).key
-    found = importer(read_source(file, file.name, encoding), timezone, **more)
-    click.echo(found.yaml.encode(), nl=False)  # as bytes: UTF-8, whatever the locale
-    lines = [] if tz else [f"{file.name}: times are in this machine's zone, {timezone}; see --tz"]
-    for note in found.notes:
-        text = ("review: " if note.pauses else "") + safe(note.text, _LONGEST_NOTE)
-        lines.append(str(Problem(file.name, note.line, text)))
-    counts = counted(found.jobs, "job"), counted(len(found.notes), "note")
-    lines.append(f"Imported {counts[0]}, {found.paused:,} paused, with {counts[1]}.")
-    click.echo("\n".join(map(safe, lines)), err=True)
+    if out:
+        saving.check_folder(out)
+    source = read_source(_opened(files), encoding)
+    found = lay_out(importer(source, timezone, **more), source, as_estate=out is not None)
+    if out:
+        saving.save(found.files, out)
+    else:
+        click.echo(found.files[""].encode(), nl=False)  # as bytes: UTF-8, whatever the locale
+    lines = [] if tz else [f"{source.name}: times are in this machine's zone, {timezone}; see --tz"]
+    click.echo("\n".join(map(safe, [*lines, *_notes(found, source), *_summary(found)])), err=True)
+
+
+def _opened(names: tuple[str, ...]) -> Iterator[tuple[str, IO[bytes]]]:
+    for name in dict.fromkeys(names):
+        with click.open_file(name, "rb") as stream:
+            yield "<stdin>" if name == "-" else click.format_filename(name), stream
+
+
+def _notes(found: "Imported", source: "Source") -> Iterator[str]:
+    """A note that many jobs share is printed once."""
+    alike: dict[str, list[tuple[str, Note]]] = {}
+    for job, note in found.notes:
+        alike.setdefault(note.text, []).append((job, note))
+    for (job, note), *others in alike.values():
+        parts = ["review" if note.reason else "", job, safe(note.text, _LONGEST_NOTE)]
+        more = f" (and {len(others):,} more like it)" if others else ""
+        yield str(source.problem(note.line, ": ".join(filter(None, parts)) + more))
+
+
+def _summary(found: "Imported") -> Iterator[str]:
+    summary = found.summary
+    if found.queues:
+        yield "Each machine's jobs run only on a node that is started with its queue:"
+        yield from (f"  --queue {name}" for name in found.queues)
+    if found.variables:
+        yield "Set these variables on the nodes. Passwords are not in the definitions."
+        yield from (f"  {name}: {what}" for name, what in found.variables.items())
+    if summary.held:
+        yield "Why jobs will not run, commonest first:"
+    for reason, own, others in summary.held:
+        detail = f" ({own:,} to review, and {others:,} held up by that)" if others else ""
+        yield f"{own + others:>7,}  {reason.value}{detail}"
+    by_hand = f", {summary.by_hand:,} started only by hand" if summary.by_hand else ""
+    yield (
+        f"Imported {counted(summary.jobs, 'job')}: {summary.active:,} active{by_hand}, "
+        f"{summary.will_not_run:,} will not run until reviewed."
+    )
 
 
 def _local_zone() -> str:

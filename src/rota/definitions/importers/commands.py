@@ -1,28 +1,50 @@
 """Keeps another scheduler's command line meaning what it did."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from posixpath import basename
+from typing import Any
 
-from rota.definitions.importers.document import Keys
+from rota.definitions.importers.document import Keys, Reason
+from rota.definitions.importers.rules import spans
 
 VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,199}")
-_OPENING = "${{"
-_BOURNE = {"sh", "ash", "bash", "dash", "ksh", "ksh93", "mksh", "zsh"}
-_QUOTED = re.compile(r"""\\.|'[^']*'?|"(?:[^"\\]|\\.)*+"?""")
+WINDOWS = re.compile(
+    r'(?:^|[\s"])[A-Za-z]:\\|^\\\\|(?<![%+])%[A-Z_]{3,}%(?!%)|\.(?:bat|cmd|exe|ps1)\b',
+    re.IGNORECASE,
+)
+BOURNE = {"sh", "ash", "bash", "dash", "ksh", "ksh93", "mksh", "zsh"}
+EXIT_CODES = range(256)
+OPENING = "${{"
+_QUOTED = re.compile(r"""\\.|'[^']*'?|"(?:[^"\\]|\\.)*+"?""", re.DOTALL)
 _BACKGROUND = re.compile(r"(?<![&<>|])&(?![&>])")
 
 
 def literal(text: str) -> str:
     """For a key that is templated: the template that comes to just this text."""
     # A template that is one whole expression loses the line breaks after it.
-    lead = "${{ '' }}" if text.startswith(f"{_OPENING}\n") else ""
-    return lead + text.replace(_OPENING, "${{ '${{' }}")
+    lead = "${{ '' }}" if text.startswith(f"{OPENING}\n") else ""
+    return lead + text.replace(OPENING, "${{ '${{' }}")
 
 
 def run_key(shell: Sequence[str], command: str) -> str | list[str]:
     """A command line cannot hold ${{, but an argument can."""
-    return [*map(literal, (*shell, "-c", command))] if _OPENING in command else command
+    return [*map(literal, (*shell, "-c", command))] if OPENING in command else command
+
+
+def with_variables(command: str, places: Iterable[tuple[int, int, str]]) -> str:
+    """The command with a shell variable from each start to its end, quoted to suit the place."""
+    parts, done = [], 0
+    quoted = _QUOTED.finditer(command)
+    around = next(quoted, None)
+    for start, end, name in places:
+        while around and around.end() <= start:
+            around = next(quoted, None)
+        quote = around[0][0] if around and around.start() < start else ""
+        form = {"'": "'\"${%s}\"'", '"': "${%s}"}.get(quote, '"${%s}"')
+        parts += [command[done:start], form % name]
+        done = end
+    return "".join([*parts, command[done:]])
 
 
 def awaiting_background(command: str, shell: str, job: Keys, line: int) -> str:
@@ -30,8 +52,37 @@ def awaiting_background(command: str, shell: str, job: Keys, line: int) -> str:
     if not _BACKGROUND.search(_QUOTED.sub("_", command)):
         return command
     text = "Rota ends what a command leaves running with &"
-    if basename(shell) not in _BOURNE:
+    if basename(shell) not in BOURNE:
         job.note(line, f"{text}. Make the command wait for it.")
         return command
     job.note(line, f"{text}, so the shell now waits for it. Start a daemon with setsid.")
     return f"trap wait EXIT; {command}"
+
+
+def add_failure(job: Keys, line: int, cause: str) -> None:
+    """It keeps its place among the others, and fails until somebody writes it."""
+    job.doubt(Reason.TYPE, line, f"{cause}, so it only fails. Give it something to run.")
+    job["run"] = "echo 'This job was not translated.' >&2; exit 1"
+
+
+def exit_codes(ok: Iterable[int]) -> dict[str, Any]:
+    """The key that makes just these codes a success, unless that is the default."""
+    codes = [int(each) if each.isdigit() else each for each in spans(sorted(ok))]
+    return {} if codes == [0] else {"exit_codes": {"ok": codes}}
+
+
+def after_entry(name: str, status: str, back: int = 0, if_due: bool = False) -> Any:
+    """An entry of `after`, in its shortest form."""
+    keys: dict[str, Any] = {} if status == "succeeded" else {"status": status}
+    if back:
+        keys["date"] = "previous" if back == 1 else -back
+    if if_due:
+        keys["if_due"] = True
+    return {"job": name, **keys} if keys else name
+
+
+def check_program(job: Keys, line: int, command: str, own: re.Pattern[str]) -> None:
+    """`own` finds the commands that talk to the old scheduler."""
+    if found := own.search(command):
+        text = f"it calls {found[0]}, which would still talk to the old scheduler"
+        job.doubt(Reason.OWN_COMMAND, line, text)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable
 
 from rota.model.spec import MAX_NAME
 
@@ -13,17 +14,27 @@ def as_name(text: str) -> str:
     return name.rstrip("-") or "unnamed"
 
 
+def as_tags(labels: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(as_name(label).lower()[:90] for label in labels if label))
+
+
+def as_variable(text: str) -> str:
+    name = re.sub(r"[^A-Z0-9]+", "_", text.upper()).strip("_")[: MAX_NAME - _ROOM]
+    return name if name[:1].isalpha() else f"V_{name}"
+
+
 class Names:
     """Hands out each name once, and numbers the rest."""
 
-    def __init__(self) -> None:
+    def __init__(self, mend: Callable[[str], str] = as_name, mark: str = "-") -> None:
+        self._mend, self._mark = mend, mark
         self._taken: set[str] = set()
         self._tries: Counter[str] = Counter()
 
     def take(self, text: str) -> str:
-        name = base = as_name(text)
+        name = base = self._mend(text)
         while name in self._taken:
             self._tries[base] += 1
-            name = f"{base}-{self._tries[base] + 1}"
+            name = f"{base}{self._mark}{self._tries[base] + 1}"
         self._taken.add(name)
         return name

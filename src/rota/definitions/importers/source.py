@@ -1,47 +1,89 @@
-"""The file to import, as numbered lines, and the limits on it."""
+"""The files to import, the places in them, and the limits on them."""
 
+import json
 import re
+from collections.abc import Iterable, Iterator
 from typing import IO, NamedTuple
 
 from rota.errors import DefinitionError, InvalidError, Problem
 
-MAX_BYTES = 16 * 2**20
-MAX_LINES = 1_000_000
+MAX_BYTES = 256 * 2**20
+MAX_LINES = 2_000_000
 MAX_LINE = 20_000
 MAX_JOBS = 50_000
+# A line is known by one number in all the files: each file's lines begin at a multiple of this.
+_PER_FILE = 10**9
+
+
+class File(NamedTuple):
+    name: str
+    data: bytes
+    before: int  # what is added to the numbers of its lines
 
 
 class Source(NamedTuple):
-    name: str
-    lines: list[str]
+    files: list[File]
+    encoding: str | None = None
+
+    @property
+    def name(self) -> str:
+        more = len(self.files) - 1
+        return self.files[0].name + (f" and {more:,} more" if more else "")
+
+    def problem(self, line: int | None, text: str) -> Problem:
+        if not line:
+            return Problem(self.name, None, text)
+        file, number = divmod(line, _PER_FILE)
+        return Problem(self.files[file].name, number, text)
 
     def refusal(self, line: int | None, text: str) -> DefinitionError:
-        return DefinitionError([Problem(self.name, line, text)])
+        return DefinitionError([self.problem(line, text)])
+
+    def where(self, line: int) -> str:
+        file, number = divmod(line, _PER_FILE)
+        return f"line {number}" + (f" of {self.files[file].name}" if len(self.files) > 1 else "")
 
     def check_count(self, jobs: int, line: int) -> None:
         if jobs > MAX_JOBS:
-            raise self.refusal(line, f"an import takes at most {MAX_JOBS:,} jobs; split the file")
+            raise self.refusal(line, f"an import takes at most {MAX_JOBS:,} jobs; split it")
+
+    def encoding_of(self, file: File) -> str:
+        """Unless it is given, the one of UTF-8, UTF-16 and UTF-32 that the first bytes show."""
+        return self.encoding or json.detect_encoding(file.data)
+
+    def text(self, file: File) -> str:
+        encoding = self.encoding_of(file)
+        try:
+            return file.data.decode(encoding).removeprefix("\ufeff")
+        except UnicodeError as error:
+            line = file.before + file.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            text = f"this is not {encoding} text. Name its --encoding, such as cp1252."
+            raise self.refusal(line, text) from None
+
+    def lines(self, file: File) -> Iterator[tuple[int, str]]:
+        # Not splitlines(): a form feed or a U+2028 in a command is part of the command.
+        lines = re.split(r"\r\n|\n|\r", self.text(file), maxsplit=MAX_LINES)
+        if len(lines) > MAX_LINES and lines[-1]:
+            text = f"a crontab or JIL file can have at most {MAX_LINES:,} lines; split it"
+            raise DefinitionError([Problem(file.name, None, text)])
+        for number, each in enumerate(lines, file.before + 1):
+            if "\0" in each:
+                raise self.refusal(number, "it has a NUL character, so it is not text")
+            if len(each) > MAX_LINE:
+                raise self.refusal(number, f"a line can have at most {MAX_LINE:,} characters")
+            yield number, each
 
 
-def read_source(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Source:
-    source, data = Source(name, []), stream.read(MAX_BYTES + 1)
-    not_text = f"this is not {encoding} text. Name its --encoding, such as cp1252 or utf-16."
-    if len(data) > MAX_BYTES:
-        raise source.refusal(None, f"an import takes at most {MAX_BYTES // 2**20} MB; split it")
+def read_source(streams: Iterable[tuple[str, IO[bytes]]], encoding: str | None = None) -> Source:
     try:
-        text = data.decode(encoding).removeprefix("\ufeff")
-    except LookupError:
+        b" ".decode(encoding or "utf-8", "replace")
+    except (LookupError, ValueError):
         raise InvalidError(f"there is no encoding named {encoding!r:.40}") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise source.refusal(line, not_text) from None
-    # Not splitlines(): a form feed or a U+2028 in a command is part of the command.
-    source.lines.extend(re.split(r"\r\n|\n|\r", text, maxsplit=MAX_LINES))
-    if len(source.lines) > MAX_LINES and source.lines[-1]:
-        raise source.refusal(None, f"an import takes at most {MAX_LINES:,} lines; split it")
-    for number, each in enumerate(source.lines, 1):
-        if "\0" in each:
-            raise source.refusal(number, "it has a NUL character. For UTF-16, give --encoding.")
-        if len(each) > MAX_LINE:
-            raise source.refusal(number, f"a line can have at most {MAX_LINE:,} characters")
-    return source
+    files, room = list[File](), MAX_BYTES
+    for name, stream in streams:
+        data = stream.read(room + 1)
+        if (room := room - len(data)) < 0:
+            text = f"an import takes at most {MAX_BYTES // 2**20} MB; split it"
+            raise DefinitionError([Problem(name, None, text)])
+        files.append(File(name, data, len(files) * _PER_FILE))
+    return Source(files, encoding)

@@ -5,11 +5,11 @@ from typing import Any
 
 import yaml
 
-from rota.definitions.importers.document import Imported, Keys, Note, Shared
+from rota.definitions.importers.document import Keys
 from rota.definitions.importers.source import Source
 from rota.definitions.loading import MAX_FILE_BYTES
 from rota.definitions.yaml_tree import MAX_VALUES
-from rota.errors import DefinitionError, Problem
+from rota.errors import DefinitionError
 
 _WIDTH = 100
 _PLAIN = re.compile(r"(?:[^\W\d]|[/$]|\.+/)(?:[^:#]|:(?=\S)|(?<=\S)#)*(?<! )")
@@ -18,32 +18,32 @@ _PLAIN_IN_BRACKETS = re.compile(r"(?:[^\W\d]|/)[\w./-]*|[0-9]+[dhms][0-9dhms]*")
 _WORDS = {"null", "true", "false", "yes", "no", "on", "off", "y", "n"}
 
 
+class Shared(dict[str, Any]):
+    """A mapping that is written once under its anchor, and after that as an alias."""
+
+    def __init__(self, anchor: str, keys: dict[str, Any]) -> None:
+        super().__init__(keys)
+        self.anchor = anchor
+
+
 def too_large(source: Source) -> DefinitionError:
     return source.refusal(
         None,
         f"its definitions would not fit in one file, which holds {MAX_FILE_BYTES // 2**20} MB "
-        f"and {MAX_VALUES:,} values; split it",
+        f"and {MAX_VALUES:,} values; give --out, or split it",
     )
 
 
-def write(document: Keys, source: Source) -> Imported:
-    jobs = document["jobs"].values()
-    if not jobs:
-        # `jobs: {}` would retire whatever an earlier import of the file had made.
-        found = [Problem(source.name, n.line, n.text) for n in document.notes if n.line][:20]
-        raise DefinitionError([*found, Problem(source.name, None, "there is no job in it")])
+def write(keys: Keys, source: Source) -> str:
     writer = _Writer(source)
-    writer.comments([f"Imported from {source.name}."], "")
-    writer.annotate(document, "")
-    writer.mapping(document, "", spaced=2)
-    paused = sum("paused" in job.get("schedule", ()) for job in jobs)
-    notes = sorted(writer.notes, key=lambda note: note.line)
-    return Imported("\n".join(writer.lines) + "\n", notes, len(jobs), paused)
+    writer.annotate(keys, "")
+    writer.mapping(keys, "", spaced=2)
+    return "\n".join(writer.lines).lstrip("\n") + "\n"
 
 
 def _scalar(value: Any, in_brackets: bool = False) -> str:
     if not isinstance(value, str):
-        return str(value).lower()
+        return "null" if value is None else str(value).lower()
     if not value.isprintable():
         return yaml.dump(value, default_style='"', allow_unicode=True, width=2**30).rstrip("\n")
     plain = _PLAIN_IN_BRACKETS.fullmatch(value) or (not in_brackets and _PLAIN.fullmatch(value))
@@ -66,10 +66,10 @@ def _brackets(value: Any) -> str:
     return _scalar(value, True)
 
 
-def _size(value: Any) -> int:
+def size_of(value: Any) -> int:
     """As the loader counts it."""
     if isinstance(value, dict | list):
-        return 1 + sum(map(_size, value.values() if isinstance(value, dict) else value))
+        return 1 + sum(map(size_of, value.values() if isinstance(value, dict) else value))
     return 1 + len(str(value)) // 100
 
 
@@ -81,7 +81,6 @@ def _is_block(text: str) -> bool:
 class _Writer:
     def __init__(self, source: Source) -> None:
         self.lines: list[str] = []
-        self.notes: list[Note] = []
         self._source = source
         self._anchors: dict[str, int] = {}
         self._bytes = self._values = 0
@@ -101,11 +100,10 @@ class _Writer:
 
     def annotate(self, keys: Keys, indent: str) -> None:
         notes = sorted(dict.fromkeys(keys.notes), key=lambda note: note.line)
-        self.notes += notes
         self.comments(keys.remarks, indent)
         for note in notes:
-            place = f", line {note.line}" if note.line else ""
-            self.comments([f"{'REVIEW' if note.pauses else 'Note'}{place}: {note.text}"], indent)
+            place = f", {self._source.where(note.line)}" if note.line else ""
+            self.comments([f"{'REVIEW' if note.reason else 'Note'}{place}: {note.text}"], indent)
 
     def mapping(self, keys: dict[str, Any], indent: str, spaced: int = 0) -> None:
         """`spaced` is the number of levels whose entries have an empty line between them."""
@@ -120,13 +118,13 @@ class _Writer:
         if isinstance(value, Shared):
             self._shared(head, value, indent)
         elif isinstance(value, str) and _is_block(value):
-            self._add(f"{head} |{'' if value.endswith(chr(10)) else '-'}", _size(value))
+            self._add(f"{head} |{'' if value.endswith(chr(10)) else '-'}", size_of(value))
             for line in value.removesuffix("\n").split("\n"):
                 self._add(line and indent + line)
         elif not isinstance(value, dict | list):
-            self._add(f"{head} {_scalar(value)}", _size(value))
+            self._add(f"{head} {_scalar(value)}", size_of(value))
         elif not value or self._fits(head, value, spaced):
-            self._add(f"{head} {_brackets(value)}", _size(value))
+            self._add(f"{head} {_brackets(value)}", size_of(value))
         elif isinstance(value, list):
             self._add(head, 1)
             for each in value:
@@ -141,7 +139,7 @@ class _Writer:
             self.mapping(value, indent, spaced)
 
     def _fits(self, head: str, value: Any, spaced: int) -> bool:
-        if spaced or isinstance(value, Keys) or _size(value) > 20:
+        if spaced or isinstance(value, Keys) or size_of(value) > 20:
             return False
         return len(head) + len(_brackets(value)) < _WIDTH
 
@@ -149,6 +147,6 @@ class _Writer:
         if value.anchor in self._anchors:
             self._add(f"{head} *{value.anchor}", self._anchors[value.anchor])
         else:
-            self._anchors[value.anchor] = _size(value)
+            self._anchors[value.anchor] = size_of(value)
             self._add(f"{head} &{value.anchor}", 1)
             self.mapping(value, indent)

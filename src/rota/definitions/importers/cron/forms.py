@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from rota.definitions.importers.cron.lines import Comment, Entry, Line
 from rota.definitions.importers.cron.naming import PROGRAMS
-from rota.definitions.importers.source import Source
+from rota.definitions.importers.source import File, Source
 
 USER = re.compile(r"\w[\w.@-]*\$?")
 HEADER = re.compile(r"(?i)m\s+h\s+dom\s+mon\s+dow\s+(\w+)|\*(?:\s+\*){4}\s+(user|command)")
@@ -14,9 +14,9 @@ HEADER = re.compile(r"(?i)m\s+h\s+dom\s+mon\s+dow\s+(\w+)|\*(?:\s+\*){4}\s+(user
 _ACCOUNTS = {"root", "nobody", "daemon", "www-data", "apache", "oracle", "ubuntu", "ec2-user"}
 
 
-def is_system(source: Source, lines: Sequence[Line]) -> bool:
+def is_system(source: Source, file: File, lines: Sequence[Line]) -> bool:
     """It is never guessed: a user taken for a command, or the reverse, runs something else."""
-    path = PurePath(source.name)
+    path = PurePath(file.name)
     if path.parent.name == "cron.d" or path.parts[-2:] == ("etc", "crontab"):
         return True
     if path.parent.name == "crontabs" or path.parent.parts[-2:] == ("spool", "cron"):
@@ -25,7 +25,8 @@ def is_system(source: Source, lines: Sequence[Line]) -> bool:
     signs = {_has_user(entry): entry.line for entry in reversed(entries)}
     advice = "Say --form system if the entries name a user, or else --form user."
     if True in signs and False in signs:
-        text = f"this entry seems to name a user, and the one on line {signs[False]} does not."
+        other = source.where(signs[False])
+        text = f"this entry seems to name a user, and the one on {other} does not."
         raise source.refusal(signs[True], f"{text} {advice}")
     if True in signs or False in signs or not entries:
         return True in signs

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rota.definitions.importers.source import Source
+from rota.definitions.importers.source import File, Source
 
 _SETTING = re.compile(r"""("[^"=]+"|'[^'=]+'|[^\s=]+)\s*=\s*(.*)""", re.DOTALL)
 _ENTRY = re.compile(r"(-?)(@\S+|[0-9*~?]\S*(?:\s+\S+){4})\s+(\S.*)", re.DOTALL)
@@ -37,9 +37,9 @@ class Unreadable(NamedTuple):
 Line = Comment | Setting | Entry | Unreadable
 
 
-def read_lines(source: Source) -> Iterator[Line]:
+def read_lines(source: Source, file: File) -> Iterator[Line]:
     entries = 0
-    for number, written in enumerate(source.lines, 1):
+    for number, written in source.lines(file):
         if not (text := written.lstrip()):
             continue
         if text.startswith("#"):

@@ -1,10 +1,11 @@
 """A crontab's environment lines, each of which holds for the entries below it."""
 
 import shlex
+from typing import Any
 
 from rota.definitions.importers.commands import VARIABLE, literal
 from rota.definitions.importers.cron.lines import Setting
-from rota.definitions.importers.document import Keys, Note, Shared
+from rota.definitions.importers.document import Keys, Note, Reason
 from rota.errors import InvalidError
 from rota.timing.zones import zone
 
@@ -21,13 +22,11 @@ _NO_EFFECT = {
 
 
 class Settings:
-    def __init__(self, document: Keys) -> None:
+    def __init__(self, document: Keys, cron: str | None, zone_is_given: bool) -> None:
         self.timezone: str | None = None
         self.doubts: dict[str, Note] = {}
-        self._document = document
+        self._document, self._cron, self._zone_is_given = document, cron, zone_is_given
         self._env = {"SHELL": "/bin/sh", "PATH": "/usr/bin:/bin"}
-        self._shared: Shared | None = None
-        self._count = 0
 
     @property
     def program(self) -> str:
@@ -37,41 +36,43 @@ class Settings:
     def shell(self) -> tuple[str, ...]:
         return (*_AT_HOME, self.program)
 
-    def shared(self) -> Shared:
-        """The keys that all entries have until the next setting."""
-        if self._shared is None:
-            self._count += 1
-            anchor = "cron" if self._count == 1 else f"cron-{self._count}"
-            env = {name: literal(value) for name, value in self._env.items()}
-            self._shared = Shared(anchor, [("shell", shlex.join(self.shell)), ("env", env)])
-            self._document[f"x-{anchor}"] = self._shared
-        return self._shared
+    @property
+    def keys(self) -> dict[str, Any]:
+        env = {name: literal(value) for name, value in self._env.items()}
+        return {"shell": shlex.join(self.shell), "env": env}
 
     def take(self, setting: Setting) -> None:
         line, name, value = setting
         if cause := _why_left_out(name, value):
             self._document.note(line, f"{name}={value} is left out: {cause}")
             return
-        if self._env.get(name) != value:
-            self._env[name], self._shared = value, None
+        self._env[name] = value
         self.doubts.pop(name, None)
         if name in _NO_EFFECT and value:
             self._document.note(line, f"{name}={value} is only a variable: {_NO_EFFECT[name]}")
         elif name == "RANDOM_DELAY" and value.strip("0"):
             text = f"RANDOM_DELAY={value:.20} is not translated: the job would start on the minute"
-            self.doubts[name] = Note(line, text, pauses=True)
-        elif name == "CRON_TZ":
+            self.doubts[name] = Note(line, text, Reason.TIMES)
+        elif name == "CRON_TZ" and self._cron != "debian":
             self._take_zone(line, value)
 
     def _take_zone(self, line: int, value: str) -> None:
-        self.timezone = None
         try:
-            if value:
-                self.timezone = zone(value.removeprefix(":")).key
-                text = "is followed, as cronie does. Debian's cron ignores it."
-                self._document.note(line, f"CRON_TZ={value} {text}")
+            self.timezone = zone(value.removeprefix(":")).key if value else None
         except InvalidError as error:
-            self.doubts["CRON_TZ"] = Note(line, f"CRON_TZ: {error}", pauses=True)
+            self.timezone = None
+            self.doubts["CRON_TZ"] = Note(line, f"CRON_TZ: {error}", Reason.UNREADABLE)
+        if self._cron or self.timezone in (None, self._document["timezone"]):
+            return
+        text = (
+            f"CRON_TZ={value} is followed, as cronie does. Debian's cron ignores it. "
+            "Say which ran this with --cron."
+        )
+        if self._zone_is_given:
+            # The importer was told of two zones, and cannot know which of them counted.
+            self.doubts["CRON_TZ"] = Note(line, text, Reason.TIMES)
+        else:
+            self._document.note(line, text)
 
 
 def _why_left_out(name: str, value: str) -> str | None:

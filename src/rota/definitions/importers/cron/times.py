@@ -5,7 +5,7 @@ import zlib
 from functools import lru_cache
 
 from rota.definitions.importers.cron.lines import Entry
-from rota.definitions.importers.document import Keys
+from rota.definitions.importers.document import Keys, Reason
 from rota.errors import InvalidError
 from rota.timing.calendars import MONDAY_TO_FRIDAY
 from rota.timing.cron import SHORTCUTS, Cron
@@ -33,7 +33,11 @@ def rule_for(entry: Entry, job: Keys) -> str | None:
             raise InvalidError("a list cannot have a space in it")
         Cron(rule)
     except InvalidError as error:
-        job.doubt(entry.line, f"cannot read `{entry.times}`, so it has no schedule: {error}")
+        job.doubt(
+            Reason.UNREADABLE,
+            entry.line,
+            f"cannot read `{entry.times}`, so it has no schedule: {error}",
+        )
         return None
     if not _has_a_day(" ".join(fields[2:])):
         job.note(entry.line, f"`{entry.times}` never fires, so it has no schedule")
@@ -42,7 +46,9 @@ def rule_for(entry: Entry, job: Keys) -> str | None:
         job.note(entry.line, f"cron drew `{entry.times}` at random; it is now always `{rule}`")
     if odd := [part for field in fields for part in field.split(",") if not _is_classic(part)]:
         meaning = Cron(rule).describe()
-        job.doubt(entry.line, f"not every cron reads `{odd[0]}` as Rota does: {meaning}")
+        job.doubt(
+            Reason.TIMES, entry.line, f"not every cron reads `{odd[0]}` as Rota does: {meaning}"
+        )
     return rule
 
 

@@ -5,25 +5,35 @@ _TRANSLATED = (
     "start_times start_mins run_calendar exclude_calendar run_window timezone n_retrys "
     "term_run_time max_exit_success success_codes fail_codes std_in_file std_out_file std_err_file "
     "profile envvars shell priority box_success box_failure watch_file watch_file_type "
-    "watch_file_min_size watch_interval watch_no_change max_load res_type amount"
+    "watch_file_min_size watch_interval watch_no_change max_load res_type amount max_run_alarm "
+    "group application"
 )
 _ALARM = "Rota raises no such alarm"
-_LABEL = "Rota has no such label"
-_MAIL = 'to: "mailto://HOST?from=SENDER&to=ADDRESS"'
-_FAILURE = f"to hear of it, add `notify: {{on: [failed, unknown], {_MAIL}}}`"
-_NOTICE = f"for a message at its end, add `notify: {{on: [succeeded, failed], {_MAIL}}}`"
-LATE = f"`notify: {{on: deadline, {_MAIL}}}`"
-_DEADLINE = f"for one time of day to end by, add `deadline: HH:MM` and {LATE}"
+_NOTICE = "to be told of a job's end, add `notify`"
+_ONE_TIME = "`start_by` and `deadline` need the job's own start times, and at most a day from them"
+_FAILURES = ["failed", "unknown"]
 
+# The events that each attribute's addresses are told of.
+ADDRESSES = {
+    "notification_emailaddress": ["succeeded", *_FAILURES],
+    "notification_emailaddress_on_success": ["succeeded"],
+    "notification_emailaddress_on_failure": _FAILURES,
+    "notification_emailaddress_on_terminated": _FAILURES,
+    "notification_emailaddress_on_alarm": _FAILURES,
+}
+# An export has these on nearly every job, so each is reported once.
+USUAL = {
+    "alarm_if_fail": f"the console shows every failure; {_NOTICE}",
+    "alarm_if_terminated": f"the console shows every failure; {_NOTICE}",
+    "permission": "in Rota, roles and teams say who may do what",
+}
 # Why each is left out. Without these, the same jobs run at the same times.
 HARMLESS = {
-    **dict.fromkeys(("alarm_if_fail", "alarm_if_terminated"), _FAILURE),
     **dict.fromkeys(("heartbeat_interval", "min_run_alarm"), _ALARM),
-    **dict.fromkeys(("max_run_alarm", "must_start_times", "must_complete_times"), _DEADLINE),
-    **dict.fromkeys(("group", "application", "job_class", "avg_runtime"), _LABEL),
-    **dict.fromkeys(("send_notification", "notification_msg", "notification_id"), _NOTICE),
-    **dict.fromkeys(("notification_emailaddress", "service_desk"), _NOTICE),
-    "permission": "Rota has no permissions on a job",
+    **dict.fromkeys(("must_start_times", "must_complete_times"), _ONE_TIME),
+    **dict.fromkeys(("job_class", "avg_runtime"), "Rota has no such label"),
+    **dict.fromkeys(("send_notification", "notification_id", "service_desk", *ADDRESSES), _NOTICE),
+    "notification_msg": "Rota words its own messages",
     "auto_delete": "a job stays until it leaves its file",
     "job_terminator": "a chain that is killed always kills its calls",
     "ulimit": "put `ulimit` in the command",
@@ -41,4 +51,4 @@ HARMFUL = {
     "continuous": "a run waits for its file once",
     "watch_file_recursive": "only the folder itself is watched",
 }
-KNOWN = {*_TRANSLATED.split(), *HARMLESS, *HARMFUL}
+KNOWN = {*_TRANSLATED.split(), *USUAL, *HARMLESS, *HARMFUL}

@@ -1,16 +1,21 @@
 """A box as a chain: one step, whose calls are ordered by what they need."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+from rota.definitions.importers.days import shifted
+from rota.definitions.importers.document import Reason
 from rota.definitions.importers.jil.catalog import Job
+from rota.definitions.importers.jil.clocks import Clock, clock_of
 from rota.definitions.importers.jil.conditions import Condition, Test, parse, spell, tests_in
-from rota.definitions.importers.jil.signals import ENDINGS, Starting
-from rota.definitions.importers.jil.times import EVERY_DAY, Times
+from rota.definitions.importers.jil.dependencies import Dependencies
+from rota.definitions.importers.jil.nesting import STEP, call_of
+from rota.definitions.importers.jil.starting import ENDINGS, Starting
+from rota.definitions.importers.jil.times import Times
+from rota.definitions.importers.rules import DAY, clock_time
 from rota.errors import InvalidError
 from rota.model.expressions import MAX_LENGTH
 
-_STEP = "jobs"
 _STATUSES = {
     "success": "== 'succeeded'",
     "failure": "== 'failed'",
@@ -21,104 +26,144 @@ _STATUSES = {
 
 
 class Boxes:
-    def __init__(self, starts: Mapping[Job, Starting], times: Mapping[Job, Times]) -> None:
-        self._starts, self._times = starts, times
-        self._needs: dict[Job, dict[Job, str]] = {job: {} for job in starts}
-        self._tests: dict[Job, list[str]] = {job: [] for job in starts}
-        self._signals: dict[Job, list[str]] = {job: [] for job in starts}
+    def __init__(
+        self, starts: Mapping[Job, Starting], times: Mapping[Job, Times], outside: Dependencies
+    ) -> None:
+        self._starts, self._times, self._outside = starts, times, outside
+        self._not_before: dict[Job, str] = {}
+        for start in (start for start in starts.values() if start.job.box):
+            clock = self._follow_times(start)
+            for part in start.parts:
+                self._follow(start, part, clock)
 
     def add_steps(self) -> None:
-        for start in (start for start in self._starts.values() if start.job.box):
-            self._follow_days(start.job)
-            self._signals[start.job] += (
-                [start.by_hand(start.unreadable)] if start.unreadable else []
-            )
-            for part in start.parts:
-                self._follow(start, part)
         for box in (job for job in self._starts if job.members):
-            self._break_cycles(box)
-            box.keys["steps"] = [{"name": _STEP, "calls": [self._call(job) for job in box.members]}]
+            box.keys["steps"] = [{"name": STEP, "calls": [self._call(job) for job in box.members]}]
             self._add_verdicts(box)
-        for job, signals in self._signals.items():
-            if waits := [{"signal": name} for name in dict.fromkeys(signals)]:
-                job.keys["wait_for"] = [*waits, *job.keys.get("wait_for", ())]
 
-    def _follow_days(self, job: Job) -> None:
-        if (times := self._times.get(job)) is None:
-            return
-        outer = self._times.get(job.lineage[0])
-        if times.minutes and not (outer and _starts_alike(times, outer)):
+    def _follow_times(self, start: Starting) -> Clock | None:
+        """Returns when it starts."""
+        job, times = start.job, self._times.get(start.job)
+        clock, days_on = self._outside.clocks.get(job.top), 0
+        if times and times.minutes:
+            clock, days_on = self._add_time(job, times, clock)
+        if times and len(times.weekdays) < 7:
+            numbers = sorted((n - days_on) % 7 + 1 for n in times.weekdays)
+            start.checks.append(f"weekday(date) in {numbers}")
+        if times and times.calendar:
+            day = f"add_days(date, {days_on})" if days_on else "date"
+            start.checks.append(f"is_business_day({day}, '{times.calendar}')")
+        if clock and times:
+            clock = clock._replace(days=clock.days & shifted(times.days, -days_on))
+        if clock and any(self._follows_a_sibling(each) for each in job.lineage[1:]):
+            clock = clock._replace(is_exact=False)
+        return clock
+
+    def _follows_a_sibling(self, job: Job) -> bool:
+        start = self._starts[job]
+        others = map(start.subject, start.tests)
+        return bool(start.needs) or any(other and other.box is job.box for other in others)
+
+    def _add_time(self, job: Job, times: Times, box: Clock | None) -> tuple[Clock | None, int]:
+        """It runs once in each run of its box, at the first of its times. That may be days on."""
+        outer = self._times.get(job.top)
+        if outer and outer.minutes and outer.timezone == times.timezone:
+            if set(outer.minutes) <= set(times.minutes):
+                return box, 0
+        zones = {each.keys.get("timezone") for each in (job, job.top, job.box) if each}
+        if len(zones) > 1 or (box.starts > 1 if box else len(times.minutes) > 1):
             rules = "; ".join(times.rules)
-            job.keys.doubt(times.line, f"a call has no time of its own, so `{rules}` is lost")
-        if times.weekdays != EVERY_DAY:
-            self._tests[job].append(f"weekday(date) in {[n + 1 for n in sorted(times.weekdays)]}")
-        if times.calendar:
-            self._tests[job].append(f"is_business_day(date, '{times.calendar}')")
+            text = f"a call can wait for one time of day, in its chain's zone, so `{rules}` is lost"
+            job.keys.doubt(Reason.TIMES, times.line, text)
+            return box, 0
+        if box is None:
+            self._not_before[job] = clock_time(times.minutes[0])
+            return None, 0
+        east = times.minutes[0] - clock_of(times).first
+        begins = box.first + east
+        own = begins + min((minute - begins) % DAY for minute in times.minutes)
+        self._not_before[job] = clock_time(own)
+        return box._replace(first=own - east, last=own - east), own // DAY
 
-    def _follow(self, start: Starting, part: Condition) -> None:
+    def _follow(self, start: Starting, part: Condition, clock: Clock | None) -> None:
         job, tests = start.job, tests_in(part)
         siblings = _siblings(start, tests, job.box)
+        is_inside = any(other and other.top is job.top for other in map(start.subject, tests))
         if siblings is not None and job not in siblings:
-            self._follow_siblings(start, part, siblings)
+            self._follow_siblings(start, part, siblings, clock)
+        elif not is_inside or (len(tests) > 1 and self._can_wait_for_any(start, part, clock)):
+            self._outside.wait(start, part, clock)
         elif not (isinstance(part, Test) and self._follow_cousin(start, part)):
-            names = list(dict.fromkeys(map(start.signal, tests)))
-            cause = "a call cannot wait for one of several signals"
-            self._signals[job].append(names[0] if len(names) == 1 else start.by_hand(cause))
+            start.by_hand("it names its own box, or jobs both in and outside that")
 
-    def _follow_siblings(self, start: Starting, part: Condition, siblings: list[Job]) -> None:
-        kind = part.kind if isinstance(part, Test) else "or"
-        held = [self._need(start.job, other, ENDINGS.get(kind, "done")) for other in siblings]
-        if len(siblings) > 1 or any(test.kind == "notrunning" for test in tests_in(part)):
+    def _follow_siblings(
+        self, start: Starting, part: Condition, siblings: list[Job], clock: Clock | None
+    ) -> None:
+        if any(test.kind == "notrunning" for test in tests_in(part)) or not (
+            len(siblings) == 1 or self._is_recovery(part, siblings)
+        ):
+            if self._can_wait_for_any(start, part, clock):
+                self._outside.wait(start, part, None)
+                return
             start.doubt("a condition with | is now judged when all of its jobs have ended")
+        kind = part.kind if isinstance(part, Test) else "or"
+        held = [_need(start, other, ENDINGS.get(kind, "done")) for other in siblings]
         # `needs` counts a skipped call as done and a killed one as failed, and AutoSys does not.
-        may_skip = self._starts[siblings[0]].parts or siblings[0] in self._times
+        may_skip = self._starts[siblings[0]].waits or siblings[0] in self._times
         if not all(held) or not (kind == "success" or (kind == "done" and not may_skip)):
-            self._tests[start.job].append(_expression(start, part))
+            start.checks.append(_expression(start, part))
 
-    def _need(self, job: Job, other: Job, need: str) -> bool:
-        """False if the job has a need of the other already, which this one contradicts."""
-        if self._needs[job].get(other, "done") == "done":
-            self._needs[job][other] = need
-        return need in ("done", self._needs[job][other])
+    def _is_recovery(self, part: Condition, siblings: list[Job]) -> bool:
+        """Of a job and one that runs on its failure, the first success is also the last end."""
+        if len(siblings) != 2 or any(test.kind != "success" for test in tests_in(part)):
+            return False
+        return any(
+            isinstance(test, Test)
+            and test.kind in ("failure", "terminated")
+            and self._starts[job].subject(test) in siblings
+            for job in siblings
+            for test in self._starts[job].parts
+        )
+
+    def _can_wait_for_any(self, start: Starting, part: Condition, clock: Clock | None) -> bool:
+        """`after` can name the calls of an outermost chain that runs once a date."""
+        job, tests = start.job, tests_in(part)
+        inside = [other for other in map(start.subject, tests) if other and other.top is job.top]
+        return (
+            clock is not None
+            and clock.starts == 1
+            and all(test.kind in ENDINGS for test in tests)
+            and all(each.box is job.top for each in (job, *inside))
+            and job not in inside
+        )
 
     def _follow_cousin(self, start: Starting, test: Test) -> bool:
-        """Jobs in different boxes of one outer box: the box of the one needs that of the other."""
+        """In inner boxes that could not be opened up, the box of the one needs that of the other."""
         other = start.subject(test)
         if other is None or test.kind not in ENDINGS:
             return False
         pairs = zip(start.job.lineage, other.lineage, strict=False)
         own, theirs = next(((a, b) for a, b in pairs if a is not b), (None, None))
-        if own is None or theirs is None or own.box is None:
+        if own is None or theirs is None:
             return False
-        self._need(own, theirs, ENDINGS[test.kind])
+        _need(self._starts[own], theirs, ENDINGS[test.kind])
         start.doubt(f"`{test.written}` is in another box, so now {own.name} needs {theirs.name}")
         return True
 
-    def _break_cycles(self, box: Job) -> None:
-        open_, seen = set[Job](), set[Job]()
-        stack: list[tuple[Job, Iterator[Job]]] = [(box, iter(box.members))]
-        while stack:
-            job, others = stack[-1]
-            if (other := next(others, None)) is None:
-                open_.discard(stack.pop()[0])
-            elif other in open_:
-                del self._needs[job][other]
-                cause = f"it and {other.name} wait for each other"
-                self._signals[job].append(self._starts[job].by_hand(cause))
-            elif other not in seen:
-                seen.add(other)
-                open_.add(other)
-                stack.append((other, iter(list(self._needs[other]))))
-
     def _call(self, job: Job) -> dict[str, Any]:
+        start = self._starts[job]
         call: dict[str, Any] = {"name": job.name, "job": job.name}
-        if needs := {other.name: need for other, need in self._needs[job].items()}:
+        if needs := {other.name: need for other, need in start.needs.items()}:
             call["needs"] = list(needs) if set(needs.values()) == {"succeeded"} else needs
-        test = " and ".join(dict.fromkeys(self._tests[job]))
-        if len(test) > MAX_LENGTH or (f"steps.{_STEP}" in test and not needs):
-            self._signals[job].append(self._starts[job].by_hand("it does not fit in an `if`"))
+        test = " and ".join(dict.fromkeys(start.checks))
+        if len(test) > MAX_LENGTH or (f"steps.{STEP}" in test and not needs):
+            start.by_hand("it does not fit in an `if`")
         elif test:
             call["if"] = test
+        if start.after:
+            call["after"] = start.after
+        if job in self._not_before:
+            call["not_before"] = self._not_before[job]
         return call
 
     def _add_verdicts(self, box: Job) -> None:
@@ -127,9 +172,10 @@ class Boxes:
             if (attribute := box.take(key)) is None:
                 continue
             if (test := self._verdict(box, attribute.value)) is None:
-                box.keys.doubt(attribute.line, f"`{attribute}` is not translated")
+                box.keys.doubt(Reason.ACTION, attribute.line, f"`{attribute}` is not translated")
                 continue
-            box.keys.doubt(attribute.line, f"`{attribute}` is now judged when all calls have ended")
+            text = f"`{attribute}` is now judged when all calls have ended"
+            box.keys.doubt(Reason.ACTION, attribute.line, text)
             steps.append({"name": key, "if": form.format(test), "run": "exit 1"})
             if key == "box_success":
                 # Work that is in doubt must not be passed over.
@@ -137,7 +183,7 @@ class Boxes:
 
     def _verdict(self, box: Job, text: str) -> str | None:
         try:
-            condition = parse(text).condition
+            condition = parse(text)
         except InvalidError:
             return None
         if _siblings(self._starts[box], tests_in(condition), box) is None:
@@ -146,8 +192,11 @@ class Boxes:
         return test if len(test) < MAX_LENGTH - 10 else None
 
 
-def _starts_alike(times: Times, outer: Times) -> bool:
-    return times.timezone == outer.timezone and set(outer.minutes) <= set(times.minutes)
+def _need(start: Starting, other: Job, need: str) -> bool:
+    """False if the job has a need of the other already, which this one contradicts."""
+    if start.needs.get(other, "done") == "done":
+        start.needs[other] = need
+    return need in ("done", start.needs[other])
 
 
 def _siblings(start: Starting, tests: list[Test], box: Job | None) -> list[Job] | None:
@@ -161,11 +210,12 @@ def _expression(start: Starting, condition: Condition) -> str:
     def of(test: Test) -> str:
         subject = start.subject(test)
         assert subject is not None
-        call = f"steps.{_STEP}.calls['{subject.name}']"
+        if subject.restarts and test.kind in ("failure", "terminated", "exitcode"):
+            start.doubt(f"`{test.written}` now sees a timeout of {subject.name} as a failure")
         if test.kind != "exitcode":
-            return f"{call}.status {_STATUSES[test.kind]}"
+            return f"{call_of(subject)}.status {_STATUSES[test.kind]}"
         operator = "==" if test.operator == "=" else test.operator
-        code = f"{call}.return_code"
+        code = f"{call_of(subject)}.return_code"
         return f"({code} != null and {code} {operator} {int(test.operand)})"
 
     return spell(condition, of, "and", "or")

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from rota.definitions.importers.document import Keys
+from rota.definitions.importers.document import JobKeys, Keys, Reason
+from rota.definitions.importers.jil.attributes import ADDRESSES
 from rota.definitions.importers.jil.statements import Attribute, Statement, read_statements
 from rota.definitions.importers.naming import Names, as_name
 from rota.definitions.importers.source import Source
@@ -17,7 +18,7 @@ _TYPES = {"c": "cmd", "b": "box", "f": "fw"}
 class Job:
     old_name: str
     line: int
-    keys: Keys
+    keys: JobKeys
     attributes: dict[str, Attribute] = field(default_factory=dict)  # those not yet translated
     variables: list[Attribute] = field(default_factory=list)  # envvars, which may be repeated
     name: str = ""
@@ -35,13 +36,31 @@ class Job:
             return None
         if re.fullmatch(r"[0-9]{1,19}", found.value) and int(found.value) <= most:
             return int(found.value)
-        self.keys.doubt(found.line, f"`{found}` is left out: it is no number from 0 to {most:,}")
+        self.keys.doubt(
+            Reason.UNREADABLE,
+            found.line,
+            f"`{found}` is left out: it is no number from 0 to {most:,}",
+        )
         return None
 
     @property
     def lineage(self) -> list["Job"]:
         """Its boxes from the outermost, and then itself."""
         return [*self.box.lineage, self] if self.box else [self]
+
+    @property
+    def top(self) -> "Job":
+        """Its outermost box, or itself."""
+        return self.box.top if self.box else self
+
+    @property
+    def can_time_out(self) -> bool:
+        return any("timeout" in keys for keys in (self.keys, *self.keys.get("wait_for", ())))
+
+    @property
+    def restarts(self) -> bool:
+        """Whether it is tried again after a failure, but not after its timeout."""
+        return self.kind == "cmd" and "timeout" in self.keys and "retries" in self.keys
 
 
 class Catalog:
@@ -52,11 +71,17 @@ class Catalog:
         self.loads: dict[str, int] = {}  # by machine
         self.resources: dict[str, int] = {}
         self._source, self._document = source, document
+        self._names = Names()
         self._boxed: dict[str, list[Job]] = defaultdict(list)  # whoever has named each box
         for statement in read_statements(source, document):
             self._follow(statement)
         self._name()
         self._nest()
+
+    def add(self, job: Job) -> Job:
+        """A job that AutoSys did not have. No condition can name it."""
+        job.name = self._names.take(job.old_name)
+        return job
 
     def _follow(self, statement: Statement) -> None:
         head, document = statement.head, self._document
@@ -70,15 +95,16 @@ class Catalog:
         home.remarks += statement.keys.remarks
         home.notes += statement.keys.notes
         if job and head.key == "insert_job":
-            text = f"{job.old_name} is a duplicate of line {job.line}, which is kept"
-            home.doubt(head.line, f"{text}. Left out: {statement}")
+            text = f"{job.old_name} is a duplicate of {self._source.where(job.line)}, which is kept"
+            home.doubt(Reason.DUPLICATE, head.line, f"{text}. Left out: {statement}")
         elif job and head.key == "update_job":
             self._set(job, statement)
         elif job and head.key in ("delete_job", "delete_box"):
             self._delete(job, head)
-        elif head.key in ("calendar", "extended_calendar"):
+        elif head.key.endswith("calendar"):
             if (first := self.calendars.setdefault(head.value, statement)) is not statement:
-                text = f"{head.value} is a duplicate of line {first.head.line}, which is kept"
+                place = self._source.where(first.head.line)
+                text = f"{head.value} is a duplicate of {place}, which is kept"
                 document.note(head.line, f"{text}. Left out: {statement}")
         elif head.key == "insert_global" and [a.key for a in statement.attributes] == ["value"]:
             self.globals[head.value] = statement.attributes[0].value
@@ -86,7 +112,7 @@ class Catalog:
         elif head.key in ("insert_machine", "insert_resource"):
             self._keep_capacity(statement)
         elif job and head.key.endswith("_job"):
-            home.doubt(head.line, f"not translated: {statement}")
+            home.doubt(Reason.SETTING, head.line, f"not translated: {statement}")
         else:
             cause = (
                 ", for no job of that name is above it"
@@ -116,13 +142,19 @@ class Catalog:
         for each in statement.attributes:
             old = job.attributes.get(each.key)
             if not each.key:
-                job.keys.doubt(each.line, f"this is no `attribute: value`: {each}")
+                job.keys.doubt(
+                    Reason.UNREADABLE, each.line, f"this is no `attribute: value`: {each}"
+                )
             elif each.key == "envvars":
                 job.variables.append(each)
+            elif each.key in ADDRESSES and old and old.line >= statement.head.line:
+                job.attributes[each.key] = old._replace(written=f"{old.value},{each.value}")
             else:
                 if old and old.line >= statement.head.line and old.value != each.value:
                     job.keys.doubt(
-                        each.line, f"this replaces a duplicate on line {old.line}: {old}"
+                        Reason.DUPLICATE,
+                        each.line,
+                        f"this replaces a duplicate on {self._source.where(old.line)}: {old}",
                     )
                 job.attributes[each.key] = each
                 if each.key == "box_name":
@@ -134,19 +166,19 @@ class Catalog:
             if self.jobs.get(job.old_name) is not job:
                 continue
             del self.jobs[job.old_name]
-            self._document.note(head.line, f"`{head}` deletes {job.old_name} of line {job.line}")
+            place = self._source.where(job.line)
+            self._document.note(head.line, f"`{head}` deletes {job.old_name} of {place}")
             if head.key == "delete_box":
                 for member in self._boxed.pop(job.old_name, []):
                     if member.attributes["box_name"].value == job.old_name:
                         doomed.append(member)
 
     def _name(self) -> None:
-        names = Names()
         # A name that is fine as it is comes first, so that no mended one takes its place.
         for job in sorted(
             self.jobs.values(), key=lambda job: as_name(job.old_name) != job.old_name
         ):
-            job.name = names.take(job.old_name)
+            job.name = self._names.take(job.old_name)
             if job.name != job.old_name:
                 job.keys.note(job.line, f"{job.old_name} cannot be a name, so it is now {job.name}")
             if kind := job.take("job_type"):
@@ -159,10 +191,16 @@ class Catalog:
             box = self.jobs.get(named.value)
             if box is None or box.kind != "box":
                 job.keys.doubt(
-                    named.line, f"the file has no box {named.value}, so this stands alone"
+                    Reason.ABSENT,
+                    named.line,
+                    f"the files have no box {named.value}, so this stands alone",
                 )
             elif job in self._lineage(box):
-                job.keys.doubt(named.line, f"`{named}` is left out: the box would hold itself")
+                job.keys.doubt(
+                    Reason.UNREADABLE,
+                    named.line,
+                    f"`{named}` is left out: the box would hold itself",
+                )
             else:
                 job.box = box
                 box.members.append(job)

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import product
+from math import prod
 from typing import NamedTuple
 
 from rota.errors import InvalidError
 
 MAX_DEPTH = 20
+_MOST_CLAUSES = 32
 _TESTS = ("success", "failure", "done", "terminated", "notrunning", "exitcode", "value")
 _BY_WORD = {word: test for test in _TESTS for word in (test, test[0])}
 _TOKEN = re.compile(
@@ -21,7 +24,7 @@ class Test(NamedTuple):
     written: str
     kind: str
     subject: str
-    look_back: str
+    look_back: int | None  # in minutes; 0 is "since this job last ran"
     operator: str
     operand: str
 
@@ -35,12 +38,7 @@ class Joined(NamedTuple):
 Condition = Test | Joined
 
 
-class Parsed(NamedTuple):
-    condition: Condition
-    mixed: bool  # it would mean something else if `and` bound more tightly than `or`
-
-
-def parse(text: str) -> Parsed:
+def parse(text: str) -> Condition:
     tokens = list(_tokens(text.strip()))[::-1]
     found = _joined(tokens, 0)
     if tokens:
@@ -60,10 +58,18 @@ def conjuncts(condition: Condition) -> list[Condition]:
     return [condition]
 
 
-def joins_with_and(condition: Condition) -> bool:
-    return isinstance(condition, Joined) and (
-        condition.word == "and" or any(map(joins_with_and, condition.parts))
-    )
+def clauses(condition: Condition) -> list[list[Test]] | None:
+    """Lists of tests, of each of which one must hold. None if that takes too many."""
+    if isinstance(condition, Test):
+        return [[condition]]
+    parts = [found for part in condition.parts if (found := clauses(part))]
+    if len(parts) < len(condition.parts):
+        return None
+    if condition.word == "and":
+        return [clause for part in parts for clause in part]
+    if prod(map(len, parts)) > _MOST_CLAUSES:
+        return None
+    return [[test for clause in chosen for test in clause] for chosen in product(*parts)]
 
 
 def spell(condition: Condition, test: Callable[[Test], str], both: str, either: str) -> str:
@@ -92,29 +98,35 @@ def _test(found: re.Match[str]) -> Test:
         raise InvalidError(f"{written!r:.60} is no test")
     if kind == "exitcode" and not re.fullmatch(r"-?[0-9]{1,10}", operand):
         raise InvalidError(f"{operand!r:.40} is no exit code")
-    return Test(written, kind, subject, look_back, found["operator"] or "", operand)
+    return Test(written, kind, subject, _minutes(look_back), found["operator"] or "", operand)
 
 
-def _joined(tokens: list[str | Test], depth: int) -> Parsed:
-    """AutoSys reads from left to right."""
-    condition, mixed = _single(tokens, depth)
-    parts, word, deepest = [condition], "", _depth(condition)
+def _minutes(look_back: str) -> int | None:
+    if look_back in ("", "9999"):
+        return None
+    if not (found := re.fullmatch(r"([0-9]{0,4})(?:[.:]([0-5]?[0-9]))?", look_back)):
+        raise InvalidError(f"{look_back!r:.40} is no look-back such as 12.30")
+    return int(found[1] or 0) * 60 + int(found[2] or 0)
+
+
+def _joined(tokens: list[str | Test], depth: int) -> Condition:
+    """AutoSys reads from left to right: `and` binds no more tightly than `or`."""
+    first = _single(tokens, depth)
+    parts, word, deepest = [first], "", _depth(first)
     while tokens and tokens[-1] in ("and", "or"):
         if word not in ("", tokens[-1]):
-            parts, mixed = [Joined(word, parts, deepest := deepest + 1)], mixed or word == "or"
+            parts = [Joined(word, parts, deepest := deepest + 1)]
         word = str(tokens.pop())
-        part = _single(tokens, depth)
-        parts.append(part.condition)
-        mixed, deepest = mixed or part.mixed, max(deepest, _depth(part.condition))
-        _check_depth(deepest)
-    return Parsed(Joined(word, parts, deepest + 1) if word else condition, mixed)
+        parts.append(_single(tokens, depth))
+        _check_depth(deepest := max(deepest, _depth(parts[-1])))
+    return Joined(word, parts, deepest + 1) if word else first
 
 
-def _single(tokens: list[str | Test], depth: int) -> Parsed:
+def _single(tokens: list[str | Test], depth: int) -> Condition:
     _check_depth(depth)
     token = tokens.pop() if tokens else None
     if isinstance(token, Test):
-        return Parsed(token, False)
+        return token
     if token != "(":
         raise InvalidError("a test such as success(JOB) is missing")
     inner = _joined(tokens, depth + 1)

@@ -6,8 +6,9 @@ Only jobs that are no boxes take them, so that no chain can hold one that a call
 import re
 from collections.abc import Mapping
 
+from rota.definitions.importers.document import Reason
 from rota.definitions.importers.jil.catalog import Catalog, Job
-from rota.definitions.importers.jil.signals import Starting
+from rota.definitions.importers.jil.starting import Starting
 from rota.definitions.importers.jil.statements import Attribute
 from rota.definitions.importers.naming import Names
 
@@ -15,9 +16,8 @@ _WANTED = re.compile(r"\(([^(),]+),quantity=([1-9][0-9]{0,5})(?:,free=([yna]))?\
 
 
 class Locks:
-    def __init__(self, catalog: Catalog) -> None:
-        self.units: dict[str, int] = {}
-        self._catalog = catalog
+    def __init__(self, catalog: Catalog, units: dict[str, int]) -> None:
+        self._catalog, self._units = catalog, units
         self._names = Names()
         self._made: dict[tuple[str, ...], str] = {}
 
@@ -36,7 +36,7 @@ class Locks:
                 self._take(other, (first, "or", second), 1, 1)
                 if (other, job) not in avoided:
                     start.doubt(f"`{test.written}` is the lock {name}, so {other.name} waits too")
-            if start.avoids and job.box is None and "schedule" not in job.keys:
+            if start.avoids and not (job.box or job.keys.schedules or start.after):
                 start.doubt("notrunning() by itself starts nothing, so it has no schedule")
             if job.kind != "box":
                 self._add_load(job)
@@ -47,7 +47,7 @@ class Locks:
         if words not in self._made:
             self._made[words] = self._names.take("-".join(words))
         name = self._made[words]
-        self.units[name] = max(self.units.get(name, 0), units, of)
+        self._units[name] = max(self._units.get(name, 0), units, of)
         job.keys.setdefault("locks", {})[name] = units
         return name
 
@@ -60,20 +60,26 @@ class Locks:
                 written.line, f"`{written}` is left out: with no priority it never waited"
             )
         elif capacity is None or load > capacity:
-            cause = f"the file gives {job.machine} no max_load that it fits in"
-            job.keys.doubt(written.line, f"`{written}` is left out: {cause}")
+            cause = f"the files give {job.machine} no max_load that it fits in"
+            job.keys.doubt(Reason.RESOURCE, written.line, f"`{written}` is left out: {cause}")
         else:
             self._take(job, (job.machine, "load"), load, capacity)
 
     def _add_resources(self, job: Job, wanted: Attribute) -> None:
         for item in re.split(r"(?i)(?<=\))and(?=\()", "".join(wanted.value.split())):
             if not (found := _WANTED.fullmatch(item)):
-                job.keys.doubt(wanted.line, f"the resource `{item}` is not translated")
+                job.keys.doubt(
+                    Reason.RESOURCE, wanted.line, f"the resource `{item}` is not translated"
+                )
                 continue
             units, amount = int(found[2]), self._catalog.resources.get(found[1], 0)
             name = self._take(job, (found[1],), units, amount)
             if units > amount:
-                cause = f"the file has no renewable resource {found[1]} with {units} units"
-                job.keys.doubt(wanted.line, f"{cause}; set the size of the lock {name}")
+                cause = f"the files have no renewable resource {found[1]} with {units} units"
+                job.keys.doubt(
+                    Reason.RESOURCE, wanted.line, f"{cause}; set the size of the lock {name}"
+                )
             if (found[3] or "").lower() != "a":
-                job.keys.doubt(wanted.line, f"the lock {name} is freed however the run ends")
+                job.keys.doubt(
+                    Reason.RESOURCE, wanted.line, f"the lock {name} is freed however the run ends"
+                )

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rota.definitions.importers.document import Keys
+from rota.definitions.importers.document import JobKeys, Keys, Reason
 from rota.definitions.importers.jil.attributes import KNOWN
 from rota.definitions.importers.source import MAX_LINE, Source
 
 _SUBCOMMAND = re.compile(
-    r"(?:insert|update|delete|override|rename)_\w+|(?:extended_)?calendar|cycle"
+    r"(?:insert|update|delete|override|rename)_\w+|(?:ext(?:ended)?_)?calendar|cycle"
 )
 _KEY = re.compile(r"\s*([A-Za-z_]\w*)\s*:")
 # In a value: an escape, a quoted text, the start of a comment, or what may be the next keyword.
@@ -36,7 +36,7 @@ class Attribute(NamedTuple):
 @dataclass
 class Statement:
     head: Attribute
-    keys: Keys
+    keys: JobKeys
     attributes: list[Attribute] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -48,13 +48,16 @@ def unquoted(text: str) -> str:
 
 
 def read_statements(source: Source, document: Keys) -> list[Statement]:
-    reader = _Reader(source, document)
-    for number, text in enumerate(source.lines, 1):
-        reader.read(number, text)
-    if reader.comment_from:
-        raise source.refusal(reader.comment_from, "this comment is never closed with */")
-    document.remarks += reader.remarks
-    return reader.statements
+    statements = []
+    for file in source.files:
+        reader = _Reader(source, document)
+        for number, text in source.lines(file):
+            reader.read(number, text)
+        if reader.comment_from:
+            raise source.refusal(reader.comment_from, "this comment is never closed with */")
+        document.remarks += reader.remarks
+        statements += reader.statements
+    return statements
 
 
 def _is_keyword(word: str) -> bool:
@@ -114,10 +117,10 @@ class _Reader:
                 cause = (
                     f"the command ends before `{rest}`. If it should not, write \\: for the colon."
                 )
-                self.statements[-1].keys.doubt(self._line, cause)
+                self.statements[-1].keys.doubt(Reason.UNREADABLE, self._line, cause)
             elif re.search(r"\s/\*\s", value):
                 cause = "the /* is kept as part of the command, since no */ ends its line"
-                self.statements[-1].keys.doubt(self._line, cause)
+                self.statements[-1].keys.doubt(Reason.UNREADABLE, self._line, cause)
         return rest
 
     def _value(self, key: str, text: str) -> tuple[str, str]:
@@ -141,7 +144,7 @@ class _Reader:
 
     def _add(self, attribute: Attribute) -> None:
         if _SUBCOMMAND.fullmatch(attribute.key):
-            self.statements.append(Statement(attribute, Keys()))
+            self.statements.append(Statement(attribute, JobKeys()))
         elif self.statements:
             self.statements[-1].attributes.append(attribute)
         else:

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from rota.definitions.importers.commands import literal
+from rota.definitions.importers.commands import WINDOWS, literal
+from rota.definitions.importers.document import Reason
 from rota.definitions.importers.jil.catalog import Job
 from rota.definitions.importers.jil.statements import Attribute
-from rota.definitions.importers.jil.work import WINDOWS
 from rota.timing.durations import format_duration
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 60}
@@ -15,10 +15,12 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 60}
 def add_watch(job: Job, file: Attribute) -> None:
     keys, wait = job.keys, dict[str, Any](file=literal(file.value))
     if WINDOWS.search(file.value):
-        keys.doubt(file.line, "watch_file is for Windows, where no node runs")
+        keys.doubt(Reason.WINDOWS, file.line, "watch_file is for Windows, where no node runs")
     elif re.search(r"[$`]", file.value):
         keys.doubt(
-            file.line, "no variable in watch_file is filled in; write ${{ date }} for a date"
+            Reason.VARIABLE,
+            file.line,
+            "no variable in watch_file is filled in; write ${{ date }} for a date",
         )
     kind = job.take("watch_file_type") if job.kind == "ft" else None
     awaited = kind.value.lower() if kind else "create"
@@ -31,7 +33,7 @@ def add_watch(job: Job, file: Attribute) -> None:
     if kind and awaited not in ("create", "exist", "generate"):
         wait = {"signal": f"{job.name}.file"}
         text = f"Rota only sees files arrive, so `{kind}` of {file.value} is now the signal"
-        keys.doubt(kind.line, f"{text} {wait['signal']}")
+        keys.doubt(Reason.TYPE, kind.line, f"{text} {wait['signal']}")
     # A job's own timeout would not begin until the file had come.
     wait |= {"timeout": keys.pop("timeout")} if "timeout" in keys else {}
     keys.update(wait_for=[wait], run="true")
@@ -42,5 +44,7 @@ def _unchanged(job: Job, default: int) -> int:
         return default
     if found := re.fullmatch(r"([0-9]{1,4})([smhd]?)", attribute.value.lower()):
         return int(found[1]) * _SECONDS[found[2]]
-    job.keys.doubt(attribute.line, f"`{attribute}` is left out: it is no number of minutes")
+    job.keys.doubt(
+        Reason.UNREADABLE, attribute.line, f"`{attribute}` is left out: it is no number of minutes"
+    )
     return default

@@ -6,22 +6,31 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from rota.definitions.importers.commands import VARIABLE, awaiting_background, literal, run_key
-from rota.definitions.importers.jil.attributes import HARMFUL, HARMLESS, KNOWN
+from rota.definitions.importers.commands import (
+    EXIT_CODES,
+    VARIABLE,
+    WINDOWS,
+    awaiting_background,
+    check_program,
+    exit_codes,
+    literal,
+    run_key,
+)
+from rota.definitions.importers.destinations import add_machine
+from rota.definitions.importers.document import Keys, Reason
+from rota.definitions.importers.jil.attributes import HARMFUL, HARMLESS, KNOWN, USUAL
 from rota.definitions.importers.jil.catalog import Job
 from rota.definitions.importers.jil.statements import Attribute, unquoted
-from rota.definitions.importers.jil.times import spans
-from rota.definitions.importers.naming import as_name
+from rota.definitions.importers.naming import as_tags
 from rota.errors import did_you_mean
 from rota.timing.durations import format_duration
 
 MAX_MINUTES = 10**7
-WINDOWS = re.compile(r'^"?[A-Za-z]:\\|^\\\\|%[A-Z_]{3,}%|\.(?:bat|cmd|exe)\b', re.IGNORECASE)
 _GLOBAL = re.compile(rf"\$\$(?:({VARIABLE.pattern})|\{{({VARIABLE.pattern})\}})")
 _AGENTS = re.compile(r"\$\{?(AUTO(?:RUN|PID|SERV|SYS|USER|_JOB_PID))\b")
 _STREAMS = {"std_in_file": "<", "std_out_file": ">>", "std_err_file": "2>>"}
 _PAIRS = re.compile(r'(?:"[^"]*+"?|[^,"])++')
-_CODES = range(256)
+_OWN_COMMANDS = re.compile(r"\b(?:sendevent|autorep|autostatus|autosyslog|job_depends)\b")
 
 
 def add_command(job: Job, command: Attribute, globals_: Mapping[str, str]) -> None:
@@ -34,34 +43,40 @@ def add_command(job: Job, command: Attribute, globals_: Mapping[str, str]) -> No
         for name in dict.fromkeys(each[1] or each[2] for each in _GLOBAL.finditer(text)):
             if name not in globals_:
                 passed[name] = None
-                cause = "is not in the file, so it is read from the node's environment"
-                keys.doubt(attribute.line, f"the global variable {name} {cause}")
+                cause = "is not in the files, so it is read from the node's environment"
+                keys.doubt(Reason.VARIABLE, attribute.line, f"the global variable {name} {cause}")
                 continue
             env[name] = literal(globals_[name])
             if "'" in text or not re.fullmatch(r"[\w./:@=+,-]*", globals_[name]):
-                keys.doubt(attribute.line, f"$${name} is now a shell variable; check its quoting")
+                keys.doubt(
+                    Reason.VARIABLE,
+                    attribute.line,
+                    f"$${name} is now a shell variable; check its quoting",
+                )
         for name in dict.fromkeys(_AGENTS.findall(text)):
             keys.note(attribute.line, f"Rota does not set ${name}; $ROTA_RUN_ID names a run")
         if WINDOWS.search(text):
-            keys.doubt(attribute.line, f"{attribute.key} is for Windows, where no node runs")
+            keys.doubt(
+                Reason.WINDOWS,
+                attribute.line,
+                f"{attribute.key} is for Windows, where no node runs",
+            )
         return _GLOBAL.sub(lambda each: f"${{{each[1] or each[2]}}}", text)
 
     lines = [f". {_path(for_shell(profile))}"] if (profile := job.take("profile")) else []
     streams = [_redirect(key, for_shell(each)) for key in _STREAMS if (each := job.take(key))]
     lines += [f"exec {' '.join(streams)}"] if streams else []
     if found and lines and shell.endswith("csh"):
-        keys.doubt(found.line, "its profile and files are written for sh, not for a C shell")
+        keys.doubt(
+            Reason.SETTING,
+            found.line,
+            "its profile and files are written for sh, not for a C shell",
+        )
     lines.append(awaiting_background(for_shell(command), shell, keys, command.line))
     keys.update(run=run_key([shell], "\n".join(lines)), shell=shlex.quote(shell), env=env)
     keys.update({"pass_env": list(passed)} if passed else {})
-    if (ok := _ok_codes(job)) != [0]:
-        keys["exit_codes"] = {"ok": [int(each) if each.isdigit() else each for each in spans(ok)]}
-
-
-def add_failure(job: Job, cause: str) -> None:
-    """It keeps its place among the others, and fails until somebody writes it."""
-    job.keys.doubt(job.line, f"{cause}, so it only fails. Give it something to run.")
-    job.keys["run"] = "echo 'This job was not translated.' >&2; exit 1"
+    keys.update(exit_codes(_ok_codes(job)))
+    check_program(keys, command.line, command.value, _OWN_COMMANDS)
 
 
 def _path(text: str) -> str:
@@ -84,11 +99,15 @@ def _variables(job: Job) -> dict[str, str]:
         for pair in filter(str.strip, _PAIRS.findall(attribute.value)):
             name, equals, value = (part.strip() for part in unquoted(pair.strip()).partition("="))
             if not equals or not VARIABLE.fullmatch(name):
-                job.keys.doubt(attribute.line, f"`{pair}` is left out: it is no NAME=value")
+                job.keys.doubt(
+                    Reason.UNREADABLE, attribute.line, f"`{pair}` is left out: it is no NAME=value"
+                )
                 continue
             env[name] = literal(unquoted(value))
             if "$" in value:
-                job.keys.doubt(attribute.line, f"the $ in the value of {name} stays as it is")
+                job.keys.doubt(
+                    Reason.VARIABLE, attribute.line, f"the $ in the value of {name} stays as it is"
+                )
     job.variables.clear()
     return env
 
@@ -98,8 +117,8 @@ def _ok_codes(job: Job) -> list[int]:
     failing, succeeding = _codes(job, "fail_codes"), _codes(job, "success_codes")
     highest = job.number("max_exit_success", 2**31) or 0
     if failing is not None:
-        return [code for code in _CODES if code not in failing]
-    return list(_CODES[: highest + 1]) if succeeding is None else sorted(succeeding)
+        return [code for code in EXIT_CODES if code not in failing]
+    return list(EXIT_CODES[: highest + 1]) if succeeding is None else sorted(succeeding)
 
 
 def _codes(job: Job, key: str) -> set[int] | None:
@@ -108,59 +127,68 @@ def _codes(job: Job, key: str) -> set[int] | None:
     codes: set[int] = set()
     for item in dict.fromkeys(attribute.value.replace(" ", "").split(",")):
         found = re.fullmatch(r"([0-9]{1,10})(?:-([0-9]{1,10}))?", item)
-        if found and (span := _CODES[int(found[1]) : int(found[2] or found[1]) + 1]):
+        if found and (span := EXIT_CODES[int(found[1]) : int(found[2] or found[1]) + 1]):
             codes.update(span)
         else:
-            job.keys.doubt(attribute.line, f"`{item}` is left out: exit codes are 0 to 255")
+            job.keys.doubt(
+                Reason.UNREADABLE, attribute.line, f"`{item}` is left out: exit codes are 0 to 255"
+            )
     return codes or None
 
 
-def add_limits(job: Job) -> None:
+def add_settings(job: Job) -> None:
     keys, limit = job.keys, job.attributes.get("term_run_time")
     settings: dict[str, Any] = {}
     if job.kind != "box":
         settings["user"] = (owner := job.take("owner")) and owner.value.partition("@")[0]
-        settings["queue"] = (machine := job.take("machine")) and _queue(job, machine)
         settings["priority"] = -(job.number("priority", 10**6) or 0)  # in AutoSys, 1 goes first
         if owner and len(owner.value.split()) > 1:
-            keys.doubt(owner.line, f"`{owner}` is more than a user's name")
-    elif owner := job.take("owner"):
-        keys.note(owner.line, f"`{owner}` is left out: a chain runs no command of its own")
+            keys.doubt(Reason.UNREADABLE, owner.line, f"`{owner}` is more than a user's name")
+        if machine := job.take("machine"):
+            job.machine = machine.value
+            add_machine(keys, machine.value, machine.line)
+    else:
+        job.take("owner")  # A chain runs no command of its own.
+    labels = filter(None, (job.take("application"), job.take("group")))
+    settings["tags"] = as_tags(each.value for each in labels)
     minutes = job.number("term_run_time", MAX_MINUTES)
     settings["timeout"] = minutes and format_duration(minutes * 60)
-    settings["retries"] = job.number("n_retrys", 10**6)
-    if limit and minutes and settings["retries"]:
-        keys.note(limit.line, "Rota also retries after a timeout, which AutoSys does not")
+    settings["retries"] = job.number("n_retrys", 10**3)
     if limit and minutes and job.members:
         keys.note(limit.line, "the timeout kills all of the chain's calls, job_terminator or not")
+        if settings["retries"]:
+            text = "Rota also retries a chain after a timeout, which AutoSys does not"
+            keys.doubt(Reason.ACTION, limit.line, text)
     keys.update({key: value for key, value in settings.items() if value})
 
 
-def _queue(job: Job, machine: Attribute) -> str | None:
-    job.machine = machine.value
-    if machine.value.lower() == "localhost":
-        return None
-    if (queue := as_name(machine.value)) != machine.value:
-        job.keys.note(machine.line, f"`{machine}` is now the one queue {queue}")
-    return queue
+def add_restarts(job: Job) -> None:
+    """`retries` would repeat a run that has timed out, which AutoSys does not. A handler need not."""
+    if job.restarts:
+        keys = job.keys
+        step = {key: keys.pop(key) for key in ("run", "exit_codes", "timeout") if key in keys}
+        step |= {"max_starts": keys.pop("retries") + 1, "on": {"failed": {"restart": "step"}}}
+        keys["steps"] = [{"name": "run", **step}]
 
 
-def report_the_rest(job: Job) -> None:
+def report_the_rest(job: Job, document: Keys) -> None:
     for each in [*job.attributes.values(), *job.variables]:
         is_off = each.value.lower() in ("0", "n", "no", "false", "inactive")
         if not each.value or (is_off and each.key in KNOWN):
             continue
         text = f"`{each}` is not translated"
-        if each.key in HARMLESS:
+        if each.key in USUAL:
+            document.note(0, f"`{each.key}` is left out: {USUAL[each.key]}")
+        elif each.key in HARMLESS:
             job.keys.note(each.line, f"{text}: {HARMLESS[each.key]}")
         elif each.key in HARMFUL:
-            job.keys.doubt(each.line, f"{text}: {HARMFUL[each.key]}")
+            job.keys.doubt(Reason.SETTING, each.line, f"{text}: {HARMFUL[each.key]}")
         elif each.key in KNOWN:
             job.keys.note(each.line, f"{text}: it has no effect on this type of job")
         elif each.key.startswith(("notification_", "svcdesk_")):
             job.keys.note(each.line, f"{text}: {HARMLESS['send_notification']}")
         else:
-            job.keys.doubt(each.line, f"{text}.{_hint(each.key[:40])}")
+            job.keys.doubt(Reason.SETTING, each.line, f"{text}.{_hint(each.key[:40])}")
 
 
 @lru_cache(maxsize=1024)

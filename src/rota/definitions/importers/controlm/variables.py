@@ -1,0 +1,157 @@
+"""%% variables. Constants are filled in now, and dates become expressions for each run."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rota.definitions.importers.commands import literal
+from rota.definitions.importers.controlm.catalog import Item
+from rota.errors import InvalidError
+
+_MOST_DEPTH = 20
+_LONGEST = 200_000
+_REFERENCE = re.compile(r"%%(?P<mark>[#@]|\\{0,2})(?P<name>\$?\w+(?:\\\w+)?)(?P<stop>\.?)")
+_FUNCTION = re.compile(r"%%(\$?CALCDATE|\$?WCALC|SUBSTR)\s+(\S+)\s+(\S+)(?:\s+(\S+))?")
+_FORMATS = {"DATE": "%y%m%d", "YEAR": "%y", "MONTH": "%m", "DAY": "%d", "JULDAY": "%j"}
+_OF_THE_JOB = {"APPLIC": "APPLICATION", "APPLGROUP": "SUB_APPLICATION", "OWNER": "RUN_AS"}
+_OF_THE_JOB |= {key: key for key in ("MEMNAME", "MEMLIB", "NODEID", "RUN_AS")}
+
+
+class Dated(NamedTuple):
+    day: str  # an expression
+    format: str
+
+    def __str__(self) -> str:
+        return f"${{{{ format_date({self.day}, '{self.format}') }}}}"
+
+
+class FromShell(NamedTuple):
+    """A value that the command reads from its environment."""
+
+    name: str
+
+
+Piece = str | Dated | FromShell
+Value = list[Piece]
+
+
+def template(value: Value) -> str:
+    if any(isinstance(piece, FromShell) for piece in value):
+        raise InvalidError("only a shell command can be given a password or the run's number")
+    return "".join(literal(piece) if isinstance(piece, str) else str(piece) for piece in value)
+
+
+def _joined(pieces: Value) -> Value:
+    found: Value = []
+    for piece in pieces:
+        if found and isinstance(piece, str) and isinstance(found[-1], str):
+            found[-1] += piece
+        elif piece:
+            found.append(piece)
+    return found
+
+
+class Variables:
+    """Those of one job. What cannot be resolved raises InvalidError."""
+
+    def __init__(
+        self,
+        item: Item,
+        given: dict[str, str],
+        secret: set[str],
+        calendar: Callable[[str], str],
+    ) -> None:
+        self._item, self._given, self._secret, self._calendar = item, given, secret, calendar
+        self._values: dict[str, Value | InvalidError] = {}
+        self._depth = 0
+
+    def fill(self, text: str) -> Value:
+        if "%%" not in text:
+            return [text] if text else []
+        pieces: Value = []
+        at = 0
+        while (start := text.find("%%", at)) >= 0:
+            pieces.append(text[at:start])
+            if not (found := _REFERENCE.match(text, start)):
+                pieces.append("%%")
+                at = start + 2
+                continue
+            at = found.end()
+            if not found["stop"] and text.startswith("%%", at) and _REFERENCE.match(text, at):
+                raise InvalidError(f"{found[0]} is joined to another variable, which makes a name")
+            pieces += self._reference(found)
+        pieces = _joined([*pieces, text[at:]])
+        if sum(len(piece) if isinstance(piece, str) else 40 for piece in pieces) > _LONGEST:
+            raise InvalidError(f"its variables come to more than {_LONGEST:,} characters")
+        return pieces
+
+    def _reference(self, found: re.Match[str]) -> Value:
+        name, mark = found["name"], found["mark"]
+        if mark == "#":
+            return [f"%%{name}{found['stop']}"]
+        if "\\" in mark or "\\" in name:
+            raise InvalidError(f"%%{mark}{name} is set on the server, for all jobs")
+        return [FromShell(name)] if name in self._secret else self.value(name)
+
+    def value(self, name: str) -> Value:
+        if name not in self._given:
+            return self._built_in(name)
+        if name not in self._values:
+            self._values[name] = InvalidError(f"%%{name} is defined by itself")
+            self._depth += 1
+            try:
+                if self._depth > _MOST_DEPTH:
+                    raise InvalidError(f"variables can nest at most {_MOST_DEPTH} deep")
+                text = self._given[name]
+                call = _FUNCTION.fullmatch(text.strip())
+                self._values[name] = self._call(*call.groups()) if call else self.fill(text)
+            except InvalidError as error:
+                self._values[name] = error
+            self._depth -= 1
+        if isinstance(found := self._values[name], InvalidError):
+            raise InvalidError(str(found))
+        return found
+
+    def _built_in(self, name: str) -> Value:
+        item, bare = self._item, name.removeprefix("$")
+        if bare[:1] == "O" and (form := _FORMATS.get(bare[1:])):
+            return [Dated("date", form.replace("%y", "%Y") if name != bare else form)]
+        if name in _OF_THE_JOB:
+            return self.fill(item.inherited(_OF_THE_JOB[name]).replace("%%", "%%#"))
+        if name in ("JOBNAME", "SCHEDTAB", "FOLDER_NAME"):
+            return [item.old_name if name == "JOBNAME" else item.top.old_name]
+        if name == "ORDERID":
+            return [FromShell("ROTA_RUN_ID")]
+        if blanks := re.fullmatch("BLANK([0-9]{0,3})", name):
+            return [" " * int(blanks[1] or 1)]
+        raise InvalidError(f"%%{name} is not set in the files, and Rota has nothing like it")
+
+    def _call(self, function: str, subject: str, first: str, second: str | None) -> Value:
+        value, call = self.fill(subject), f"%%{function} {subject} {first}"
+        one = value[0] if len(value) == 1 else None
+        first, second = (template(self.fill(each or "")) for each in (first, second))
+        if function == "SUBSTR" and re.fullmatch("[1-9][0-9]{0,3} [0-9]{1,4}", f"{first} {second}"):
+            part = slice(int(first) - 1, int(first) - 1 + int(second))
+            if isinstance(one, str):
+                return [one[part]]
+            if isinstance(one, Dated) and (form := _part_of(one.format, part)):
+                return [one._replace(format=form)]
+        is_date = isinstance(one, Dated) and one.format.lower() == "%y%m%d"
+        if isinstance(one, Dated) and is_date and re.fullmatch("[+-][0-9]{1,3}", first):
+            form = "%Y%m%d" if function[0] == "$" else "%y%m%d"
+            if function.endswith("CALCDATE") and not second:
+                return [Dated(f"add_days({one.day}, {int(first)})", form)]
+            if function.endswith("WCALC") and second:
+                name = self._calendar(second)
+                return [Dated(f"add_business_days({one.day}, {int(first)}, '{name}')", form)]
+        raise InvalidError(f"`{call}` is not translated")
+
+
+def _part_of(form: str, part: slice) -> str:
+    """The format for some of the characters that a format gives, or none."""
+    digits = form.replace("%Y", "CCyy").replace("%j", "jjj")
+    for code in "ymd":
+        digits = digits.replace(f"%{code}", code * 2)
+    codes = {"CCyy": "%Y", "yy": "%y", "mm": "%m", "dd": "%d", "jjj": "%j"}
+    found = re.findall("|".join(codes), digits[part])
+    return "".join(codes[each] for each in found) if "".join(found) == digits[part] else ""

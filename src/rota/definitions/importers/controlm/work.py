@@ -1,0 +1,229 @@
+"""What a job does, and as whom and where."""
+
+import re
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from posixpath import basename
+from typing import Any
+
+from rota.definitions.importers.commands import (
+    BOURNE,
+    OPENING,
+    VARIABLE,
+    WINDOWS,
+    add_failure,
+    awaiting_background,
+    check_program,
+    literal,
+    with_variables,
+)
+from rota.definitions.importers.controlm.catalog import Item
+from rota.definitions.importers.controlm.variables import (
+    Dated,
+    FromShell,
+    Value,
+    Variables,
+    template,
+)
+from rota.definitions.importers.controlm.windows import clock
+from rota.definitions.importers.destinations import add_machine
+from rota.definitions.importers.document import Reason
+from rota.definitions.importers.passwords import is_password
+from rota.definitions.importers.rules import clock_time
+from rota.errors import InvalidError
+from rota.timing.durations import format_duration
+
+_OWN_COMMANDS = re.compile(
+    r"(?<![\w.-])(?:_?ctm[a-z_]*|ecaqrtab|_exit|_sleep)(?=$|[\s;])(?<!ctmagent)"
+)
+_CALLED = re.compile(r"(?:^|[;&|(`\n])\s*(?:\S*/)?([\w.-]+)")
+_SIZES = {"": 1, "B": 1, "KB": 2**10, "MB": 2**20, "GB": 2**30}
+_INTERPRETERS = {
+    "perl": "-e",
+    "ruby": "-e",
+    "node": "-e",
+    "python": "-c",
+    "csh": "-c",
+    "tcsh": "-c",
+}
+_MARK = "\0"  # It stands for a date while the rest of a command is worked on.
+
+
+class Work:
+    def __init__(self, item: Item, given: dict[str, str], calendar: Callable[[str], str]) -> None:
+        self._item, self._keys, self._given = item, item.keys, given
+        self._secret = {
+            name
+            for name, value in given.items()
+            if VARIABLE.fullmatch(name) and "%%" not in value and is_password(name, value)
+        }
+        self._variables = Variables(item, given, self._secret, calendar)
+
+    def add(self) -> None:
+        item, element = self._item, self._item.element
+        task, application = element.word("TASKTYPE"), element.word("APPL_TYPE")
+        if task == "DUMMY" or application == "BIM":
+            self._keys["run"] = "true"
+            self._add_deadline()
+            return
+        add_machine(self._keys, self._constant(item.inherited("NODEID")), element.line)
+        if application not in ("", "OS", "FILEWATCH"):
+            cause = f"Rota has no job of the type {element['APPL_TYPE']:.60}"
+            add_failure(self._keys, element.line, cause)
+            return
+        if user := self._constant(item.inherited("RUN_AS")):
+            self._keys["user"] = user
+        try:
+            if application == "FILEWATCH":
+                self._add_watch()
+            else:
+                self._add_command(task)
+        except InvalidError as error:
+            item.doubt(Reason.VARIABLE, f"{error}, so the job only fails. Write its command anew.")
+            written = (
+                element["CMDLINE"] or element["MEMNAME"] or self._given.get("FileWatch-FILE_PATH")
+            )
+            self._keys.remarks += [f"It had: {written}"] if written else []
+            self._keys["run"] = "echo 'This job was not translated.' >&2; exit 1"
+
+    def _constant(self, text: str) -> str:
+        with suppress(InvalidError):
+            value = self._variables.fill(text)
+            if all(isinstance(piece, str) for piece in value):
+                return "".join(map(str, value))
+        self._item.doubt(Reason.VARIABLE, f"`{text}` does not come to a fixed name")
+        return text.replace(OPENING, "")
+
+    def _add_deadline(self) -> None:
+        time, _, days = self._given.get("BIM-DUE_TIME", "").partition(",")
+        if (minute := clock(time)) is not None and days in ("", "0"):
+            self._keys["deadline"] = clock_time(minute)
+        elif self._item.element.word("APPL_TYPE") == "BIM":
+            text = "only a time on the same day becomes a `deadline`; add one for this service"
+            self._keys.note(self._item.element.line, text)
+
+    def _add_command(self, task: str) -> None:
+        element, given = self._item.element, self._given
+        numbers = [int(name[4:]) for name in given if re.fullmatch("PARM[0-9]{1,2}", name)]
+        arguments = [
+            f"%%PARM{n}." if f"PARM{n}" in given else "''"
+            for n in range(1, max(numbers, default=0) + 1)
+        ]
+        if task != "COMMAND" and element.is_on("USE_INSTREAM_JCL") and element["INSTREAM_JCL"]:
+            self._add_script(element["INSTREAM_JCL"].replace("\r\n", "\n"), arguments)
+        elif task in ("JOB", "SCRIPT", "DETACHED") and element["MEMNAME"]:
+            path = "/".join(filter(None, (element["MEMLIB"].rstrip("/"), element["MEMNAME"])))
+            self._add_line(" ".join([f'"{path}"' if " " in path else path, *arguments]))
+        elif element["CMDLINE"]:
+            self._add_line(element["CMDLINE"])
+        else:
+            add_failure(self._keys, element.line, "it has no command")
+            return
+        if task == "DETACHED" or given.keys() & {"PRECMD", "POSTCMD"}:
+            text = "a detached run, and a command before or after the job's own, are not translated"
+            self._item.doubt(Reason.SETTING, text)
+            self._keys.remarks += [
+                f"{key}: {given[key]}" for key in ("PRECMD", "POSTCMD") if key in given
+            ]
+        if env := self._environment():
+            self._keys["env"] = env
+
+    def _add_line(self, command: str) -> None:
+        text, dates = self._for_shell(command)
+        text = awaiting_background(text, "sh", self._keys, self._item.element.line)
+        self._set_run(["sh"], text, dates, [])
+
+    def _add_script(self, script: str, arguments: list[str]) -> None:
+        first = script.partition("\n")[0]
+        shell = first[2:].split() if first.startswith("#!") else []
+        shell = (shell[1:] if shell[:1] and basename(shell[0]) == "env" else shell) or ["sh"]
+        program = re.sub("[0-9.]+$", "", basename(shell[0]))
+        values = [template(self._variables.fill(each.strip("'"))) for each in arguments]
+        if program in BOURNE:
+            text, dates = self._for_shell(script)
+            self._set_run(shell, text, dates, [literal(self._item.name), *values] if values else [])
+            return
+        flag = _INTERPRETERS.get(program, "-c")
+        self._keys["run"] = [
+            *map(literal, shell),
+            flag,
+            template(self._variables.fill(script)),
+            *values,
+        ]
+        if program not in _INTERPRETERS:
+            self._item.doubt(Reason.TYPE, f"the script is given to {program:.40} with -c")
+
+    def _for_shell(self, command: str) -> tuple[str, list[Dated]]:
+        """The text with a mark for each date, and the dates."""
+        value: Value = self._variables.fill(command)
+        text, places = "", []
+        for piece in value:
+            if isinstance(piece, FromShell):
+                places.append((len(text), len(text) + 1, piece.name))
+            text += piece if isinstance(piece, str) else _MARK
+        if WINDOWS.search(text):
+            self._item.doubt(Reason.WINDOWS, "its command is for Windows, where no node runs")
+        programs = " ".join(_CALLED.findall(text))
+        check_program(self._keys, self._item.element.line, programs, _OWN_COMMANDS)
+        return with_variables(text, places), [each for each in value if isinstance(each, Dated)]
+
+    def _set_run(self, shell: list[str], text: str, dates: list[Dated], more: list[str]) -> None:
+        """A command line is never templated, but an argument is."""
+        if not text.strip():
+            raise InvalidError("its command comes to nothing")
+        if not (dates or more or OPENING in text + "".join(shell)):
+            self._keys.update(run=text, shell=shlex.join(shell))
+            return
+        parts = zip(map(literal, text.split(_MARK)), [*map(str, dates), ""], strict=True)
+        self._keys["run"] = [*map(literal, shell), "-c", "".join(map("".join, parts)), *more]
+
+    def _environment(self) -> dict[str, str]:
+        """Scripts can read a job's variables from their environment."""
+        env = {}
+        for name in self._given:
+            if VARIABLE.fullmatch(name) and not re.fullmatch(r"PARM\d+|P\w+CMD|ROTA_.*", name):
+                with suppress(InvalidError):
+                    env[name] = template(self._variables.value(name))
+            elif name in self._secret:
+                env[name] = literal(self._given[name])
+        return env
+
+    def _add_watch(self) -> None:
+        item = self._item
+        given = {
+            name.partition("-")[2]: value.strip()
+            for name, value in self._given.items()
+            if name.startswith("FileWatch-")
+        }
+
+        def amount(key: str, default: int = 0) -> int:
+            found = re.fullmatch(
+                r"([0-9]{1,9}) ?([KMG]?B)?", (given.get(key) or str(default)).upper()
+            )
+            if not found or (found[2] and key != "MIN_DET_SIZE"):
+                item.doubt(Reason.UNREADABLE, f"{key} of the watcher is left out: it is no number")
+                return default
+            return int(found[1]) * _SIZES[found[2] or ""]
+
+        if not (path := template(self._variables.fill(given.get("FILE_PATH", "")))):
+            add_failure(self._keys, item.element.line, "it watches no file")
+            return
+        stable = amount("INT_FILESIZE_COMPARISON", 10) * amount("NUM_OF_ITERATIONS", 3)
+        wait: dict[str, Any] = {"file": path, "stable": format_duration(min(stable, 86400))}
+        if size := amount("MIN_DET_SIZE"):
+            wait["min_size"] = size
+        if minutes := amount("TIME_LIMIT"):
+            wait["timeout"] = format_duration(min(minutes, 10**7) * 60)
+        if WINDOWS.search(path.replace("%", "")):
+            item.doubt(Reason.WINDOWS, "its file is on Windows, where no node runs")
+        elif re.search(r"\$(?!\{\{)", path):
+            item.doubt(Reason.VARIABLE, "no shell variable in the watcher's path is filled in")
+        if (given.get("MODE") or "CREATE").upper() != "CREATE":
+            wait = {"signal": f"{item.name}.file"}
+            text = f"Rota only sees files arrive, so it waits for the signal {wait['signal']}"
+            item.doubt(Reason.TYPE, f"{text} and not for {path} to go")
+        for key in ("START_TIME", "STOP_TIME", "MIN_AGE", "MAX_AGE"):
+            if re.search("[1-9]", given.get(key, "")):
+                item.doubt(Reason.SETTING, f"{key} of the watcher is not translated")
+        self._keys.update(wait_for=[wait], run="true")

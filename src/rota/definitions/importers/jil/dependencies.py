@@ -1,0 +1,267 @@
+"""Conditions on jobs outside a job's own box, as `after`, `wait_for` and triggers."""
+
+from collections.abc import Mapping
+from functools import reduce
+from operator import and_
+from typing import Any
+
+from rota.definitions.importers.circles import in_order
+from rota.definitions.importers.commands import after_entry
+from rota.definitions.importers.days import EVERY_DAY, covers, same, shifted, union
+from rota.definitions.importers.document import Reason
+from rota.definitions.importers.jil.catalog import Job
+from rota.definitions.importers.jil.clocks import (
+    Clock,
+    Link,
+    clock_of,
+    either,
+    last_of_the_night,
+    link,
+)
+from rota.definitions.importers.jil.conditions import Condition, Test, clauses, spell, tests_in
+from rota.definitions.importers.jil.nesting import STEP
+from rota.definitions.importers.jil.starting import ENDINGS, Starting
+from rota.definitions.importers.jil.times import Times
+from rota.definitions.importers.rules import one_or_more
+from rota.model.triggers import MAX_LENGTH
+from rota.timing.durations import format_duration
+
+
+def path_of(job: Job) -> str:
+    """Its name in `after`. For a job in an inner box, the nearest that there is."""
+    top, *below = job.lineage
+    return f"{top.name}/{STEP}/{below[0].name}" if below else top.name
+
+
+class Dependencies:
+    def __init__(self, starts: Mapping[Job, Starting], times: Mapping[Job, Times]) -> None:
+        self._starts, self._times = starts, times
+        self.clocks = {
+            job: clock_of(each) for job, each in times.items() if each.minutes and not job.box
+        }
+        self._by_hand: set[Job] = set()  # Only a person starts these, or what they follow.
+        above = {
+            job: [other.top for other in map(start.subject, start.tests) if other]
+            for job, start in starts.items()
+            if not job.box and job not in self.clocks
+        }
+        timed = list(self.clocks)
+        self._origins = {job: {job} for job in timed}
+        for job in in_order(above):
+            if job in above:
+                self._follow(starts[job], above[job])
+        for job in timed:
+            self._schedule(starts[job], times[job])
+
+    def _schedule(self, start: Starting, times: Times) -> None:
+        schedule: dict[str, Any] = {"when": one_or_more(times.rules)}
+        signals = len(start.signals)
+        for part in start.parts:
+            self.wait(start, part, self.clocks[start.job])
+        if times.closes is not None and start.waits:
+            schedule["too_late"] = format_duration(times.closes * 60)
+        elif len(start.signals) > signals:
+            # A run that waits for a signal would be in the way of the next start.
+            schedule["too_late"] = format_duration(times.shortest_gap * 60 - 1)
+        self._add_schedule(start.job, schedule)
+
+    def _add_schedule(self, job: Job, schedule: dict[str, Any]) -> None:
+        if (times := self._times.get(job)) and times.calendar:
+            # With a calendar, Rota would queue firings up. AutoSys starts no job that is running.
+            schedule |= {"calendar": times.calendar, "missed": "latest"}
+            schedule |= {} if self._starts[job].after else {"overlap": "skip"}
+        job.keys.schedules.append(schedule)
+
+    def _follow(self, start: Starting, above: list[Job]) -> None:
+        """A job with no times of its own."""
+        job, times = start.job, self._times.get(start.job)
+        if not start.parts or (above and self._by_hand.issuperset(above)):
+            self._by_hand.update([] if start.signals or job.keys.reason else [job])
+        self._origins[job] = {each for top in above for each in self._origins.get(top, ())}
+        if len(self._origins[job]) > 1:
+            self._origins[job] = set()
+        if not start.parts:
+            if start.signals:
+                job.keys.schedules.append({"trigger": start.signals.pop()})
+            elif times:
+                text = "it has days, but no start time and no condition, so it has no schedule"
+                job.keys.doubt(Reason.TIMES, times.line, text)
+            return
+        each_time = [part for part in start.parts if self._repeats(start, part)]
+        if each_time or not any(self._can_name(start, part) for part in start.parts):
+            self._trigger(start, each_time or start.parts)
+        else:
+            self._follow_dates(start)
+        if times:
+            self._limit_days(start, times)
+
+    def _can_name(self, start: Starting, part: Condition) -> bool:
+        """Whether the part is about results of other jobs alone."""
+        subjects = [(test, start.subject(test)) for test in tests_in(part)]
+        return clauses(part) is not None and all(
+            other and test.kind in ENDINGS and other.top is not start.job
+            for test, other in subjects
+        )
+
+    def _repeats(self, start: Starting, part: Condition) -> bool:
+        """Whether the part can come true several times a day, and start the job each time."""
+        others = [other for test in tests_in(part) if (other := start.subject(test))]
+        if not others or any(other.box or other is start.job for other in others):
+            return False
+        if start.job in self._by_hand:
+            return True
+        clocks = [self.clocks[other] for other in others if other in self.clocks]
+        is_either = len(start.parts) == 1 and len({each.first for each in clocks}) > 1
+        return is_either or any(each.starts > 1 for each in clocks)
+
+    def _trigger(self, start: Starting, parts: list[Condition]) -> None:
+        def signal(test: Test) -> str:
+            other = start.subject(test)
+            if other is None or other.box or other is start.job or test.kind not in ENDINGS:
+                return start.plain_signal(test)
+            return f"{other.name}:{start.ending(test, other)}"
+
+        spelt = list(dict.fromkeys(spell(part, signal, "&&", "||") for part in parts))
+        trigger = spelt[0][1:-1] if len(spelt) == 1 and spelt[0][0] == "(" else " && ".join(spelt)
+        if len(trigger) > MAX_LENGTH:
+            start.by_hand("its condition is too long for a trigger")
+            trigger = start.signals.pop()
+        clocks = [found for part in parts if (found := self._clock_of(start, part, each=True))]
+        if len({(each.days, each.starts) for each in clocks}) > 1:
+            start.doubt("each start now needs a new end of every job, and their times differ")
+        if clocks:
+            self.clocks[start.job] = max(clocks, key=lambda each: each.first)._replace(
+                is_exact=False
+            )
+        for part in (part for part in start.parts if part not in parts):
+            self.wait(start, part, self.clocks.get(start.job))
+        self._add_schedule(start.job, {"trigger": trigger})
+
+    def _clock_of(self, start: Starting, part: Condition, each: bool = False) -> Clock | None:
+        """With `each`, every job of the part counts as a start of its own."""
+        others = (start.subject(test) for test in tests_in(part))
+        tops = {other.top for other in others if other and other.top is not start.job}
+        if not (clocks := [self.clocks[top] for top in tops if top in self.clocks]):
+            return None
+        found = either(clocks)
+        return (
+            found._replace(starts=max(found.starts, 2))
+            if each and found.first < found.last
+            else found
+        )
+
+    def _follow_dates(self, start: Starting) -> None:
+        """It runs once a date, on the dates of the job that comes last in the night."""
+        job = start.job
+        known = [(part, found) for part in start.parts if (found := self._clock_of(start, part))]
+        own = None
+        if known:
+            time = last_of_the_night([clock for _, clock in known])
+            days = [(part, shifted(clock.days, clock.last > time)) for part, clock in known]
+            strict = [each for part, each in days if _looks_back(part)]
+            due = reduce(and_, strict) if strict else union(each for _, each in days)
+            own = self.clocks[job] = Clock(due, time, time, 1, is_exact=False)
+            if any(clock.starts > 1 for _, clock in known):
+                start.doubt("it now runs once a date, and not after each run of a box")
+        deciding = [self.wait(start, part, own) for part in start.parts]
+        dates = [each for each in deciding if each is not None]
+        if not dates:
+            first = next(part for part in start.parts if self._can_name(start, part))
+            self.wait(start, first, None)
+        if not dates or (own and not same(reduce(and_, dates), own.days)):
+            start.doubt("the jobs that it follows have other days, and none of them sets its own")
+
+    def _limit_days(self, start: Starting, times: Times) -> None:
+        job, clock = start.job, self.clocks.get(start.job)
+        if times.days == EVERY_DAY or (clock and covers(times.days, clock.days)):
+            return
+        if job.keys.schedules or clock is None:
+            if len(times.weekdays) < 7 or not job.keys.schedules:
+                text = "it has no start time and follows no daily job, so its days are lost"
+                job.keys.doubt(Reason.TIMES, times.line, text)
+            return
+        # The run is made as its day begins, and then waits.
+        self._add_schedule(job, {"when": one_or_more(times._replace(minutes=(0,)).rules)})
+        self.clocks[job] = clock._replace(days=clock.days & times.days)
+
+    def wait(self, start: Starting, part: Condition, own: Clock | None) -> int | None:
+        """Returns the days on which the part can be met, if it needs a result of the same date."""
+        if (found := clauses(part)) is None:
+            start.by_hand("its condition has too many alternatives")
+            return None
+        days = [self._wait_for_one(start, tests, own) for tests in found]
+        return None if None in days else reduce(and_, filter(None, days), EVERY_DAY)
+
+    def _wait_for_one(self, start: Starting, tests: list[Test], own: Clock | None) -> int | None:
+        others = [
+            other for test in tests if test.kind in ENDINGS and (other := start.subject(test))
+        ]
+        if len(others) < len(tests):
+            names = list(dict.fromkeys(map(start.plain_signal, tests)))
+            if len(names) == 1:
+                start.signals += names
+            else:
+                start.by_hand("a run cannot wait for one of several signals")
+            return None
+        pairs = list(zip(tests, others, strict=True))
+        days = union(self._days_of(other) for other in others)
+        if own and len(tests) > 1 and covers(days, own.days):
+            # Between them they have all of its days, so each is judged on its own days alone.
+            owns = [own._replace(days=own.days & self._days_of(other)) for other in others]
+            links = [self._link(start, *pair, each) for pair, each in zip(pairs, owns, strict=True)]
+        else:
+            links = [self._link(start, test, other, own) for test, other in pairs]
+        statuses = [start.ending(test, other) for test, other in pairs]
+        if links == [Link.STATUS]:
+            start.signals.append(f"{others[0].name}:{statuses[0]}")
+            return None
+        if links == [Link.LATEST_DATE]:
+            name, status = path_of(others[0]), statuses[0]
+            latest = [after_entry(name, status), after_entry(name, status, back=1)]
+            start.after += [after_entry(name, status, if_due=True), {"any": latest}]
+            return None
+        if Link.STATUS in links or Link.LATEST_DATE in links:
+            start.doubt("the jobs that are joined by | are now all judged on the same date")
+        entries = [
+            after_entry(path_of(other), status, back=int(each is Link.PREVIOUS_DATE))
+            for other, status, each in zip(others, statuses, links, strict=True)
+        ]
+        start.after.append(entries[0] if len(entries) == 1 else {"any": entries})
+        if Link.PREVIOUS_DATE in links:
+            return None
+        if own and start.job.box and not covers(days, own.days):
+            start.doubt("its call fails on the days on which what it waits for is not due")
+        return days
+
+    def _days_of(self, job: Job) -> int:
+        clock = self.clocks.get(job.top)
+        return clock.days if clock else EVERY_DAY
+
+    def _link(self, start: Starting, test: Test, other: Job, own: Clock | None) -> Link:
+        job, theirs = start.job, self.clocks.get(other.top)
+        if len(other.lineage) > 2:
+            start.doubt(f"`{test.written}` is now a condition on its box, {other.lineage[1].name}")
+        if other.top is job or (not job.box and self._origins.get(other.top) == {job}):
+            # It is this job's own work, or follows from it.
+            if own and own.starts > 1:
+                start.doubt(f"`{test.written}` now looks at the date before, not the run before")
+            return Link.PREVIOUS_DATE
+        if own and theirs:
+            found = link(test, own, theirs)
+            if found and not (found is Link.STATUS and other.box):
+                return found
+            start.doubt(
+                f"`{test.written}` now needs the result for the same date, but the days, times "
+                "or look-back of the two may mean another run"
+            )
+        elif own and other.top in self._by_hand:
+            start.doubt(
+                f"`{test.written}` now needs a run for the same date, and only a person starts "
+                f"{other.top.name}"
+            )
+            return Link.SAME_DATE if other.box else Link.STATUS
+        return Link.SAME_DATE
+
+
+def _looks_back(part: Condition) -> bool:
+    return all(test.look_back is not None for test in tests_in(part))
