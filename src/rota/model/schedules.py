@@ -24,6 +24,7 @@ from rota.model.spec import (
 from rota.model.triggers import Condition, parse_condition
 from rota.model.values import ParamName
 from rota.timing.moments import parse_moment
+from rota.timing.offsets import has_offset
 from rota.timing.rules import follows_calendar
 from rota.timing.zones import zone
 
@@ -69,6 +70,20 @@ class Schedule(Spec):
     def is_business(self) -> bool:
         """Such a schedule drops no date, unless it is told to."""
         return self.calendar is not None or any(map(follows_calendar, self.when))
+
+    @cached_property
+    def holiday_rules(self) -> tuple[str, ...]:
+        """The rules that `on_holiday` applies to. The others have chosen their days already.
+
+        One that speaks of business days always has. One that is offset by plain days has, unless
+        `on_holiday` is written out.
+        """
+        is_written = "on_holiday" in self.model_fields_set
+        return tuple(
+            text
+            for text in self.when
+            if not follows_calendar(text) and (is_written or not has_offset(text))
+        )
 
     @property
     def follows(self) -> bool:

@@ -19,7 +19,7 @@ from rota.model.planning import (
 )
 from rota.model.timetable import Firing, period
 from rota.model.views import Planned
-from rota.timing.rules import follows_calendar, nth_after
+from rota.timing.rules import nth_after
 from rota.timing.ticks import TICK
 
 
@@ -76,8 +76,8 @@ def _of_schedule(
 def _next_change(each: Standing, firing: Firing, blackouts: Sequence[InForce]) -> float:
     """The first later instant at which a firing could have another outcome than this one."""
     timetable, schedule, time = each.timetable, each.timetable.schedule, firing.time
-    business_rule = schedule.calendar and any(map(follows_calendar, schedule.when))
-    if business_rule or firing.skip == "too_late":  # these are decided one firing at a time
+    is_mixed = schedule.calendar and 0 < len(schedule.holiday_rules) < len(schedule.when)
+    if is_mixed or firing.skip == "too_late":  # these are decided one firing at a time
         return time
     day = datetime.fromtimestamp(time, timetable.zone).date()
     edges: list[float | None] = [period(timetable, day, day)[1] + TICK]

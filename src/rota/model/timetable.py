@@ -56,8 +56,8 @@ class Timetable:
         self.first = schedule.instant(schedule.start) if schedule.start else -math.inf
         self.last = _last(schedule)
         start = self.first if schedule.start else anchor
-        business = [text for text in schedule.when if rules.follows_calendar(text)]
-        others = [text for text in schedule.when if text not in business]
+        others = schedule.holiday_rules
+        business = [text for text in schedule.when if text not in others]
         self._by_calendar = rules.parse_rules(business, self.zone, start, calendar)
         plain = rules.parse_rules(others, self.zone, start)
         self.delay = plain.period if isinstance(plain, rules.Delay) else None
@@ -97,7 +97,7 @@ class Timetable:
             if low <= time < high:
                 return Firing(time, day, "filtered", f"from {written.from_} to {written.to}")
         closed = schedule.calendar and not self.calendar.is_open(day)
-        # A business-day rule has chosen its day already, whatever its date_offset.
+        # A business-day rule or an offset has chosen its day already, whatever its date_offset.
         if (
             closed
             and schedule.on_holiday == "skip"
@@ -127,9 +127,7 @@ class Timetable:
             if firing.date == day and not firing.skip:
                 return firing
             # These two spare a look at every firing of a rule that fires each second.
-            if firing.skip == "holiday" and not any(
-                map(rules.follows_calendar, self.schedule.when)
-            ):
+            if firing.skip == "holiday" and self.schedule.holiday_rules == self.schedule.when:
                 return None
             ends = [high for low, high in self.schedule.filters if low <= time < high]
             after = max([time, *(each - TICK for each in ends)])

@@ -12,7 +12,7 @@ from rota.timing import words
 from rota.timing.calendars import BusinessDays
 from rota.timing.clock_changes import DAY, place
 from rota.timing.moments import parse_time
-from rota.timing.patterns import Pattern
+from rota.timing.patterns import Pattern, midnight_of
 from rota.timing.periods import Period, first_day
 from rota.timing.ticks import TICK
 
@@ -43,6 +43,9 @@ class BusinessDay(Pattern):
         clocks = [parse_time(each) for each in re.split(r", ?| and ", match["times"])]
         self._times = sorted({c.hour * 3600 + c.minute * 60 + c.second for c in clocks})
         self._calendar = calendar
+        # Or a search from long ago would give up before the first year of a list of open days.
+        self.first_wall = midnight_of(calendar.covered.start)
+        self.last_wall = midnight_of(calendar.covered.stop) - 1
         self._chosen = lru_cache(maxsize=2)(self._choose)
 
     def times_on(self, day: date) -> Sequence[int]:

@@ -1,14 +1,17 @@
 """Which days are business days."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from rota.errors import InvalidError
 from rota.timing.words import WEEKDAYS
 
 _LONGEST_CLOSURE = 3660
+_BLOCK = 128  # days whose open ones are listed together, so that a long count takes few steps
 
 
 class Weekend(NamedTuple):
@@ -58,6 +61,43 @@ class BusinessDays:
         for _ in range(abs(count)):
             day = self.nearest(day + timedelta(direction), direction)
         return day
+
+    @cached_property
+    def covered(self) -> range:
+        """Days as ordinals. One with no working week covers only the years of its open days."""
+        if len(self.weekend) < len(WEEKDAYS) or self.earlier_weekends:
+            first, last = date.min, date.max
+        elif self.open:
+            first, last = date(min(self.open).year, 1, 1), date(max(self.open).year, 12, 31)
+        else:
+            return range(1, 1)
+        return range(first.toordinal(), last.toordinal() + 1)
+
+    def nth_open(self, start: int, nth: int, direction: int) -> int | None:
+        """Counts that way from the ordinal `start`, which is the first if it is open."""
+        covered = self.covered
+        start = max(start, covered.start) if direction > 0 else min(start, covered.stop - 1)
+        while start in covered:
+            block = start // _BLOCK
+            days = self._open_in(block)
+            if direction > 0:
+                ahead, start = days[bisect_left(days, start) :], (block + 1) * _BLOCK
+            else:
+                ahead, start = days[: bisect_right(days, start)][::-1], block * _BLOCK - 1
+            if nth <= len(ahead):
+                return ahead[nth - 1]
+            nth -= len(ahead)
+        return None
+
+    def _open_in(self, block: int) -> list[int]:
+        if block not in self._blocks:
+            days = (n for n in range(block * _BLOCK, (block + 1) * _BLOCK) if n in self.covered)
+            self._blocks[block] = [n for n in days if self.is_open(date.fromordinal(n))]
+        return self._blocks[block]
+
+    @cached_property
+    def _blocks(self) -> dict[int, list[int]]:
+        return {}
 
 
 MONDAY_TO_FRIDAY = BusinessDays()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rota.errors import InvalidError
 from rota.timing.cron import Cron, Fields, split_fields
+from rota.timing.offsets import split_offsets
 
 # For each field that goes round, how many values it has and the unit that it starts again with.
 _CYCLES = {
@@ -20,6 +21,7 @@ _ANY = ("*", "?")
 def cron_slips(rule: str) -> Iterator[str]:
     """`rule` is a sound rule of any kind."""
     try:
+        rule, _ = split_offsets(rule)
         Cron(rule)
     except InvalidError:
         return

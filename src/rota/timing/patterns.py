@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from datetime import date
 from zoneinfo import ZoneInfo
@@ -10,9 +10,18 @@ from zoneinfo import ZoneInfo
 from rota.timing.clock_changes import DAY, EPOCH, LAST_INSTANT, windows
 
 _EPOCH_DAY = EPOCH.toordinal()
-_LAST_DAY = date.max.toordinal() - 2
+LAST_DAY = date.max.toordinal() - 2
 _REMEMBERED = 8
 _CYCLE = 146_097  # the calendar repeats after this many days, 400 years
+
+
+def midnight_of(ordinal: int) -> int:
+    """The wall time at which the day begins."""
+    return (ordinal - _EPOCH_DAY) * DAY
+
+
+def ordinal_of(wall: int) -> int:
+    return wall // DAY + _EPOCH_DAY
 
 
 class Pattern(ABC):
@@ -30,16 +39,24 @@ class Pattern(ABC):
     @abstractmethod
     def describe(self) -> str: ...
 
+    def bounded_times_on(self, ordinal: int) -> Sequence[int]:
+        """As `times_on`, without those before `first_wall` or after `last_wall`."""
+        midnight, times = midnight_of(ordinal), self.times_on(date.fromordinal(ordinal))
+        low, high = self.first_wall - midnight, self.last_wall - midnight
+        if low <= 0 and high >= DAY:
+            return times
+        return times[bisect_left(times, low) : bisect_right(times, high)]
+
     def first_from(self, wall: int) -> int | None:
         number, second = divmod(int(max(wall, self.first_wall)), DAY)
         first = max(number + _EPOCH_DAY, 1)
-        last = min(_LAST_DAY, first + self.horizon)
+        last = min(LAST_DAY, first + self.horizon)
         if self.last_wall < math.inf:
             last = min(last, int(self.last_wall // DAY) + _EPOCH_DAY)
         for ordinal in range(first, last + 1):
             times = self.times_on(date.fromordinal(ordinal))
             if times and times[-1] >= second:
-                found = (ordinal - _EPOCH_DAY) * DAY + times[bisect_left(times, second)]
+                found = midnight_of(ordinal) + times[bisect_left(times, second)]
                 return found if found <= self.last_wall else None
             second = 0
         return None

@@ -15,6 +15,7 @@ from rota.timing.clock_changes import LAST_INSTANT
 from rota.timing.cron import SHORTCUTS, Cron
 from rota.timing.durations import format_duration, parse_duration
 from rota.timing.moments import parse_moment
+from rota.timing.offsets import HOW_TO_WRITE, Shift, Shifted, attempts_offset, split_offsets
 from rota.timing.patterns import WallRule
 from rota.timing.recurrence import Recurrence
 from rota.timing.ticks import PER_SECOND, TICK, ticks
@@ -217,16 +218,39 @@ def last_until(rule: Rule, after: float, until: float) -> float | None:
 def _parse(written: str, zone: ZoneInfo, start: float, calendar: BusinessDays) -> Rule:
     if not isinstance(written, str) or len(written) > MAX_LENGTH:
         raise InvalidError(f"a rule is a text of at most {MAX_LENGTH} characters. {_EXAMPLES}")
-    text = " ".join(written.lower().split())
     try:
-        if follows_calendar(text):
-            return WallRule(BusinessDay(text, calendar), zone)
-        return _parse_text(text, zone, start)
+        text, offsets = split_offsets(written)
+        rule = _parse_unshifted(text, zone, start, calendar)
+        return _shifted(rule, Shift(offsets, calendar), zone) if offsets else rule
     except InvalidError as error:
         raise InvalidError(f"cannot read the rule {written.strip()!r:.120}: {error}") from None
 
 
-def _parse_text(text: str, zone: ZoneInfo, start: float) -> Rule:
+def _shifted(rule: Rule, shift: Shift, zone: ZoneInfo) -> Rule:
+    if isinstance(rule, WallRule):
+        return WallRule(Shifted(rule.pattern, shift), zone)
+    if isinstance(rule, Delay):
+        raise InvalidError('"after last run" names no day, so it cannot have an offset')
+    if isinstance(rule, Once):
+        raise InvalidError("a rule that fires once cannot have an offset; write the day itself")
+    raise InvalidError(
+        "a fixed rate counts elapsed time, so it cannot have an offset; "
+        'name its days, as in "0 6 * * mon + 1 business day"'
+    )
+
+
+def _parse_unshifted(text: str, zone: ZoneInfo, start: float, calendar: BusinessDays) -> Rule:
+    try:
+        return _parse_text(text, zone, start, calendar)
+    except InvalidError:
+        if attempts_offset(text):
+            raise InvalidError(HOW_TO_WRITE) from None
+        raise
+
+
+def _parse_text(text: str, zone: ZoneInfo, start: float, calendar: BusinessDays) -> Rule:
+    if follows_calendar(text):
+        return WallRule(BusinessDay(text, calendar), zone)
     if text.startswith("@"):
         if text not in SHORTCUTS:
             known = did_you_mean(text, SHORTCUTS) or f" Use one of {', '.join(SHORTCUTS)}."

@@ -19,6 +19,7 @@ from rota.model.spec import Spec
 from rota.model.timetable import Timetable
 from rota.model.triggers import SENT, TIME, Condition
 from rota.timing.durations import rough_duration
+from rota.timing.offsets import split_offsets
 from rota.timing.ticks import TICK
 
 _DAYS = 731
@@ -160,11 +161,9 @@ class _TwoYears:
 
     def _of_rule(self, schedule: Schedule) -> int:
         is_bounded = schedule.start or schedule.end or schedule.except_
-        rules = (
-            schedule.when if is_bounded else tuple(_TIME_OF_DAY.sub("", t) for t in schedule.when)
-        )
+        rules = schedule.when if is_bounded else tuple(map(_days_of, schedule.when))
         keys = ("timezone", "start", "end", "date_offset", "calendar", "on_holiday", "except_")
-        key = rules, *(getattr(schedule, each) for each in keys)
+        key = rules, len(schedule.holiday_rules), *(getattr(schedule, each) for each in keys)
         if key not in self._by_time:
             (timetable,) = (
                 each.timetable
@@ -178,3 +177,9 @@ class _TwoYears:
             )
             self._by_time[key] = reduce(or_, (1 << day for day in days if day >= 0), 0)
         return self._by_time[key]
+
+
+def _days_of(rule: str) -> object:
+    """The same for rules that differ only in their time of day."""
+    text, offsets = split_offsets(rule)
+    return _TIME_OF_DAY.sub("", text), offsets
