@@ -27,11 +27,17 @@ class Reconciled(NamedTuple):
     notes: list[str]
 
 
-def first_date_concerned(new: Timetable, now: float) -> date:
+def first_date_concerned(old: Timetable | None, new: Timetable, now: float) -> date:
     """No record before this date can be of a firing that the timetable is still to make."""
     today = new.firing(now).date
     margin = LONGEST_MOVE if new.schedule.moves else timedelta(1)
-    return first_day(new.cadence or "date", today - margin, new.calendar) - margin
+    since = today - margin
+    if new.origins:
+        since = min(since, new.origins.first_origin(since))
+    first = first_day(new.cadence or "date", since, new.calendar)
+    if old and old.origins:  # It may have fired for that period before the period began.
+        first = min(first, old.origins.first_landing(first) or first)
+    return first - margin
 
 
 def reconcile(
@@ -100,9 +106,12 @@ def _twins(timetable: Timetable, day: date, period: str | None) -> list[Firing]:
 
 
 def _latest_passed(timetable: Timetable, until: float) -> date:
-    return timetable.firing(until).date + (
-        LONGEST_MOVE if timetable.schedule.moves else timedelta()
-    )
+    last = timetable.firing(until).date
+    if timetable.schedule.moves:
+        last += LONGEST_MOVE
+    if timetable.origins:
+        last = max(last, timetable.origins.first_origin(last + timedelta(1)))
+    return last
 
 
 def _coming(old: Standing | None, now: float, last: date) -> Iterator[Firing]:
@@ -114,7 +123,8 @@ def _coming(old: Standing | None, now: float, last: date) -> Iterator[Firing]:
     coming = islice(old.timetable.between(after, math.inf), *planning.counted(old, after))
     for firing in islice(coming, _MAX_OWED):
         is_owed = firing.time in old.timetable.owed
-        if not is_owed and first_day(cadence, firing.date - margin, old.timetable.calendar) > last:
+        earliest = min(firing.date - margin, old.timetable.source_of(firing.date))
+        if not is_owed and first_day(cadence, earliest, old.timetable.calendar) > last:
             return
         if not firing.skip:
             yield firing

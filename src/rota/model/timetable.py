@@ -20,6 +20,8 @@ from rota.timing.business import Moved
 from rota.timing.cadence import cadence_of
 from rota.timing.calendars import MONDAY_TO_FRIDAY, BusinessDays
 from rota.timing.clock_changes import place
+from rota.timing.offsets import has_offset
+from rota.timing.origins import Origins
 from rota.timing.periods import Period, first_day, last_day
 from rota.timing.ticks import TICK
 from rota.timing.zones import zone
@@ -55,7 +57,7 @@ class Timetable:
         self.zone = zone(schedule.timezone)
         self.first = schedule.instant(schedule.start) if schedule.start else -math.inf
         self.last = _last(schedule)
-        start = self.first if schedule.start else anchor
+        start = self._start = self.first if schedule.start else anchor
         others = schedule.holiday_rules
         business = [text for text in schedule.when if text not in others]
         self._by_calendar = rules.parse_rules(business, self.zone, start, calendar)
@@ -159,17 +161,26 @@ class Timetable:
         return f"{cadence} {first_day(cadence, self.source_of(day), self.calendar)}"
 
     def source_of(self, day: date) -> date:
-        """The date that its rule gives, which a holiday may have moved into another period."""
-        if self._moved is None or self.cadence in (None, "date"):
-            return day
-        offset = timedelta(self.schedule.date_offset)
-        return self._moved.source_of(day - offset) + offset
+        """The date that its rule gives, which offsets or a holiday may move to another period."""
+        if self._moved and self.cadence not in (None, "date"):
+            offset = timedelta(self.schedule.date_offset)
+            day = self._moved.source_of(day - offset) + offset
+        return self.origins.origin_of(day) if self.origins else day
+
+    @cached_property
+    def origins(self) -> Origins | None:
+        """None unless it has offsets, and fires at most once in a week or a longer period."""
+        texts = [text for text in self.schedule.when if has_offset(text)]
+        if not texts or self.cadence in (None, "date"):
+            return None
+        return Origins(texts, self.zone, self._start, self.calendar, self.schedule.date_offset)
 
     def days_around(self, day: date) -> Iterator[date]:
         """Those on which this date's period can have fired, under any rule of the same cadence."""
         cadence = self.cadence or "date"
         begins = first_day(cadence, self.source_of(day), self.calendar)
-        first, last = begins - LONGEST_MOVE, last_day(cadence, begins) + LONGEST_MOVE
+        first = min(begins, day) - LONGEST_MOVE
+        last = max(last_day(cadence, begins), day) + LONGEST_MOVE
         return (first + timedelta(n) for n in range((last - first).days + 1))
 
     def period_of_firing(self, firing: Firing) -> str | None:
@@ -186,7 +197,12 @@ class Timetable:
         if self.cadence is None or cadence != self.cadence:
             return None
         begins, margin = date.fromisoformat(first), LONGEST_MOVE if self._moved else timedelta()
-        span = self.span_of(begins - margin, last_day(self.cadence, begins) + margin)
+        ends = last_day(self.cadence, begins)
+        if self.origins:
+            if (landing := self.origins.first_landing(begins)) is None:
+                return None
+            begins = ends = landing
+        span = self.span_of(begins - margin, ends + margin)
         return _only(each for each in self.between(*span) if self.period_of_firing(each) == wanted)
 
     def only_firing_on(self, day: date) -> Firing | None:

@@ -18,7 +18,7 @@ from rota.timing.patterns import LAST_DAY, Pattern, midnight_of, ordinal_of
 
 MAX_OFFSETS = 4
 MAX_DAYS = 366
-HOW_TO_WRITE = 'write offsets at the very end, like "+ 2 business days" or "- 1 day"'
+HOW_TO_WRITE = 'An offset goes at the very end, written like "+ 2 business days" or "- 1 day".'
 _OFFSET = re.compile(r" ([+-]) ?([0-9]+) (business |working )?days?$")
 _ATTEMPT = re.compile(r" [+-]( |$)|\+ ?[0-9]+ ?[a-z]| -[0-9]+ [a-z]")
 
@@ -76,7 +76,7 @@ def has_offset(written: str) -> bool:
 
 
 def attempts_offset(text: str) -> bool:
-    """For a rule that cannot be read: whether a misspelt or misplaced offset is the likely cause."""
+    """For a rule that cannot be read: whether a misspelt or misplaced offset may be the cause."""
     return bool(_ATTEMPT.search(text))
 
 

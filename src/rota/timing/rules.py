@@ -242,10 +242,11 @@ def _shifted(rule: Rule, shift: Shift, zone: ZoneInfo) -> Rule:
 def _parse_unshifted(text: str, zone: ZoneInfo, start: float, calendar: BusinessDays) -> Rule:
     try:
         return _parse_text(text, zone, start, calendar)
-    except InvalidError:
-        if attempts_offset(text):
-            raise InvalidError(HOW_TO_WRITE) from None
-        raise
+    except InvalidError as error:
+        if not attempts_offset(text):
+            raise
+        cause = str(error) if str(error).endswith((".", "?")) else f"{error}."
+        raise InvalidError(f"{cause} {HOW_TO_WRITE}") from None
 
 
 def _parse_text(text: str, zone: ZoneInfo, start: float, calendar: BusinessDays) -> Rule:

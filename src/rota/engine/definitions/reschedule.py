@@ -182,8 +182,13 @@ def _records(
     """For each schedule, the records that can bear on its firings, by date."""
     names: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for each in placed:
-        job = rows[each.name].job if each.name in rows else each.schedule.job
-        names[first_date_concerned(each.timetable, site.now).isoformat()][job].append(each.name)
+        job, old = each.schedule.job, None
+        if row := rows.get(each.name):
+            job = row.job
+            with suppress(RotaError):
+                old = site.catalog.timetable(row)
+        since = first_date_concerned(old, each.timetable, site.now)
+        names[since.isoformat()][job].append(each.name)
     found: dict[str, dict[str, JobDate]] = defaultdict(dict)
     for first, by_job in names.items():
         for (job, day), record in job_dates.find(site.tx, Search(list(by_job), first)).items():
