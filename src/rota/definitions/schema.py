@@ -105,7 +105,8 @@ def _keys_of(model: dict[str, Any]) -> dict[str, Any]:
 
 
 def _allow_opting_out(parts: dict[str, Any]) -> None:
-    optional = {"Job": JOB_KEYS, "Step": BODIES_FOR, "Call": BODIES_FOR, "Schedule": SCHEDULE_KEYS}
+    of_call = [*BODIES_FOR, "dedicated"]
+    optional = {"Job": JOB_KEYS, "Step": of_call, "Call": of_call, "Schedule": SCHEDULE_KEYS}
     for name, names in optional.items():
         keys = _keys_of(parts[name])
         for key in keys.keys() & names:

@@ -1,4 +1,4 @@
-"""`deadline` and `notify`: when people should hear of a run, and where."""
+"""`deadline`, `start_by` and `notify`: when people should hear of a run, and where."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
+from rota.errors import InvalidError
 from rota.model.secrets import Secret
 from rota.model.spec import AnyCase, Duration, OneOrMore, Spec, TimeOfDay
 from rota.timing.clock_changes import place
-from rota.timing.moments import parse_time
+from rota.timing.durations import format_duration, parse_duration
+from rota.timing.moments import is_time_of_day, parse_time
 from rota.timing.zones import zone
 
 
@@ -23,11 +25,41 @@ class Deadline(Spec):
         return {"by": value} if isinstance(value, str) else value
 
     def after(self, due: float, timezone: str) -> float:
-        """The first such time of day after the instant."""
-        local = zone(timezone)
-        today = datetime.combine(datetime.fromtimestamp(due, local).date(), parse_time(self.by))
-        instants = (place(today + timedelta(days), local).timestamp() for days in range(3))
-        return next(each for each in instants if each > due)
+        return _first_after(self.by, due, timezone)
+
+
+def _first_after(time_of_day: str, due: float, timezone: str) -> float:
+    """The first such time of day after the instant."""
+    local = zone(timezone)
+    today = datetime.combine(datetime.fromtimestamp(due, local).date(), parse_time(time_of_day))
+    instants = (place(today + timedelta(days), local).timestamp() for days in range(3))
+    return next(each for each in instants if each > due)
+
+
+def _start_by(value: Any) -> str | float:
+    if isinstance(value, str) and is_time_of_day(value):
+        return parse_time(value).isoformat()
+    try:
+        seconds = parse_duration(value)
+    except InvalidError as error:
+        raise InvalidError(
+            f"write a time of day, such as 06:00, or a duration, such as 15m; {error}"
+        ) from None
+    if seconds == 0:
+        raise InvalidError("a duration must be above zero, or every run would be late")
+    return seconds
+
+
+# A time of day, or the seconds after the run is due.
+StartBy = Annotated[
+    str | float,
+    PlainValidator(_start_by, json_schema_input_type=str),
+    PlainSerializer(lambda by: by if isinstance(by, str) else format_duration(by)),
+]
+
+
+def latest_start(start_by: str | float, due: float, timezone: str) -> float:
+    return _first_after(start_by, due, timezone) if isinstance(start_by, str) else due + start_by
 
 
 def _target(value: Any) -> str | Secret:
@@ -45,6 +77,8 @@ OccasionWord = Literal[
     "unknown",
     "question",
     "deadline",
+    "late",
+    "overrun",
     "stuck",
     "dropped",
     "skipped",
@@ -73,6 +107,8 @@ class Notify(Spec):
         "unknown",
         "question",
         "deadline",
+        "late",
+        "overrun",
         "stuck",
         "dropped",
         "approval",

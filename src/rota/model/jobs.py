@@ -15,7 +15,7 @@ from pydantic import (
 
 from rota.errors import InvalidError
 from rota.model.after import After
-from rota.model.alerts import Deadline, Notify
+from rota.model.alerts import Deadline, Notify, StartBy
 from rota.model.approvals import Action
 from rota.model.expressions import expressions_in, is_template, references
 from rota.model.external import External
@@ -24,6 +24,7 @@ from rota.model.listeners import Listener
 from rota.model.locks import Locks
 from rota.model.loops import ForEach
 from rota.model.needs import Needs
+from rota.model.output_patterns import OutputPatterns
 from rota.model.secrets import Secret
 from rota.model.spec import (
     AnyCase,
@@ -60,6 +61,7 @@ _INHERITED = {
     "user",
     "on_crash",
     "queue",
+    "dedicated",
     "priority",
     "keep",
     "log_level",
@@ -168,12 +170,14 @@ class Work(Spec):
     user: Text | None = None
     secrets: dict[Variable, Secret] = Field(default_factory=dict)
     exit_codes: ExitCodes = ExitCodes()
+    fail_on_output: OutputPatterns = ()
     timeout: Duration | None = None
     retries: Count = 0
     retry_delay: Duration = 0.0
     backoff: Annotated[float, Field(ge=1, le=100)] = 1.0
     on_crash: AnyCase[Literal["unknown", "retry"]] = "unknown"
     queue: Name = "default"
+    dedicated: bool = False  # Only a node that names the queue may take it.
     priority: Annotated[int, Field(ge=-1_000_000, le=1_000_000)] = 0
     after: OneOrMore[After] = ()
     not_before: TimeOfDay | None = None
@@ -181,6 +185,8 @@ class Work(Spec):
     locks: Locks = Field(default_factory=dict)
     listeners: OneOrMore[Listener] = ()
     deadline: Deadline | None = None
+    start_by: StartBy | None = None
+    warn_after: Duration | None = None
     expect: Duration | None = None
     notify: OneOrMore[Notify] = ()
     keep: Keep = DEFAULT_KEEP
@@ -311,6 +317,8 @@ class Job(Work):
                 for name, param in self.params.items()
                 if name not in tables or param.type not in ("json", "table")
             }
+        if "queue" in written:  # The chain's `dedicated` is about the chain's queue.
+            keys["dedicated"] = False
         for key in written:
             own = getattr(call, key)
             keys[key] = keys[key] | own if key in keys and isinstance(own, dict) else own

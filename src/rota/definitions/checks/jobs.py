@@ -91,8 +91,18 @@ def _work_faults(
         )
         kind = "a chain" if job.steps else "an external job"
         yield Fault((*path, "artifacts"), f"artifacts has no effect on {kind}; {home}")
+    if work.fail_on_output and not work.run:
+        yield Fault((*path, "fail_on_output"), f"fail_on_output {_why_unread(work)}")
+    if work.dedicated and job.queue == "default":
+        yield Fault(
+            (*path, "dedicated"),
+            "dedicated needs a queue other than default. Add `queue: NAME` and start its node "
+            "with `--queue NAME`, or write `dedicated: false`.",
+        )
     if work.timeout == 0:
         yield Fault((*path, "timeout"), "a timeout must be above zero; leave it out for none")
+    if work.warn_after == 0:
+        yield Fault((*path, "warn_after"), "warn_after must be above zero; leave it out for none")
     try:
         if not shlex.split(work.shell):
             raise ValueError("it is empty")
@@ -119,6 +129,17 @@ def _work_faults(
                 )
     if job.steps:
         yield from _steps_faults(job, names.row, known, path)
+
+
+def _why_unread(work: Work) -> str:
+    if work.steps:
+        return "has no effect on a chain; put it on the step that runs the command"
+    if work.external:
+        return (
+            f"cannot be used with the adapter {work.external.adapter}, since Rota may not see all "
+            "that external work prints; have the work itself check its output"
+        )
+    return "is for commands; a function fails by raising an exception"
 
 
 def _steps_faults(chain: Job, in_loop: bool, known: Known, path: KeyPath) -> Iterator[Fault]:

@@ -29,7 +29,7 @@ BODIES_FOR = {
         ("timeout", "retries", "retry_delay", "backoff", "exit_codes"), ("run", "call", "external")
     ),
     "artifacts": ("run", "call"),
-    "stdin": ("run",),
+    **dict.fromkeys(("stdin", "fail_on_output"), ("run",)),
 }
 _OF_A_RULE = (
     "calendar",
@@ -140,6 +140,9 @@ class Defaults:
         }
         if "steps" in work and "retries" in work and work["retries"].value is not None:
             fitting |= {key: offered[key] for key in ("retry_delay", "backoff") if key in offered}
+        # A call that names its own queue does not inherit `dedicated` from its chain.
+        if "queue" in work and "job" not in work and "dedicated" in self._of_job:
+            fitting["dedicated"] = self._of_job["dedicated"]
         keys = self._given(work, fitting)
         # What a chain says itself wins, so with `retries: 0` none of its calls is tried again.
         below = {key: each for key, each in offered.items() if key not in work}
@@ -147,7 +150,11 @@ class Defaults:
             if key in keys and isinstance(parts := keys[key].value, list):
                 keys[key] = keys[key].holding([self._for_part(each, below) for each in parts])
         # A call of another job cannot opt out of that job's defaults, so its null is refused.
-        return keys if "job" in work else _without_nulls(keys, BODIES_FOR)
+        if "job" in work:
+            return keys
+        if "dedicated" in work and work["dedicated"].value is None:
+            keys["dedicated"] = work["dedicated"].holding(False)
+        return _without_nulls(keys, BODIES_FOR)
 
     def _for_part(self, part: Placed, offered: Values) -> Placed:
         is_sound = isinstance(part.value, dict)
