@@ -55,7 +55,8 @@ class Node:
         heartbeat: str | None = None,
         cache: str | os.PathLike[str] | None = None,
     ) -> None:
-        """`slots` is how many jobs run at once. With no `queues` it serves them all.
+        """`slots` is how many jobs run at once. With no `queues` it serves them all, but takes
+        no dedicated job.
 
         It requests the URL `heartbeat` once a minute for as long as it is healthy. It unpacks
         releases in the folder `cache`.

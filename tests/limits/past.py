@@ -284,6 +284,16 @@ def patterns(n):
     job(artifacts=["x"] * n)
 
 
+@limit("Patterns in `fail_on_output`", "model.output_patterns:MAX_OUTPUT_PATTERNS", "at most {}")
+def output_patterns(n):
+    job(fail_on_output=["x"] * n)
+
+
+@limit("Characters in such a pattern", "model.output_patterns:MAX_PATTERN_LENGTH", "more than {}")
+def output_pattern(n):
+    job(fail_on_output="x" * n)
+
+
 def deploy(label=""):
     write("_rota.yaml", "source: big")
     write("jobs.yaml", "jobs: {}")

@@ -34,7 +34,12 @@ _FILE = click.Path(exists=True, dir_okay=False)
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
 @slots_option
-@click.option("--queue", "queues", multiple=True, help="Serve only this queue.  [default: all]")
+@click.option(
+    "--queue",
+    "queues",
+    multiple=True,
+    help="Serve only this queue.  [default: all, but no dedicated job]",
+)
 @click.option(
     "--lease",
     default="30s",

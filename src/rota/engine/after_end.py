@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from rota.engine.alarms import raising, setting
 from rota.engine.chains import advance as chain_advance
 from rota.engine.chains import calls
 from rota.engine.change import Change
@@ -24,6 +25,9 @@ def conclude(change: Change) -> None:
     while _has_more(change):
         made, change.made = change.made, []
         attend_all(change, opening.watch_new_runs, made, set_aside.deadline_of)
+        attend_all(change, setting.set_for_new_runs, made, set_aside.alarms_of)
+        timed, change.timed = change.timed, []
+        attend_all(change, setting.set_for_started_runs, timed, set_aside.alarms_of)
         put_off, change.put_off = change.put_off, []
         attend_all(change, monitor.heed_delays, put_off, set_aside.deadline_of)
         wave, change.ended = change.ended, []
@@ -39,7 +43,8 @@ def conclude(change: Change) -> None:
 
 def _has_more(change: Change) -> bool:
     freed = change.freed_schedules or change.freed_jobs or change.locks.to_recheck
-    return bool(change.ended or change.made or change.put_off or freed or change.dates.is_stirred)
+    runs = change.ended or change.made or change.timed or change.put_off
+    return bool(runs or freed or change.dates.is_stirred)
 
 
 def _wind_up(change: Change, wave: list[RunRow]) -> None:
@@ -52,6 +57,7 @@ def _wind_up(change: Change, wave: list[RunRow]) -> None:
     attend_all(change, after.forget, wave)
     attend_all(change, _give_up_turns, wave)
     attend_all(change, monitor.close, wave, set_aside.deadline_of)
+    attend_all(change, raising.settle_ended, wave, set_aside.alarms_of)
 
 
 def _give_up_locks(change: Change, wave: list[RunRow]) -> None:

@@ -14,7 +14,7 @@ from rota.engine.chains.book import ChainBook
 from rota.engine.definitions.catalog import Cache
 from rota.engine.isolation.suspects import Suspects
 from rota.engine.site_view import SiteView
-from rota.model.alerts import STUCK
+from rota.model.alerts import ALARMS, STUCK
 from rota.model.encoding import to_json
 from rota.model.runs import RunRow
 from rota.model.statuses import FINAL, EndReason, Final, Unfinished, WaitReason
@@ -44,6 +44,7 @@ class Change(SiteView):
 
         # `after_end.conclude` and `transaction.changing` act on these before the commit.
         self.made: list[RunRow] = []
+        self.timed: list[RunRow] = []  # those that have just started, and have `warn_after`
         self.ended: list[RunRow] = []
         self.put_off: list[RunRow] = []  # those whose retry must wait
         self.freed_schedules: set[str] = set()  # those that a stray no longer holds up
@@ -127,7 +128,10 @@ class Change(SiteView):
         run.status, run.node = "running", node
         if run.reason or run.message or run.wake:
             run.reason = run.message = run.wake = None
-        run.started = run.started or self.now
+        if run.started is None:
+            run.started = self.now
+            if self.catalog.job_of(run).spec.warn_after:
+                self.timed.append(run)
         self._log("run.started", run, _started(run.attempt), run.origin.has_audience)
 
     def end(
@@ -283,11 +287,11 @@ def _finished(status: Final, reason: EndReason | None) -> str:
 
 def _reaches_others(kind: str, run: RunRow, data: dict[str, Any]) -> bool:
     """Whether people may be told of it although the run has no audience of its own."""
-    if kind in STUCK:
+    if kind in STUCK or "callee" in data:
         return True
     if run.root is None:
         return False
-    return data.get("reason") == "question" or kind.startswith("deadline.")
+    return data.get("reason") == "question" or kind.startswith("deadline.") or kind in ALARMS
 
 
 def fit(text: str | None) -> str | None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from rota.engine.after_end import conclude
+from rota.engine.alarms import raising
 from rota.engine.chains.row_files import RowFiles
 from rota.engine.change import Change
 from rota.engine.deadlines import monitor
@@ -328,6 +329,7 @@ class Engine:
             (agenda.next_wake, wake_due),
             (agenda.next_firing if shared and not self.draining else None, fire_due),
             (agenda.next_deadline if shared else None, monitor.look),
+            (agenda.next_alarm if shared else None, raising.raise_due),
         )
         return [(instant, duty) for instant, duty in duties if instant is not None]
 

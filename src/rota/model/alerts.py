@@ -96,8 +96,11 @@ STUCK = {
     "lock.broken": "cannot be read",
     "queue.broken": "cannot be read",
     "deadline.set_aside": "has a deadline that cannot be watched",
+    "alarm.set_aside": "has a start_by or a warn_after that cannot be watched",
     "listener.failed": "has a listener that fails",
 }
+# The same for the events of `start_by` and `warn_after`, which answer to `late` and `overrun`.
+ALARMS = {"run.late": "is late to start", "run.overrun": "has run too long"}
 
 
 class Notify(Spec):
@@ -120,8 +123,8 @@ def occasions(kind: str, data: Mapping[str, Any], warning: bool) -> set[str]:
     """The words of `on` that an event answers to."""
     if kind in STUCK:
         return {"stuck"}
-    if kind == "run.dropped":
-        return {"dropped"}
+    if kind == "run.dropped" or kind in ALARMS:
+        return {kind.removeprefix("run.")}
     if kind in ("approval.requested", "approval.lapsed"):
         return {"approval"}
     if kind.startswith("deadline."):

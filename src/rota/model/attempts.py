@@ -40,6 +40,7 @@ class Body(NamedTuple):
     # nothing between calls and so can share its worker among jobs.
     job: str = ""
     artifacts: tuple[str, ...] = ()  # globs
+    fail_on_output: tuple[str, ...] = ()
     confinement: Confinement | None = None  # of the team that it is run for
     own_modules: tuple[str, ...] = ()  # of Rota, which a confined worker loads while it is root
 

@@ -9,7 +9,7 @@ _DEFINED = "added changed retired"
 _VERBS = {
     "run": "created scheduled held waiting queued started retrying handler phase finished "
     "reopened reported_late adapter_error set_aside stranded dropped artifacts_left_out "
-    "cancel kill hold release force answer rerun set_ok finish remove",
+    "late overrun cancel kill hold release force answer rerun set_ok finish remove",
     "schedule": f"{_DEFINED} paused resumed finished broken blocked",
     "queue": f"{_DEFINED} held released broken",
     "calendar": f"{_DEFINED} exhausted",
@@ -22,6 +22,7 @@ _VERBS = {
     "variable": "set removed",
     "node": "started drain draining stopped lost error",
     "deadline": "at_risk missed set_aside",
+    "alarm": "set_aside",
     "listener": "failed",
     "notification": "sent failed",
     "clock": "jumped",

@@ -14,7 +14,7 @@ MAX_PATTERN_LENGTH = 200
 def _check_pattern(pattern: str) -> str:
     if len(pattern) > MAX_PATTERN_LENGTH:
         raise InvalidError(f"a pattern cannot have more than {MAX_PATTERN_LENGTH} characters")
-    if "\n" in pattern:
+    if "\n" in pattern or "\r" in pattern:
         raise InvalidError(f"{pattern!r:.60} has a line break, but a pattern is found in one line")
     if not pattern.strip("*"):
         raise InvalidError(f"{pattern!r} matches every line; to fail on any text, write '?'")

@@ -90,7 +90,7 @@ class Admission(Tracked):
     A rerun inherits only `conditions_met`, `files_met`, `waived` and a file's `takes_turns`.
     """
 
-    start_by: float | None = None  # from its schedule's `too_late`
+    too_late_at: float | None = None  # from its schedule's `too_late`
     ignores_blackouts: bool = False
     deferred_to: float | None = None  # the end of the blackout that put off its firing
     takes_turns: bool = False  # it must wait for the earlier runs of its schedule
@@ -131,6 +131,9 @@ class History(Tracked):
 
     rerun_of: int | None = None
     deadline: float | None = None
+    start_by: float | None = None
+    overruns_at: float | None = None  # from its job's `warn_after`, once it has started
+    has_alarms: bool = False  # it has had rows in the table `alarms`
     first_firing: float | None = None  # of the skipped firings that it stands for
     triggered_through: tuple[str | None, ...] = ()  # the schedules whose skipped runs led to it
     endings_signalled: tuple[str, ...] = ()  # before it was reopened, or by the run that it reruns

@@ -83,10 +83,13 @@ def _drain_warnings(tx: Transaction, node: int) -> list[str]:
             f"node {node} is the last that takes work. Once it has stopped no schedule fires and "
             "nothing runs, and the console and API go with it, until `rota serve` is started again"
         ]
-    if any(not each.queues for each in others):  # A node that names no queue serves them all.
-        return []
     own = next((Reach.of(each).queues for each in nodes.live(tx) if each.id == node), ())
     served = {queue for each in others for queue in each.queues}
+    if any(not each.queues for each in others):  # Such a node takes all that is not dedicated.
+        return [
+            f"no other node serves the queue {queue} by name, and it has dedicated jobs"
+            for queue in sorted(definitions.dedicated_queues(tx).intersection(own) - served)
+        ]
     if not own:
         return [f"the other nodes serve only these queues: {', '.join(sorted(served))}"]
     return [f"no other node serves the queue {queue}" for queue in own if queue not in served]
@@ -134,7 +137,7 @@ def _queues(tx: Transaction, scope: Scope, *also: str) -> list[QueueView]:
         queued[read_routing_key(routing_key).queue] += count
     served = {name for node in nodes.live(tx) for name in Reach.of(node).queues}
     reaches = {node.id: Reach.of(node) for node in taking_work(tx)}
-    views = []
+    dedicated, views = definitions.dedicated_queues(tx), []
     names = {"default", *also, *specs, *held, *served} if scope.is_site else _queues_of(tx, scope)
     for name in sorted({*names, *queued, *locks.busy_queues(tx, scope)}):
         spec, hold = specs.get(name, {}), locks.hold_on(held, name)
@@ -145,7 +148,11 @@ def _queues(tx: Transaction, scope: Scope, *also: str) -> list[QueueView]:
                 description=Queue.value_in(spec, "description"),
                 running=locks.in_use(tx, name, scope),
                 queued=queued[name],
-                nodes=[node for node, reach in reaches.items() if reach.serves_queue(name)],
+                nodes=[
+                    node
+                    for node, reach in reaches.items()
+                    if reach.serves_queue(name, by_name=name in dedicated)
+                ],
                 held_by=hold.actor if hold else None,
                 note=hold.note if hold else None,
             )

@@ -10,13 +10,14 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from rota.errors import InvalidError
-from rota.model.attempts import Attempt, AttemptNumber, Ending
+from rota.model.attempts import Attempt, AttemptNumber, Ending, Stream
 from rota.model.encoding import parse_outputs, to_json
 from rota.model.limits import MAX_VALUES_BYTES
 from rota.runners import file_limit, parameters
 from rota.runners.environment import Launch, identity_variables
 from rota.runners.groups import LOST, Group, death, output_pipe
 from rota.runners.loop import Loop
+from rota.runners.output_search import OutputSearch
 
 
 class Command(Group):
@@ -27,11 +28,14 @@ class Command(Group):
         self._scratch, self._done = scratch, done
         self._files: list[str] = []
         self._process: subprocess.Popen[bytes] | None = None
+        self._search: OutputSearch | None = None
         self._began = time.monotonic()
 
     def start(self, attempt: Attempt, launch: Launch) -> None:
         self._launch = launch
         self.begin(attempt, launch)
+        if launch.body.fail_on_output:
+            self._search = OutputSearch(launch.body.fail_on_output)
         try:
             self._spawn(attempt, launch)
         except InvalidError as error:
@@ -104,6 +108,11 @@ class Command(Group):
             stream.write(text.encode(errors="surrogateescape"))
         return path
 
+    def take_output(self, stream: Stream, data: bytes) -> None:
+        if self._search:
+            self._search.add(stream, data)
+        super().take_output(stream, data)
+
     def stop(self, run: int, attempt: AttemptNumber, how: Ending) -> None:
         if self.current is None or self.current.id != (run, attempt):
             return
@@ -130,6 +139,8 @@ class Command(Group):
             outputs = read_outputs(self._output)
         except InvalidError as error:
             ending, message = ("garbled", str(error)) if code >= 0 else (ending, message)
+        if self._search and code >= 0 and (found := self._search.finish(self._launch.secrets)):
+            ending, message = "failed", f"exit code {code}, and {found}"
         # A command that is asked to cancel may finish its work instead.
         if self.stopping and (self.stopping != "canceled" or code < 0):
             ending, message = self.stopping, LOST if self.stopping == "lost" else None

@@ -112,8 +112,12 @@ class Group(ABC):
             os.close(pipe)
             del self.pipes[pipe]
         else:
-            self.log(self.pipes[pipe], data)
+            self.take_output(self.pipes[pipe], data)
         return len(data) == CHUNK
+
+    def take_output(self, stream: Stream, data: bytes) -> None:
+        """This is what the job itself has printed, as Rota's own notes are not."""
+        self.log(stream, data)
 
     def note(self, text: str) -> None:
         """Put a line of Rota's own in the current run's log."""

@@ -14,6 +14,7 @@ class Agenda(NamedTuple):
     next_firing: float | None
     next_outbox: float | None
     next_deadline: float | None
+    next_alarm: float | None
     stops: bool
 
 
@@ -35,6 +36,7 @@ def agenda(tx: Transaction, node: int) -> Agenda:
         (SELECT min(next_at) FROM schedules WHERE next_at IS NOT NULL),
         (SELECT min(due) FROM outbox WHERE due IS NOT NULL),
         (SELECT min(look_at) FROM deadlines),
+        (SELECT min(look_at) FROM alarms),
         EXISTS (SELECT 1 FROM live WHERE stop IS NOT NULL AND node = ?)"""
     return Agenda(*tx.rows(sql, node, node)[0])
 

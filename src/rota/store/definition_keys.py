@@ -31,11 +31,14 @@ def _entries(spec: str) -> set[tuple[str, str]]:
         return set()
 
 
-def _references(work: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _references(work: dict[str, Any], queue: str = "") -> Iterator[tuple[str, str]]:
+    queue = str(work.get("queue", queue))
+    if work.get("dedicated"):
+        yield "dedicated", queue
     yield from ((key, str(work[key])) for key in ("job", "queue", "calendar") if work.get(key))
     yield from (("lock", str(name)) for name in work.get("locks", ()))
     yield from (("signal", str(w["signal"])) for w in work.get("wait_for", ()) if w.get("signal"))
     for entry in work.get("after", ()):
         yield from (("after", str(each["job"])) for each in entry.get("any") or [entry])
     for inner in (*work.get("steps", ()), *work.get("calls", ())):
-        yield from _references(inner)
+        yield from _references(inner, queue)

@@ -177,6 +177,12 @@ def having(tx: Transaction, kind: str, key: Reference, value: str) -> list[Versi
     return _select(tx, f"id IN ({naming}) AND kind = ? ORDER BY id", key, value, kind)
 
 
+def dedicated_queues(tx: Transaction) -> set[str]:
+    """Those that some current job or call is dedicated to."""
+    sql = "SELECT DISTINCT value FROM definition_keys JOIN definitions ON id = definition"
+    return set(tx.column(f"{sql} WHERE key = 'dedicated' AND retired IS NULL AND scope = 0"))
+
+
 def tagged(tx: Transaction, tag: str) -> list[str]:
     """The current jobs that have the tag."""
     having = "SELECT definition FROM definition_keys WHERE key = 'tag' AND value = ?"

@@ -103,6 +103,8 @@ def _run(run: RunRow, version: int | None, params: dict[str, Any]) -> Run:
         rerun=run.rerun,
         in_doubt=run.ended and run.in_doubt,
         deadline=moment(run.history.deadline, run.zone),
+        start_by=moment(run.history.start_by, run.zone),
+        overruns_at=moment(run.history.overruns_at, run.zone),
         external=_external(run.external, run.zone) if run.phase and run.external else None,
         unreadable=run.damage.why if run.damage else None,
     )

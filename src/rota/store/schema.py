@@ -223,6 +223,16 @@ CREATE TABLE deadlines (
 CREATE INDEX deadlines_due ON deadlines (look_at);
 CREATE INDEX deadlines_run ON deadlines (run, schedule, date);
 
+-- The instants of `start_by` and `warn_after` that are being watched.
+CREATE TABLE alarms (
+    id BIGINT PRIMARY KEY, kind TEXT NOT NULL, job TEXT NOT NULL, date TEXT NOT NULL,
+    since DOUBLE PRECISION NOT NULL, instant DOUBLE PRECISION NOT NULL,
+    look_at DOUBLE PRECISION NOT NULL, run BIGINT, callee TEXT, schedule TEXT,
+    raised BIGINT NOT NULL
+);
+CREATE INDEX alarms_due ON alarms (look_at);
+CREATE INDEX alarms_run ON alarms (run, schedule, date);
+
 -- Short calls that nodes make beside their slots: to adapters, listeners and people.
 CREATE TABLE outbox (
     id BIGINT PRIMARY KEY, kind TEXT NOT NULL, routing_key TEXT NOT NULL, channel TEXT NOT NULL,

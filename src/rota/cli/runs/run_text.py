@@ -61,6 +61,8 @@ def details(family: Sequence[Run], events: Sequence[Event]) -> str:
         "release": run.release,
         "due": text.local(run.due),
         "deadline": text.local(run.deadline),
+        "start by": text.local(run.start_by),
+        "overruns at": text.local(run.overruns_at),
         "started": text.local(run.started),
         "finished": text.local(run.finished),
         "attempt": run.attempt if run.attempt > 1 else "",

@@ -37,6 +37,9 @@ from rota.timing.durations import parse_duration
 @date_option
 @force_option
 @slots_option
+@click.option(
+    "--queue", "queues", multiple=True, help="Say that this machine is for this dedicated queue."
+)
 @env_option
 @reporting
 def run(
@@ -45,6 +48,7 @@ def run(
     params: dict[str, str],
     date: str | None,
     slots: int,
+    queues: tuple[str, ...],
     force: str | None,
     env: str | None,
 ) -> int:
@@ -59,7 +63,7 @@ def run(
     survive_hangups()
     site = client()
     drafts = perform(operations.definitions.files.prepare_private, Files([path], env), job)
-    node = PrivateNode(database_url(), slots=slots).start()
+    node = PrivateNode(database_url(), slots=slots, queues=queues).start()
     try:
         started = perform(
             operations.definitions.files.start_private, drafts, job, params, date, node.id, force

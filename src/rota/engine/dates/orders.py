@@ -44,13 +44,13 @@ def pass_on(change: Change, run: RunRow, *, uses_up: bool) -> None:
     record, admission = change.dates.edit(run.job, run.date), run.admission
     orders = record.orders
     if orders.delay and _is_for(run, orders.delay):
-        admission.delayed_until, admission.start_by = orders.delay.until, None
+        admission.delayed_until, admission.too_late_at = orders.delay.until, None
     waived = (name for name, order in orders.waived.items() if not uses_up or _is_for(run, order))
     admission.waived = tuple(sorted({*admission.waived, *waived}))
     if not uses_up:
         return
     if orders.bypass and _is_for(run, orders.bypass):
-        admission.bypass, admission.start_by = _bypass(orders.bypass), None
+        admission.bypass, admission.too_late_at = _bypass(orders.bypass), None
     steps = {name: _bypass(o) for name, o in orders.bypassed_steps.items() if _is_for(run, o)}
     admission.bypassed_steps = {**admission.bypassed_steps, **steps}
     record.orders = structs.replace(

@@ -1,8 +1,9 @@
 """Opens the deadline of a run that is yet to be made."""
 
 from rota.engine.change import Change
+from rota.engine.deadlines.firings import has_fired
 from rota.model.jobs import Job
-from rota.store import deadlines, history
+from rota.store import deadlines
 from rota.store.deadlines import DeadlineRow
 
 
@@ -14,13 +15,7 @@ def open_deadline(
         return
     if not even_if_past and spec.deadline.after(due, spec.timezone) <= change.now:
         return
-    wanted = history.Filter(job=job, date=day, schedule=schedule)
-    latest = (
-        history.page(tx, wanted, None, 1)
-        if schedule in change.dates.record(job, day).firings
-        else []
-    )
-    if latest and latest[0].due >= due:  # it has been triggered already
+    if has_fired(change, job, schedule, day, due):
         return
     deadlines.put(tx, [new_deadline(change, job, spec, schedule, day, due)])
     change.wake_nodes_at(change.now)

@@ -153,7 +153,10 @@ def outlook_of(forecast: Forecast, deadline: DeadlineRow, run: RunRow | None) ->
     """Its end is None if there is no longer any work for the deadline to be about."""
     if deadline.run:
         return forecast.outlook(partial(forecast.of_run, run)) if run else Outlook(None)
-    job, schedule, day = deadline.job, deadline.schedule or "", deadline.date
+    return outlook_of_firing(forecast, deadline.job, deadline.schedule or "", deadline.date)
+
+
+def outlook_of_firing(forecast: Forecast, job: str, schedule: str, day: str) -> Outlook:
     found = forecast.outlook(partial(forecast.of_firing, job, schedule, day))
     if found.end is None and not forecast.site.dates.record(job, day).orders.skip:
         ticks = signals.heard_of(forecast.site.tx, schedule, TIME)

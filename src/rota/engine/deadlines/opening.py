@@ -1,17 +1,22 @@
-"""Opens the deadlines of new runs, and of the work that will follow from them."""
+"""Opens the deadlines of new runs, and of the work that will follow from them.
+
+That work has no run yet, so its `start_by` is set from here too.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 
+from rota.engine.alarms import setting
 from rota.engine.change import Change
 from rota.engine.dates.graph import Link, graph_of
 from rota.engine.deadlines.create import new_deadline, open_deadline
+from rota.engine.deadlines.firings import counts_from, was_lost
 from rota.engine.deadlines.monitor import follow_job, miss
 from rota.model import planning
 from rota.model.jobs import Job
 from rota.model.planning import Standing
 from rota.model.runs import RunRow
-from rota.store import deadlines, schedules
+from rota.store import alarms, deadlines
 
 
 def watch_new_runs(change: Change, made: Sequence[RunRow]) -> None:
@@ -44,24 +49,35 @@ def watch_below(
 ) -> None:
     """`due` is when the runs of these jobs are. Without it, their night is taken to have begun."""
     watched = deadlines.schedules_awaiting(change.tx, day)
-    for job, each in _with_deadlines_below(change, jobs, day, itself):
-        if each.name not in watched:
-            firing = planning.firing_for(each, date.fromisoformat(day), to_come=True)
-            origin = firing.time if firing else change.dates.last_origin(job, day)
-            since = max(due or 0.0, origin or 0.0) or change.now
-            open_deadline(change, job, each.name, day, since, even_if_past=due is not None)
+    for job, each in _watched_below(change, jobs, day, itself):
+        # A schedule with a rule makes its run, or hears its tick, before that can be late.
+        may_be_late = not each.schedule.when and change.catalog.job(job).spec.start_by
+        if each.name in watched and not may_be_late:
+            continue
+        firing = planning.firing_for(each, date.fromisoformat(day), to_come=True)
+        origin = firing.time if firing else change.dates.last_origin(job, day)
+        since = max(due or 0.0, origin or 0.0) or change.now
+        open_deadline(change, job, each.name, day, since, even_if_past=due is not None)
+        if may_be_late and not alarms.awaiting(change.tx, each.name, day):
+            setting.set_for_firing(change, job, each.name, day, since, even_if_past=due is not None)
 
 
 def _watch_below_lapsed(change: Change, run: RunRow) -> None:
-    for job, each in _with_deadlines_below(change, [run.job], run.date, False):
-        if not each.schedule.when and _was_lost(change, run, change.catalog.job(job).spec):
+    for job, each in _watched_below(change, [run.job], run.date, False):
+        if each.schedule.when:
+            continue
+        spec = change.catalog.job(job).spec
+        if _was_lost(change, run, spec):
             open_deadline(change, job, each.name, run.date, run.due)
+        is_lost = spec.start_by and was_lost(change, run, setting.instant_for(spec, run.due))
+        if is_lost and not alarms.awaiting(change.tx, each.name, run.date):
+            setting.set_for_firing(change, job, each.name, run.date, run.due)
 
 
-def _with_deadlines_below(
+def _watched_below(
     change: Change, jobs: Collection[str], day: str, itself: bool
 ) -> Iterator[tuple[str, Standing]]:
-    """Each job with a deadline that these lead to, with its schedule that is still to fire."""
+    """Each job with a deadline or `start_by` that these lead to, and its schedule yet to fire."""
     dates, triggered = change.dates, set()
 
     def leads_on(link: Link) -> bool:
@@ -70,7 +86,7 @@ def _with_deadlines_below(
         return link.by in ("after", "trigger") and link.is_same_date and link.needs_success
 
     for job in [*(jobs if itself else ()), *graph_of(change).below(change, jobs, leads_on)]:
-        if (spec := dates.job(job)) is None or spec.deadline is None:
+        if (spec := dates.job(job)) is None or not (spec.deadline or spec.start_by):
             continue
         for each in dates.schedules(job):
             schedule = each.schedule
@@ -100,7 +116,7 @@ def _adopt(change: Change, run: RunRow) -> None:
         deadlines.delete(tx, [found.id] if found else [])
         return
     deadline = found or new_deadline(
-        change, run.job, spec, run.schedule, run.date, _since(change, run)
+        change, run.job, spec, run.schedule, run.date, counts_from(change, run)
     )
     if found is None and run.cause == "after" and deadline.instant <= change.now:
         return  # It follows the repair of an old date, whose deadline people have heard of.
@@ -109,21 +125,6 @@ def _adopt(change: Change, run: RunRow) -> None:
     change.wake_nodes_at(change.now)
 
 
-def _since(change: Change, run: RunRow) -> float:
-    """The instant that its deadline is the first such time after."""
-    origin = (
-        change.dates.last_origin(run.job, run.date) if run.cause in ("after", "start") else None
-    )
-    if origin is None:
-        return run.due
-    return origin if run.cause == "after" else max(origin, run.due)
-
-
 def _was_lost(change: Change, run: RunRow, job: Job) -> bool:
-    """Whether this firing lapsed, and its schedule has no other before the job's deadline."""
-    if not run.lapsed or run.schedule is None or job.deadline is None:
-        return False
-    instant = job.deadline.after(run.due, job.timezone)
-    rows = schedules.named(change.tx, [run.schedule])
-    timetables = (change.catalog.timetable(each) for each in rows)
-    return all((each.next_after(run.due) or instant) >= instant for each in timetables)
+    deadline = job.deadline
+    return deadline is not None and was_lost(change, run, deadline.after(run.due, job.timezone))

@@ -31,7 +31,7 @@ from rota.model.planning import Standing
 from rota.model.schedules import Schedule
 from rota.model.spec import Spec
 from rota.model.triggers import TIME
-from rota.store import deadlines, definitions, runs, schedules, signals, teams
+from rota.store import alarms, deadlines, definitions, runs, schedules, signals, teams
 from rota.store.definitions import LIVE, REMOVED, Version
 from rota.store.schedules import ScheduleRow
 
@@ -121,6 +121,7 @@ def store_drafts(change: Change, drafts: Sequence[Draft], replaced: Sequence[Ver
     change.locks.to_recheck.update(name for kind, name in old if kind == "lock")
     if any(kind in ("job", "schedule") for kind, _ in old):
         deadlines.stir_awaiting(tx)
+        alarms.stir_awaiting(tx)
     tx.wakes = True
     return notes
 

@@ -9,6 +9,7 @@ from rota.model.bundle import KINDS
 from rota.model.confinement import Confinement
 from rota.model.jobs import Job
 from rota.model.releases import folder_in
+from rota.model.routing import Kind, RoutingKey
 from rota.model.spec import Spec
 from rota.store.definitions import Version
 
@@ -44,6 +45,12 @@ class JobRef(NamedTuple):
     def folder(self) -> str:
         own = self.spec.folder
         return own if self.release is None else folder_in(self.release, own)
+
+    def routing_key(self, kind: Kind, pin: int | None) -> str:
+        key = RoutingKey(
+            kind, self.queue, pin, self.folder, self.confined_user, self.spec.dedicated
+        )
+        return str(key)
 
 
 class Parsed(NamedTuple):

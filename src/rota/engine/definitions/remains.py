@@ -11,7 +11,17 @@ from rota.model.spec import Spec
 from rota.store.definitions import Version
 
 # Enough to keep a run on record and to tell people of it. Nothing here can start any work.
-_OF_A_JOB = ("notify", "runbook", "folder", "queue", "team", "timezone", "keep", "timeout")
+_OF_A_JOB = (
+    "notify",
+    "runbook",
+    "folder",
+    "queue",
+    "dedicated",
+    "team",
+    "timezone",
+    "keep",
+    "timeout",
+)
 
 
 def remains_of(version: Version) -> Spec | None:

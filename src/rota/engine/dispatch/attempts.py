@@ -49,6 +49,7 @@ def _of_run(change: Change, run: RunRow) -> Body:
         log_level=settings.log_level,
         job=run.job,
         artifacts=filled.artifacts or job.spec.artifacts,
+        fail_on_output=job.spec.fail_on_output,
     )
 
 

@@ -21,8 +21,8 @@ def admit(change: Change, run: RunRow) -> None:
     """Move the run to `queued`, or to whatever it must wait for. It is safe to call again."""
     if run.counts_for_date and change.is_unplaced(run) and orders.meet_new_run(change, run):
         return
-    start_by = run.admission.start_by if run.started is None else None
-    if start_by is not None and start_by <= change.now:
+    too_late_at = run.admission.too_late_at if run.started is None else None
+    if too_late_at is not None and too_late_at <= change.now:
         change.end(run, "skipped", "too_late")
         return
     for gate in BEFORE_THE_QUEUE:
@@ -34,12 +34,12 @@ def admit(change: Change, run: RunRow) -> None:
             return
         if verdict.reason in _BEFORE_ITS_TURN and run.reason not in _BEFORE_ITS_TURN[1:]:
             give_up_turn(change, run)
-        wake = min((each for each in (verdict.wake, start_by) if each is not None), default=None)
+        wake = min((each for each in (verdict.wake, too_late_at) if each is not None), default=None)
         change.move(run, verdict.status, verdict.reason, wake=wake, message=verdict.message)
         if verdict.reason != "lock":
             holders.stand_aside(change, run)
         return
-    change.move(run, "queued", wake=start_by)
+    change.move(run, "queued", wake=too_late_at)
 
 
 def still_ready(change: Change, run: RunRow) -> bool:

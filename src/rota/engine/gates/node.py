@@ -36,7 +36,9 @@ class Reach(NamedTuple):
             has_user=lambda user: as_lack(user) not in lacks,
         )
 
-    def serves_queue(self, queue: str) -> bool:
+    def serves_queue(self, queue: str, *, by_name: bool = False) -> bool:
+        if by_name and queue not in self.queues:
+            return False
         return not self.private and (not self.queues or queue in (*self.queues, ANY_QUEUE))
 
     def serves(self, routing_key: RoutingKey, node: int) -> bool:
@@ -44,7 +46,7 @@ class Reach(NamedTuple):
             folder = routing_key.folder
             return routing_key.pin == node and (not release_in(folder) or self.has_folder(folder))
         return (
-            self.serves_queue(routing_key.queue)
+            self.serves_queue(routing_key.queue, by_name=routing_key.dedicated)
             and (not routing_key.user or self.has_user(routing_key.user))
             and self.has_folder(routing_key.folder)
         )
@@ -75,10 +77,13 @@ def is_silent(node: NodeRow, now: float) -> bool:
 
 def stall_among(candidates: Iterable[NodeRow], routing_key: RoutingKey) -> Stall | None:
     """Why none of these nodes can take work with this routing key, if none can."""
-    queue = routing_key.queue
-    able = [node for node in candidates if Reach.of(node).serves_queue(queue)]
+    queue, by_name = routing_key.queue, routing_key.dedicated
+    able = [node for node in candidates if Reach.of(node).serves_queue(queue, by_name=by_name)]
     if not able:
-        return Stall(f"no live node serves the queue {queue}", f"rota serve --queue {queue}")
+        text = f"no live node serves the queue {queue}"
+        if by_name:
+            text += " by name, and the job is dedicated to it"
+        return Stall(text, f"rota serve --queue {queue}")
     if (user := routing_key.user) and not any(Reach.of(node).has_user(user) for node in able):
         text = f"no live node of the queue {queue} can switch to the team's user {user}"
         return Stall(text, f"rota serve --queue {queue}, as root, on a host that has that user")
@@ -94,7 +99,8 @@ def stall_among(candidates: Iterable[NodeRow], routing_key: RoutingKey) -> Stall
 def node_stall(tx: Transaction, routing_key: RoutingKey) -> Stall | None:
     if routing_key.pin is not None:  # It is canceled when its node goes.
         return None
-    if all(node.private or node.state != "active" for node in nodes.live(tx)):
+    is_deserted = all(node.private or node.state != "active" for node in nodes.live(tx))
+    if is_deserted and not routing_key.dedicated:  # A plain `rota serve` would not take it.
         return Stall("no node is running; `rota serve` starts one", "rota serve")
     return stall_among(taking_work(tx), routing_key)
 

@@ -11,6 +11,7 @@ from rota.engine.gates.backfill import BackfillGate
 from rota.engine.gates.blackout import BlackoutGate
 from rota.engine.gates.bypass import BypassGate
 from rota.engine.gates.confinement import ConfinementGate
+from rota.engine.gates.dedicated import DedicatedGate
 from rota.engine.gates.gate import Gate
 from rota.engine.gates.lock import LockGate
 from rota.engine.gates.node import NodeGate
@@ -31,6 +32,7 @@ BEFORE_THE_QUEUE: tuple[Gate, ...] = (
     PauseGate(),
     BypassGate(),
     ConfinementGate(),
+    DedicatedGate(),
     BlackoutGate(),
     OverlapGate(),
     WaitForGate(),

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from rota.engine.change import Change
 from rota.engine.isolation import set_aside
 from rota.model.runs import RunRow
+from rota.store.alarms import AlarmRow
 from rota.store.deadlines import DeadlineRow
 from rota.store.events import EventRow
 from rota.store.outbox import OutboxEntry
@@ -108,6 +109,8 @@ def _identity(change: Change, item: object) -> Hashable:
         return item.name
     if isinstance(item, DeadlineRow):
         return item.job, item.date, item.schedule, item.run
+    if isinstance(item, AlarmRow):
+        return item.kind, item.job, item.date, item.schedule, item.run, item.callee
     if isinstance(item, OutboxEntry):
         return item.id
     if isinstance(item, EventRow):

@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from rota.engine.change import Change, fit
 from rota.model.runs import RunRow
-from rota.store import deadlines, outbox, schedules
+from rota.store import alarms, deadlines, outbox, schedules
+from rota.store.alarms import AlarmRow
 from rota.store.deadlines import DeadlineRow
 from rota.store.events import EventRow
 from rota.store.outbox import OutboxEntry
@@ -24,6 +25,8 @@ def item(change: Change, it: object, why: str) -> None:
         schedule(change, it, why)
     elif isinstance(it, DeadlineRow):
         deadline(change, it, why)
+    elif isinstance(it, AlarmRow):
+        alarm(change, it, why)
     elif isinstance(it, OutboxEntry):
         outbox_entry(change, it, why)
     else:
@@ -73,6 +76,20 @@ def deadline_of(change: Change, it: RunRow, why: str) -> None:
     """The run itself goes on."""
     deadlines.delete(change.tx, [due.id for due in deadlines.of_runs(change.tx, [it.id])])
     change.event("deadline.set_aside", it, note=why, date=it.date)
+
+
+def alarm(change: Change, it: AlarmRow, why: str) -> None:
+    """The caller has taken its row away."""
+    its_run = change.run(it.run)
+    change.event(
+        "alarm.set_aside", its_run, job=it.job, schedule=it.schedule, note=why, date=it.date
+    )
+
+
+def alarms_of(change: Change, it: RunRow, why: str) -> None:
+    """The run itself goes on."""
+    alarms.delete(change.tx, alarms.of_runs(change.tx, [it.id]))
+    change.event("alarm.set_aside", it, note=why, date=it.date)
 
 
 def outbox_entry(change: Change, it: OutboxEntry, why: str) -> None:

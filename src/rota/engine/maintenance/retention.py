@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from rota.engine.change import Change
 from rota.model.jobs import ONCE_A_DATE_KEEP
 from rota.model.runs import RunRow
-from rota.store import approvals, deadlines, files, job_dates, locks, retention, runs
+from rota.store import alarms, approvals, deadlines, files, job_dates, locks, retention, runs
 
 _DAY = 86400.0
 SITE_EVENTS = 400 * _DAY  # also nodes that have gone, and dated signals
@@ -21,7 +21,7 @@ def prune_runs(change: Change) -> bool:
     in_use = retention.with_unfinished_parts(tx, roots) | locks.roots_that_hold(tx, roots)
     in_use |= change.has_read(roots) | deadlines.still_to_come(tx, roots)
     in_use |= retention.being_repaired(tx, roots) | retention.with_doubts(tx, roots)
-    in_use |= files.unmended(tx, roots)
+    in_use |= files.unmended(tx, roots) | {each.run or 0 for each in alarms.of_runs(tx, roots)}
     retention.postpone(tx, sorted(in_use), change.now + 3600)
     in_use |= _keep_longer(change, [each for each in roots if each not in in_use])
     count, cursor = retention.erase_some(tx, [n for n in roots if n not in in_use], _BATCH)

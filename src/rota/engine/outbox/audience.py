@@ -1,11 +1,13 @@
 """Finds the addresses that are to hear of an event."""
 
+import json
 import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from rota.definitions.checks.confinement import refusal_of_address
 from rota.engine.change import Change
+from rota.engine.definitions.callees import callees
 from rota.model.alerts import Notify
 from rota.model.confinement import Confinement
 from rota.model.messages import Recipient
@@ -15,7 +17,7 @@ from rota.store.definitions import LIVE
 from rota.store.events import EventRow
 
 # These need a person, and the chain above may go on for hours before it says so.
-_URGENT = {"question", "unknown", "deadline", "stuck"}
+_URGENT = {"question", "unknown", "deadline", "late", "overrun", "stuck"}
 
 
 class _Wish(NamedTuple):
@@ -39,6 +41,8 @@ class Audience:
             if run.root and words & _URGENT:
                 for root in self._change.get([run.root]).values():
                     wishes += self._of_run(root, words)
+            if "late" in words and (callee := json.loads(row.data or "{}").get("callee")):
+                wishes += self._of_callee(run, callee)
         wanted = (each for each in wishes if words.intersection(each.notify.on))
         return {to for each in wanted for to in _addresses(each)}
 
@@ -48,6 +52,15 @@ class Audience:
             # A stuck run may be older than its job's `notify`, and it holds up the newer ones.
             return self._of_latest(run.job)
         return wishes
+
+    def _of_callee(self, chain: RunRow, name: str) -> list[_Wish]:
+        """A call that is late because its chain has not made it has no run to speak for it."""
+        catalog = self._change.catalog
+        called = (
+            job for job in callees(catalog, catalog.job_or_remains_of(chain)) if job.name == name
+        )
+        wishes = (wish for job in called for wish in self._of_version(name, job.version))
+        return [each for each in wishes if each.notify.as_child]
 
     def _of_latest(self, name: str) -> list[_Wish]:
         """A job that has been retired is taken as it last was."""

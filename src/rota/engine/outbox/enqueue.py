@@ -3,7 +3,6 @@
 from rota.engine.change import Change
 from rota.engine.definitions.parsed import JobRef
 from rota.model.encoding import to_json
-from rota.model.routing import RoutingKey
 from rota.model.runs import RunRow
 from rota.model.structs import Frozen, to_plain
 from rota.store.outbox import OutboxEntry
@@ -13,13 +12,11 @@ def new_entry(
     change: Change, kind: str, job: JobRef, run: RunRow | None, channel: str, data: Frozen
 ) -> OutboxEntry:
     """The caller inserts it."""
-    pin = run.pin if run else None
-    routing_key = RoutingKey("external", job.queue, pin, job.folder, job.confined_user)
     change.outbox_changed = True
     return OutboxEntry(
         id=change.tx.new_id(),
         kind=kind,
-        routing_key=str(routing_key),
+        routing_key=job.routing_key("external", run.pin if run else None),
         channel=f"{kind} {channel}",
         run=None,
         data=to_json(to_plain(data)),

@@ -11,7 +11,7 @@ from rota.engine.isolation.attend import attend_all
 from rota.engine.outbox import digests
 from rota.engine.outbox.audience import Audience
 from rota.errors import InvalidError
-from rota.model.alerts import STUCK, occasions
+from rota.model.alerts import ALARMS, STUCK, occasions
 from rota.model.attempts import Attempt, Body, LogChunk, OutboxClaim, Outcome
 from rota.model.encoding import to_json
 from rota.model.messages import Letter, Message, Recipient
@@ -97,6 +97,8 @@ def _message(
         news, detail = data["status"], (run and run.message) or _STOPS.get(reason, reason)
     elif row.type in STUCK:
         news = STUCK[row.type]
+    elif row.type in ALARMS:
+        news = ALARMS[row.type] + (f" {data['callee']}" if "callee" in data else "")
     elif kind == "approval":
         news, command, detail = _of_request(row, data)
     elif row.type == "run.dropped":

@@ -19,7 +19,7 @@ from rota.model.files import DATA_ELSEWHERE, is_relative
 from rota.model.functions import CALENDARS
 from rota.model.jobs import Job
 from rota.model.limits import MAX_NESTING, MAX_VALUES_BYTES
-from rota.model.routing import Kind, RoutingKey
+from rota.model.routing import Kind
 from rota.model.run_state import Filled, Origin
 from rota.model.runs import RunRow
 from rota.model.statuses import Cause
@@ -125,7 +125,7 @@ def issue_callback(run: RunRow) -> str:
 def routing_key_for(job: JobRef, pin: int | None) -> str:
     spec = job.spec
     kind: Kind = "external" if spec.external else "chain" if spec.steps else "work"
-    return str(RoutingKey(kind, job.queue, pin, job.folder, job.confined_user))
+    return job.routing_key(kind, pin)
 
 
 def fill(

@@ -154,4 +154,4 @@ def _set_limits(run: RunRow, schedule: Schedule, firing: Firing, window: InForce
     if window is not None:
         run.admission.deferred_to = window.windows.end_of(firing.time)
     if schedule.too_late:
-        run.admission.start_by = firing.time + schedule.too_late
+        run.admission.too_late_at = firing.time + schedule.too_late

@@ -3,6 +3,7 @@
 from datetime import date
 from itertools import groupby
 
+from rota.engine.alarms.setting import set_for_firing
 from rota.engine.change import Change
 from rota.engine.dates import firings
 from rota.engine.deadlines.create import open_deadline
@@ -44,6 +45,7 @@ def tick(change: Change, row: ScheduleRow, timetable: Timetable, firing: Firing)
         firings.note(change, row.name, timetable, firing, None)
     if row.state == "active":
         open_deadline(change, row.job, row.name, day, firing.time)
+        set_for_firing(change, row.job, row.name, day, firing.time)
 
 
 def give_up_ticks(

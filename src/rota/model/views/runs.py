@@ -81,6 +81,8 @@ class Run:
     rerun: int | None = None  # the latest run that is a rerun of this one
     in_doubt: bool = False  # its work may still be going on, so it keeps its locks
     deadline: dt.datetime | None = None
+    start_by: dt.datetime | None = None
+    overruns_at: dt.datetime | None = None  # by its `warn_after`, once it has started
     external: ExternalView | None = None
     steps: list[StepView] | None = None  # of a chain; lists of runs leave them out
     unreadable: str | None = None  # what is wrong with it as it is stored

@@ -7,8 +7,10 @@ from rota.definitions.checks import all_checks
 from rota.definitions.checks.each_file import existing_file_problems
 from rota.definitions.releases.portable import as_released, check_released
 from rota.engine.definitions.apply import Draft, new_draft, store_private
+from rota.engine.definitions.callees import callees
 from rota.engine.definitions.deployments import Placement
-from rota.errors import NotFoundError, StateError, did_you_mean
+from rota.engine.gates.dedicated import refusal_on
+from rota.errors import InvalidError, NotFoundError, StateError, did_you_mean
 from rota.model.bundle import Bundle
 from rota.model.listing import some_of
 from rota.model.views import Applied, Run
@@ -149,4 +151,7 @@ def start_private(
     """Submit to one node alone, leaving the live definitions as they are."""
     with session.change() as change:
         found = change.catalog.job(job, store_private(change, drafts))
+        for each in (found, *callees(change.catalog, found)):
+            if node is not None and (why := refusal_on(change.tx, node, each)):
+                raise InvalidError(f"{why}. Nothing was run.")
         return detailed(change.tx, [start(change, found, params, date, pin=node, force=force)])[0]

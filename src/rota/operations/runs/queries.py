@@ -130,6 +130,8 @@ def _level(event: Event) -> str:
     if event.data.get("status") in ("failed", "killed", "unknown"):
         return "error"
     if event.type in (
+        "run.late",
+        "run.overrun",
         "run.retrying",
         "run.reported_late",
         "run.artifacts_left_out",

@@ -29,6 +29,14 @@ CREATE TABLE definition_keys (
     key TEXT NOT NULL, value TEXT NOT NULL, definition BIGINT NOT NULL,
     PRIMARY KEY (key, value, definition)
 );
+CREATE TABLE alarms (
+    id BIGINT PRIMARY KEY, kind TEXT NOT NULL, job TEXT NOT NULL, date TEXT NOT NULL,
+    since DOUBLE PRECISION NOT NULL, instant DOUBLE PRECISION NOT NULL,
+    look_at DOUBLE PRECISION NOT NULL, run BIGINT, callee TEXT, schedule TEXT,
+    raised BIGINT NOT NULL
+);
+CREATE INDEX alarms_due ON alarms (look_at);
+CREATE INDEX alarms_run ON alarms (run, schedule, date);
 ALTER TABLE nodes ADD COLUMN machine TEXT NOT NULL DEFAULT '';
 ALTER TABLE nodes ADD COLUMN distance BIGINT;
 ALTER TABLE accounts ADD COLUMN actor TEXT

@@ -19,7 +19,7 @@ _RENAMED = {
         "bound": "stops_with_parent",
     },
     "admission": {
-        "start_by": "start_by",
+        "start_by": "too_late_at",
         "despite": "ignores_blackouts",
         "deferred_to": "deferred_to",
         "in_turn": "takes_turns",

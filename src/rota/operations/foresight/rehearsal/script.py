@@ -25,8 +25,12 @@ _DROPPED = (
     "user",
     "shell",
     "exit_codes",
+    "fail_on_output",
+    "dedicated",
     "listeners",
     "notify",
+    "start_by",
+    "warn_after",
 )
 _BY_TYPE = {"date": "2000-01-01", "datetime": "2000-01-01T00:00", "table": [{}], "bool": True}
 

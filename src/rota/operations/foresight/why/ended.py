@@ -100,7 +100,7 @@ def _skipped(site: SiteView, run: RunRow) -> Fact:
         other = next((each.id for each in before if each.status != "skipped"), "")
         text = f"run {other} of its schedule had not ended, and `overlap` is skip"
     elif reason == "too_late":
-        limit = local_time(run.admission.start_by, run.zone)
+        limit = local_time(run.admission.too_late_at, run.zone)
         text = f"it could not start by {limit}, its schedule's `too_late`"
     else:
         text = _SKIPS[reason].format(run.message)

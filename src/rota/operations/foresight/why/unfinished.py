@@ -117,6 +117,7 @@ def outlook(site: SiteView, run: RunRow, facts: Sequence[Fact]) -> Fact:
         text = f"if it could go on now, it would end at {local_time(end, run.zone)}"
     else:
         text = f"it should end at {local_time(end, run.zone)}"
+    text += _alarms(site, run)
     if deadline:
         text += f"; its deadline is {local_time(deadline, run.zone)}"
         if found.obstacle:
@@ -126,3 +127,17 @@ def outlook(site: SiteView, run: RunRow, facts: Sequence[Fact]) -> Fact:
     if found.obstacle and any(each.about == "after" and not each.met for each in facts):
         text += f". It hangs on this: {found.obstacle.told(site.sight.has_job)}"
     return Fact("forecast", end != NEVER and end <= (deadline or end), text)
+
+
+def _alarms(site: SiteView, run: RunRow) -> str:
+    if run.started is None and (by := run.history.start_by):
+        verb = "is to start" if by > site.now else "is late, since it was to start"
+        return f"; it {verb} by {local_time(by, run.zone)}"
+    if run.started is not None and (at := run.history.overruns_at):
+        verb = (
+            "overruns its `warn_after` at"
+            if at > site.now
+            else "has overrun its `warn_after` since"
+        )
+        return f"; it {verb} {local_time(at, run.zone)}"
+    return ""
