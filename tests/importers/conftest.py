@@ -1,31 +1,51 @@
 import io
 import textwrap
+from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 import yaml
 
+from rota.definitions.importers.controlm.controlm import import_controlm
 from rota.definitions.importers.cron.crontab import import_crontab
 from rota.definitions.importers.jil.jil import import_jil
+from rota.definitions.importers.layout import lay_out
 from rota.definitions.importers.source import read_source
 
-from support.virtual import VirtualSite
+from support.virtual import VirtualSite, instant
 
 
 class Result:
     """An import that has passed `rota check`."""
 
     def __init__(self, imported, site):
-        self.yaml, self.notes = imported.yaml, imported.notes
+        self.yaml, self.summary, self._site = imported.files[""], imported.summary, site
+        self.notes, self.variables = [note for _, note in imported.notes], imported.variables
         (path := site.folder / "imported.yaml").write_text(self.yaml, encoding="utf-8")
         site.client.check(path)
         self.document = yaml.load(self.yaml, yaml.CSafeLoader)
         self.jobs, self.path = self.document["jobs"], path
         self.paused = [
-            name for name, job in self.jobs.items() if "paused" in job.get("schedule", ())
+            name for name, job in self.jobs.items() if "paused" in job.get("schedule", job)
         ]
 
     def said(self, line):
         return "\n".join(note.text for note in self.notes if note.line == line)
+
+    @property
+    def doubts(self):
+        return "\n".join(note.text for note in self.notes if note.reason)
+
+    def play(self, until, fails=(), step=3600):
+        """Applies it on Monday the 4th at 08:00. Each run is `DAY HH:MM JOB DATE`, and takes no time."""
+        site, seen = self._site, []
+        site.client.apply(self.path)
+        while site.now < instant(f"2027-01-{until}"):
+            site.jump(step)
+            now = f"{datetime.fromtimestamp(site.now, UTC):%d %H:%M}"
+            ran = site.drive(lambda run, now=now: {f"{now} {run.job}", run.job} & {*fails} != set())
+            seen += [f"{now} {run.job} {str(run.date)[-2:]}" for run in ran]
+        return seen
 
 
 @pytest.fixture
@@ -35,12 +55,23 @@ def virtual(tmp_path):
     made.database.close()
 
 
+def source_of(*texts, name="old"):
+    saved = (t if isinstance(t, bytes) else textwrap.dedent(t).lstrip("\n").encode() for t in texts)
+    return read_source((f"{name}{n or ''}", io.BytesIO(data)) for n, data in enumerate(saved))
+
+
 def importing(importer, site):
-    def run(text, name="old", **options):
-        data = text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode()
-        return Result(importer(read_source(io.BytesIO(data), name), "UTC", **options), site)
+    def run(*texts, name="old", as_estate=False, **options):
+        source = source_of(*texts, name=name)
+        imported = lay_out(importer(source, "UTC", **options), source, as_estate=as_estate)
+        return imported if as_estate else Result(imported, site)
 
     return run
+
+
+@pytest.fixture
+def controlm(virtual):
+    return importing(partial(import_controlm, new_day="07:00"), virtual)
 
 
 @pytest.fixture

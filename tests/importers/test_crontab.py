@@ -49,7 +49,7 @@ def test_it_reads_the_same_however_it_was_saved(crontab, saved):
     ],
 )
 def test_the_form_is_detected(crontab, text, name, user):
-    assert list(crontab(text, name).jobs.values())[-1].get("user") == user
+    assert list(crontab(text, name=name).jobs.values())[-1].get("user") == user
 
 
 @pytest.mark.parametrize("text", ["@daily deploy /bin/b", "@daily root /bin/a\n@daily /bin/b"])

@@ -32,17 +32,17 @@ def run_key(shell: Sequence[str], command: str) -> str | list[str]:
     return [*map(literal, (*shell, "-c", command))] if OPENING in command else command
 
 
-def with_variables(command: str, places: Iterable[tuple[int, int, str]]) -> str:
-    """The command with a shell variable from each start to its end, quoted to suit the place."""
+def with_expansions(command: str, places: Iterable[tuple[int, int, str]]) -> str:
+    """The command with ${A} or $(b) from each start to its end, quoted to suit the place."""
     parts, done = [], 0
     quoted = _QUOTED.finditer(command)
     around = next(quoted, None)
-    for start, end, name in places:
+    for start, end, expansion in places:
         while around and around.end() <= start:
             around = next(quoted, None)
         quote = around[0][0] if around and around.start() < start else ""
-        form = {"'": "'\"${%s}\"'", '"': "${%s}"}.get(quote, '"${%s}"')
-        parts += [command[done:start], form % name]
+        before, after = {"'": ("'\"", "\"'"), '"': ("", "")}.get(quote, ('"', '"'))
+        parts += [command[done:start], before, expansion, after]
         done = end
     return "".join([*parts, command[done:]])
 
@@ -59,9 +59,9 @@ def awaiting_background(command: str, shell: str, job: Keys, line: int) -> str:
     return f"trap wait EXIT; {command}"
 
 
-def add_failure(job: Keys, line: int, cause: str) -> None:
+def add_failure(job: Keys, line: int, cause: str, reason: Reason = Reason.TYPE) -> None:
     """It keeps its place among the others, and fails until somebody writes it."""
-    job.doubt(Reason.TYPE, line, f"{cause}, so it only fails. Give it something to run.")
+    job.doubt(reason, line, f"{cause}, so it only fails. Give it something to run.")
     job["run"] = "echo 'This job was not translated.' >&2; exit 1"
 
 

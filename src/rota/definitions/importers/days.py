@@ -75,7 +75,7 @@ def day_of_month(number: int) -> int:
 
 
 def nth(days: int, number: int, week_start: int | None = None) -> int:
-    """That one of the days in each month, or in each week if its first day is given. -1 is the last."""
+    """That one of the days in each month, or in each week from `week_start`. -1 is the last."""
     return _ranks(days, week_start).get(number, 0)
 
 

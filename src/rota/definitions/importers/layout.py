@@ -13,18 +13,8 @@ from rota.definitions.importers.summary import Summary, pause_and_count
 from rota.definitions.importers.writing import Shared, size_of, write
 from rota.errors import DefinitionError
 
-_FIRST = [
-    "description",
-    "<<",
-    "timezone",
-    "schedule",
-    "after",
-    "paused",
-    "not_before",
-    "wait_for",
-    "run",
-    "steps",
-]
+_WHEN = ("timezone", "schedule", "after", "paused", "not_before", "wait_for")
+_FIRST = ("description", "<<", *_WHEN, "run", "steps")
 _SETTINGS = ("shell", "user", "queue", "dedicated", "priority", "tags", "notify", "env", "secrets")
 _BY_ENTRY = ("env", "secrets")  # Defaults merge these entry by entry.
 _WORTH_AN_ANCHOR = 6  # values

@@ -6,7 +6,7 @@ from functools import lru_cache
 from posixpath import basename
 from typing import Any
 
-from rota.definitions.importers.commands import BOURNE, with_variables
+from rota.definitions.importers.commands import BOURNE, with_expansions
 from rota.definitions.importers.document import Document, JobKeys, Keys, Reason
 from rota.definitions.importers.naming import Names, as_variable
 
@@ -119,7 +119,7 @@ class Passwords:
         script = 0 if isinstance(run, str) else _script_at(run)
         for at, text in enumerate(texts):
             if at == script and basename(shell) in BOURNE:
-                texts[at] = with_variables(text, self._variables_in(name, job, text))
+                texts[at] = with_expansions(text, self._variables_in(name, job, text))
             else:
                 texts[at] = self._without(job, text)
         if run:
@@ -135,7 +135,7 @@ class Passwords:
             if re.search(r"<<-? *['\"\\]", text[:start]):
                 cause = f"${variable} stands for a password, but may be in a quoted here-document"
                 job.doubt(Reason.PASSWORD, 0, cause)
-            yield start, end, variable
+            yield start, end, f"${{{variable}}}"
 
     def _without(self, job: JobKeys, text: str) -> str:
         if places := _places(text):

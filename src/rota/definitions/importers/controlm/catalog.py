@@ -134,7 +134,7 @@ class Catalog:
             self._add(child, item)
 
     def _name(self) -> None:
-        """Control-M allows one name many times. Such a job gets its folder's name before its own."""
+        """Control-M allows one name many times. Such a job is named FOLDER.JOB."""
         uses = Counter(job.old_name for job in self.jobs)
         wanted = {
             job: f"{job.parent.old_name}.{job.old_name}"

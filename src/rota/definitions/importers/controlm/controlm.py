@@ -74,6 +74,7 @@ class _Translation:
         self._calendars = Calendars(catalog.calendars, document)
         self._rules, self._plans = Rules(catalog.rules), Plans(self._calendars, week_start)
         self._recipients = Recipients(document)
+        self._by_hand: set[Item] = set()
         self._variables: dict[Item, dict[str, str]] = {}
 
     def jobs(self) -> list[Item]:
@@ -123,12 +124,18 @@ class _Translation:
             item.doubt(
                 Reason.UNCONFIRMED, "it names no days and no calendar, so it has no schedule"
             )
+        elif not item.days:
+            item.keys.note(item.element.line, "it is never ordered, so it has no schedule")
         elif item.is_automatic and not method and item.parent:
             text = "its folder has no order method, which may mean that it was ordered by hand"
             item.doubt(Reason.UNCONFIRMED, text, item.top.element)
         elif item.is_automatic and method not in ("SYSTEM", ""):
             text = f"the user daily {method:.40} ordered its folder, which now comes at New Day"
             item.doubt(Reason.TIMES, text, item.top.element)
+
+    def _has_days(self, top: Item) -> bool:
+        jobs = top.jobs if top.is_folder else [top]
+        return not all(self._rules.of(job).says_nothing for job in jobs)
 
     def _add_body(self, job: Item) -> None:
         element = job.element
@@ -192,9 +199,7 @@ class _Translation:
             plan = self._plans.of(self._rules.of(job.stands_for or job)).plan
             add_schedules(job, plan, window, self._new_day, self._calendars)
         elif job.is_with_its_folder and not signals:
-            if ((gate := job.top.gate) and job.stands_for is not job.top) or (
-                job is job.top.end and gate
-            ):
+            if gate := job.top.gate:
                 signals.append(f"{gate.name}:succeeded")
             if job.cycles:
                 job.doubt(Reason.TIMES, "its folder is started by hand, and it now runs only once")

@@ -25,6 +25,12 @@ class Plan(NamedTuple):
     offsets: str = ""
     remark: str = ""
 
+    def for_many_times(self) -> "Plan":
+        """A business-day rule lists its times one by one, where a cron line is short."""
+        if self.patterns != [ByCalendar(0)] or self.offsets or self.calendar is None:
+            return self
+        return Plan(by_date(_week_of(self.calendar)) or [], self.calendar, filters=True)
+
 
 class Ordered(NamedTuple):
     days: int
@@ -51,22 +57,29 @@ class Plans:
         if not used:
             return Ordered(wanted, Plan(by_date(wanted) or []), ordering.doubts)
         shift = max(ordering.shifts, key=abs, default=0)
-        candidates = (each for one in used for each in self._candidates(rule, one, shift))
+        # Several schedules may fit the years at hand. The one in the rule's own terms is tried first.
+        kinds = (
+            (self._by_date, self._by_calendar)
+            if ordering.shifts
+            else (self._by_calendar, self._by_date)
+        )
+        candidates = (each for kind in kinds for one in used for each in kind(rule, one, shift))
         plan = next((plan for plan, got in candidates if days.same(got, wanted)), None)
         return Ordered(wanted, plan or _listed(wanted, used), ordering.doubts)
 
-    def _candidates(self, rule: Rule, used: Calendar, shift: int) -> Iterator[tuple[Plan, int]]:
-        """Schedules that follow the calendar as it is kept up, each with the days that it gives."""
+    def _by_calendar(self, rule: Rule, used: Calendar, shift: int) -> Iterator[tuple[Plan, int]]:
+        """Schedules of business-day rules, each with the days that it gives."""
+        unshifted = self._with(rule, used, used.days)
+        if used.has_a_week and (patterns := by_calendar(unshifted, used)):
+            plan = Plan(patterns, used, offsets=_offset(shift) if shift else "")
+            yield plan, days.moved(unshifted, used.days, shift)
+
+    def _by_date(self, rule: Rule, used: Calendar, shift: int) -> Iterator[tuple[Plan, int]]:
+        """Schedules whose days the calendar takes out or moves, each with the days that it gives."""
         offset = _offset(shift) if shift else ""
-        if used.has_a_week:
-            unshifted = self._with(rule, used, used.days)
-            if business := by_calendar(unshifted, used):
-                yield Plan(business, used, offsets=offset), days.moved(unshifted, used.days, shift)
         for calendar, stand_in in ((used, EVERY_DAY), (used.inverse(), 0)):
             base = self._with(rule, used, stand_in)
-            # The weekdays that are never open are left out, so that they leave no skipped runs.
-            week = days.union(each for n in range(7) if (each := days.weekday(n)) & calendar.days)
-            if patterns := by_date(base & week if calendar.has_a_week else base):
+            if patterns := by_date(base & _week_of(calendar)):
                 yield Plan(patterns, calendar, filters=True), base & calendar.days
             if calendar.has_a_week and (patterns := by_date(base)):
                 for direction, roll in (
@@ -86,6 +99,12 @@ class Plans:
             return stand_in if name == replaced.name else self._calendars[name].days
 
         return Ordering(days_of, self._week_start, shifts=False).days_of(rule)
+
+
+def _week_of(calendar: Calendar) -> int:
+    """Without the weekdays that are never open, on which a rule would only leave skipped runs."""
+    weekdays = (days.weekday(number) for number in range(7))
+    return days.union(each for each in weekdays if each & calendar.days or not calendar.has_a_week)
 
 
 def _offset(count: int) -> str:

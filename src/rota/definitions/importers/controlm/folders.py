@@ -20,9 +20,8 @@ def add_markers(catalog: Catalog) -> list[Item]:
     markers = []
     for folder in catalog.folders:
         element, jobs = folder.element, list(folder.jobs)
-        by_hand = (
-            not folder.parent and len(jobs) > 1 and any(job.is_with_its_folder for job in jobs)
-        )
+        has_several = len(jobs) + bool(element.all(*_AT_END)) > 1
+        by_hand = not folder.parent and has_several and folder.is_with_its_folder
         if by_hand or element.all(*_AT_START) or element.is_on("CONFIRM"):
             folder.gate = _marker(folder, "start", _AT_START, catalog)
             folder.gate.is_with_its_folder = folder.is_with_its_folder and bool(folder.parent)
@@ -40,8 +39,7 @@ def _marker(folder: Item, which: str, tags: tuple[str, ...], catalog: Catalog) -
     element = folder.element
     attributes = {key: value for key, value in element.attributes.items() if key != "CYCLIC"}
     if which == "end":
-        # Its jobs may end at any time, and it waits for them.
-        attributes = attributes | {"CONFIRM": "", "TIMETO": ""}
+        attributes["CONFIRM"] = ""
     children = element.all(*tags, "RULE_BASED_CALENDAR", "RULE_BASED_CALENDARS")
     marker = Item(Element(element.tag, element.line, attributes, children), folder.parent)
     marker.members, marker.stands_for = folder.members, folder

@@ -1,6 +1,7 @@
 """Reads the Automation API's JSON into the words of the XML form."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from rota.definitions.importers.controlm import json_parts
@@ -173,7 +174,7 @@ def _add_plain(element: Element, given: Object, key: str) -> None:
 def _add_flow(named: dict[str, Element], flow: Object) -> None:
     """Each entry waits for an event of the one before it."""
     names = flow.texts("Sequence")
-    for before, after in zip(names, names[1:], strict=False):
+    for before, after in pairwise(names):
         event = f"{before}-TO-{after}"
         if first := _find(named, before):
             event += f"@{first.line}"  # Other folders may have jobs of the same names.

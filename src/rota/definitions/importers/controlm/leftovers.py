@@ -20,38 +20,23 @@ _BOOKKEEPING = """
     REMOVEATONCE DAYSKEEPINNOTOK PLATFORM MODIFIED LAST_UPLOAD CHECKSUM ENFORCE_VALIDATION
     FOLDER_DSN TABLE_DSN FOLDER_ID TABLE_ID REAL_FOLDER_ID REAL_TABLEID WORKSPACE_ID OPTION FROM PAR
     DUE_OUT DUE_OUT_DAYSOFFSET RETEN_DAYS RETEN_GEN TASK_CLASS PREVENTNCT2 ODATE
-    CreatedBy Comment Critical Documentation DocumentationFile DocumentationUrl ActiveRetentionPolicy
-    DaysKeepActiveIfNotOk SiteStandard BusinessFields PathElement FolderLibrary Server
+    CreatedBy Comment Critical Documentation DocumentationFile DocumentationUrl FolderLibrary
+    DaysKeepActiveIfNotOk SiteStandard BusinessFields PathElement ActiveRetentionPolicy Server
 """
 _KNOWN = {*_TRANSLATED.split(), *_BOOKKEEPING.split(), *DAY_KEYS}
 _KNOWN_FAMILIES = re.compile("CREAT|CHANGE_|VERSION|USED_BY|SITE_STANDARD|BUSINESS_")
-_PARTS = {
-    *FOLDERS,
-    *[
-        "JOB",
-        "VARIABLE",
-        "INCOND",
-        "OUTCOND",
-        "QUANTITATIVE",
-        "CONTROL",
-        "ON",
-        "SHOUT",
-        "RULE_BASED_CALENDAR",
-    ],
-    *["RULE_BASED_CALENDARS", "ADDITIONAL_FOLDER_DETAILS", "BUSINESS_PARAMETER"],
-}
+_PARTS = {*FOLDERS, "JOB", "VARIABLE", "INCOND", "OUTCOND", "QUANTITATIVE", "CONTROL", "ON"}
+_PARTS |= {"SHOUT", "RULE_BASED_CALENDAR", "RULE_BASED_CALENDARS"}
+_PARTS |= {"ADDITIONAL_FOLDER_DETAILS", "BUSINESS_PARAMETER"}
 
 
 def report_the_rest(item: Item) -> None:
     element = item.element
     # A job of another type has settings of its own, and is reviewed for its type.
-    is_foreign = element.word("APPL_TYPE") not in ("", "OS", "FILEWATCH")
+    is_foreign = element.word("APPL_TYPE") not in ("", "OS", "FILEWATCH") and not item.is_folder
     for key, value in element.attributes.items():
-        if key in _KNOWN or _KNOWN_FAMILIES.match(key) or not element.is_on(key):
-            continue
-        if not ((is_foreign and key.isidentifier()) or (is_foreign and "-" in key)) and value.strip(
-            "+0 "
-        ):
+        is_known = key in _KNOWN or _KNOWN_FAMILIES.match(key)
+        if not (is_known or is_foreign) and element.is_on(key) and value.strip("+0 "):
             item.doubt(Reason.SETTING, f'`{key}="{value}"` is not translated')
     for child in element.children:
         if child.tag not in _PARTS:

@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from rota.definitions.checks.sizes import MAX_OF
 from rota.definitions.importers.controlm.catalog import Item
 from rota.definitions.importers.controlm.elements import Element
 from rota.definitions.importers.document import Reason
 from rota.definitions.importers.naming import Names
-from rota.model.locks import MAX_LOCKS
 
+_MOST = MAX_OF["locks"] - 1  # One may be needed for its cycles.
 _SIZE = re.compile("0*[1-9][0-9]{0,5}")
 _Resource = tuple[str, str]  # its kind and its name
 
@@ -18,9 +19,9 @@ def add_locks(jobs: Sequence[Item], pools: Mapping[str, str], locks: dict[str, i
     takers: dict[_Resource, list[tuple[Item, Element]]] = defaultdict(list)
     for job in jobs:
         wanted = job.element.all("QUANTITATIVE", "CONTROL")
-        if len(wanted) >= MAX_LOCKS:
-            job.doubt(Reason.RESOURCE, f"only its first {MAX_LOCKS - 1} resources are kept")
-        for each in wanted[: MAX_LOCKS - 1]:
+        if len(wanted) > _MOST:
+            job.doubt(Reason.RESOURCE, f"only its first {_MOST} resources are kept")
+        for each in wanted[:_MOST]:
             takers[each.tag, each["NAME"]].append((job, each))
     names = Names()
     for (kind, old_name), wanted_by in takers.items():

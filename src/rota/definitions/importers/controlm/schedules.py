@@ -13,11 +13,14 @@ from rota.definitions.importers.rules import DAY, one_or_more
 from rota.model.schedules import MAX_RULES
 from rota.timing.durations import format_duration
 
+_FEW = 4  # times of day
+
 
 def add_schedules(
     item: Item, plan: Plan, window: Window, new_day: int, calendars: Calendars
 ) -> None:
     """What starts after midnight belongs to the day before, so it has a schedule of its own."""
+    plan = plan.for_many_times() if len(window.starts) > _FEW else plan
     shared = _bounds(item, new_day) | _policy(item, window, plan)
     for days_on in (0, 1):
         walls = (new_day + start for start in window.starts)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rota.definitions.importers.commands import literal
 from rota.definitions.importers.controlm.catalog import Item
+from rota.definitions.importers.naming import as_variable
 from rota.errors import InvalidError
 
 _MOST_DEPTH = 20
@@ -26,9 +27,10 @@ class Dated(NamedTuple):
 
 
 class FromShell(NamedTuple):
-    """A value that the command reads from its environment."""
+    """A value that the shell fills in as the command runs."""
 
-    name: str
+    expansion: str
+    doubt: str = ""  # why the variable is not known, and has to be set by a person
 
 
 Piece = str | Dated | FromShell
@@ -36,8 +38,9 @@ Value = list[Piece]
 
 
 def template(value: Value) -> str:
-    if any(isinstance(piece, FromShell) for piece in value):
-        raise InvalidError("only a shell command can be given a password or the run's number")
+    for piece in value:
+        if isinstance(piece, FromShell):
+            raise InvalidError(piece.doubt or f"only a shell can fill in {piece.expansion}")
     return "".join(literal(piece) if isinstance(piece, str) else str(piece) for piece in value)
 
 
@@ -52,7 +55,7 @@ def _joined(pieces: Value) -> Value:
 
 
 class Variables:
-    """Those of one job. What cannot be resolved raises InvalidError."""
+    """Those of one job."""
 
     def __init__(
         self,
@@ -89,9 +92,15 @@ class Variables:
         name, mark = found["name"], found["mark"]
         if mark == "#":
             return [f"%%{name}{found['stop']}"]
-        if "\\" in mark or "\\" in name:
-            raise InvalidError(f"%%{mark}{name} is set on the server, for all jobs")
-        return [FromShell(name)] if name in self._secret else self.value(name)
+        if name in self._secret and not mark:
+            return [FromShell(f"${{{name}}}")]
+        try:
+            if "\\" in mark or "\\" in name:
+                raise InvalidError(f"%%{mark}{name} is set on the server, for all jobs")
+            return self.value(name)
+        except InvalidError as error:
+            # With :? the command stops, rather than go on with an empty value.
+            return [FromShell(f"${{{as_variable(name)}:?}}", str(error))]
 
     def value(self, name: str) -> Value:
         if name not in self._given:
@@ -114,14 +123,19 @@ class Variables:
 
     def _built_in(self, name: str) -> Value:
         item, bare = self._item, name.removeprefix("$")
-        if bare[:1] == "O" and (form := _FORMATS.get(bare[1:])):
-            return [Dated("date", form.replace("%y", "%Y") if name != bare else form)]
+        if form := _FORMATS.get(bare.removeprefix("O")):
+            form = form if name == bare else form.replace("%y", "%Y")
+            return [Dated("date", form) if bare[0] == "O" else FromShell(f"$(date +{form})")]
+        if name == "TIME":
+            return [FromShell("$(date +%H%M%S)")]
+        if name == "RUNCOUNT" and not item.cycles:
+            return [FromShell("${ROTA_ATTEMPT}")]
         if name in _OF_THE_JOB:
             return self.fill(item.inherited(_OF_THE_JOB[name]).replace("%%", "%%#"))
         if name in ("JOBNAME", "SCHEDTAB", "FOLDER_NAME"):
             return [item.old_name if name == "JOBNAME" else item.top.old_name]
         if name == "ORDERID":
-            return [FromShell("ROTA_RUN_ID")]
+            return [FromShell("${ROTA_RUN_ID}")]
         if blanks := re.fullmatch("BLANK([0-9]{0,3})", name):
             return [" " * int(blanks[1] or 1)]
         raise InvalidError(f"%%{name} is not set in the files, and Rota has nothing like it")

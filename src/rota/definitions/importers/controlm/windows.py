@@ -1,7 +1,7 @@
 """When in its working day a job may start, and how often. Times are minutes from New Day."""
 
 import re
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from rota.definitions.importers.controlm.catalog import Item
@@ -53,6 +53,8 @@ def window_of(item: Item, new_day: int) -> Window:
         end = None
     if item.element.is_on("CYCLIC") and not item.is_folder:
         return _cycles(item, start, DAY - 1 if end is None else min(end, DAY - 1), new_day)
+    if item.stands_for and item.stands_for.end is item:
+        return Window([start], None, bool(opens))  # The folder's jobs may end at any time.
     waits = _days_to_wait(item)
     if end is not None:
         if waits:
@@ -110,5 +112,5 @@ def _cycles(item: Item, start: int, end: int, new_day: int) -> Window:
     if most := number(item, "MAXRERUN", 9999):
         item.doubt(Reason.UNCONFIRMED, f"MAXRERUN is read as at most {most + 1} cycles a day")
         starts = starts[: most + 1]
-    gaps = (later - each for each, later in zip(starts, starts[1:], strict=False))
+    gaps = (later - each for each, later in pairwise(starts))
     return Window(starts, tolerance or min(gaps, default=end + 1 - starts[0]), True)

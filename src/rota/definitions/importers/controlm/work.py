@@ -16,7 +16,7 @@ from rota.definitions.importers.commands import (
     awaiting_background,
     check_program,
     literal,
-    with_variables,
+    with_expansions,
 )
 from rota.definitions.importers.controlm.catalog import Item
 from rota.definitions.importers.controlm.variables import (
@@ -80,12 +80,11 @@ class Work:
             else:
                 self._add_command(task)
         except InvalidError as error:
-            item.doubt(Reason.VARIABLE, f"{error}, so the job only fails. Write its command anew.")
+            add_failure(self._keys, element.line, str(error), Reason.VARIABLE)
             written = (
                 element["CMDLINE"] or element["MEMNAME"] or self._given.get("FileWatch-FILE_PATH")
             )
             self._keys.remarks += [f"It had: {written}"] if written else []
-            self._keys["run"] = "echo 'This job was not translated.' >&2; exit 1"
 
     def _constant(self, text: str) -> str:
         with suppress(InvalidError):
@@ -160,13 +159,18 @@ class Work:
         text, places = "", []
         for piece in value:
             if isinstance(piece, FromShell):
-                places.append((len(text), len(text) + 1, piece.name))
+                places.append((len(text), len(text) + 1, piece.expansion))
+                if piece.doubt:
+                    cause = (
+                        f"{piece.doubt}. The command now has {piece.expansion}; set it in `env`."
+                    )
+                    self._item.doubt(Reason.VARIABLE, cause)
             text += piece if isinstance(piece, str) else _MARK
         if WINDOWS.search(text):
             self._item.doubt(Reason.WINDOWS, "its command is for Windows, where no node runs")
         programs = " ".join(_CALLED.findall(text))
         check_program(self._keys, self._item.element.line, programs, _OWN_COMMANDS)
-        return with_variables(text, places), [each for each in value if isinstance(each, Dated)]
+        return with_expansions(text, places), [each for each in value if isinstance(each, Dated)]
 
     def _set_run(self, shell: list[str], text: str, dates: list[Dated], more: list[str]) -> None:
         """A command line is never templated, but an argument is."""

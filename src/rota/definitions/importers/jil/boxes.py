@@ -67,9 +67,9 @@ class Boxes:
     def _add_time(self, job: Job, times: Times, box: Clock | None) -> tuple[Clock | None, int]:
         """It runs once in each run of its box, at the first of its times. That may be days on."""
         outer = self._times.get(job.top)
-        if outer and outer.minutes and outer.timezone == times.timezone:
-            if set(outer.minutes) <= set(times.minutes):
-                return box, 0
+        in_one_zone = outer and outer.timezone == times.timezone
+        if outer and in_one_zone and outer.minutes and set(outer.minutes) <= set(times.minutes):
+            return box, 0
         zones = {each.keys.get("timezone") for each in (job, job.top, job.box) if each}
         if len(zones) > 1 or (box.starts > 1 if box else len(times.minutes) > 1):
             rules = "; ".join(times.rules)
@@ -138,7 +138,7 @@ class Boxes:
         )
 
     def _follow_cousin(self, start: Starting, test: Test) -> bool:
-        """In inner boxes that could not be opened up, the box of the one needs that of the other."""
+        """In inner boxes that stay closed, the box of the one needs that of the other."""
         other = start.subject(test)
         if other is None or test.kind not in ENDINGS:
             return False

@@ -67,8 +67,8 @@ def _open(box: Job, catalog: Catalog, starts: dict[Job, Starting], times: dict[J
     box.keys["run"] = "true"
     box.keys.note(
         box.line,
-        f"a condition crosses the border of this box, so its jobs are now calls of {outer.name}, "
-        "and this marks their end",
+        "a condition crosses the border of this box, so its jobs are now calls of the box around "
+        "it, and this marks their end",
     )
 
 

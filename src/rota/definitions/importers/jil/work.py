@@ -163,7 +163,7 @@ def add_settings(job: Job) -> None:
 
 
 def add_restarts(job: Job) -> None:
-    """`retries` would repeat a run that has timed out, which AutoSys does not. A handler need not."""
+    """`retries` would repeat a run that timed out, which AutoSys does not. So a handler does."""
     if job.restarts:
         keys = job.keys
         step = {key: keys.pop(key) for key in ("run", "exit_codes", "timeout") if key in keys}
