@@ -1,6 +1,6 @@
 import io
 import textwrap
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 
 import pytest
@@ -37,7 +37,7 @@ class Result:
         return "\n".join(note.text for note in self.notes if note.reason)
 
     def play(self, until, fails=(), step=3600):
-        """Applies it on Monday the 4th at 08:00. Each run is `DAY HH:MM JOB DATE`, and takes no time."""
+        """From Monday the 4th at 08:00. Each run is `DAY HH:MM JOB DATE`, and takes no time."""
         site, seen = self._site, []
         site.client.apply(self.path)
         while site.now < instant(f"2027-01-{until}"):
@@ -71,7 +71,7 @@ def importing(importer, site):
 
 @pytest.fixture
 def controlm(virtual):
-    return importing(partial(import_controlm, new_day="07:00"), virtual)
+    return importing(partial(import_controlm, new_day="07:00", today=date(2027, 1, 4)), virtual)
 
 
 @pytest.fixture

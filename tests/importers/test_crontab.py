@@ -8,8 +8,8 @@ OFFICE = (Path(__file__).parent / "samples/office.crontab").read_bytes()
 
 
 def test_a_crontab_becomes_named_and_described_jobs(crontab):
-    found = crontab(OFFICE)
-    assert list(found.jobs) == ["backup", "fetch_rates", "mail", "backup-2"]
+    found = crontab(OFFICE, cron="cronie")
+    assert list(found.jobs) == ["backup-day", "fetch_rates", "mail", "backup-check"]
     backup, _, mail, _ = found.jobs.values()
     assert backup["description"] == "Copy the ledger to the vault."
     assert backup["run"] == "cd /srv/ledger && nice -n 10 ./backup.sh --day $(date +%F)"
@@ -18,7 +18,7 @@ def test_a_crontab_becomes_named_and_described_jobs(crontab):
     assert "description" not in found.jobs["fetch_rates"]
     assert "# 15 3 * * * /srv/ledger/old-backup.sh" in found.yaml
     assert "add `notify: {to: " in found.said(3)
-    assert found.paused == ["backup-2"]
+    assert found.paused == ["backup-check"]
 
 
 @pytest.mark.parametrize(
@@ -115,3 +115,34 @@ def test_runs_overlap_and_missed_firings_are_lost_as_under_cron(crontab, virtual
         virtual.jump_to(f"2027-01-04 {moment}")
     states = [virtual.state(run.id) for run in virtual.runs("slow")]
     assert states == ["running", "running", "skipped/missed"]
+
+
+@pytest.mark.parametrize(
+    ("entries", "names"),
+    [
+        (["1 1 * * * /bin/feed --to eu", "1 1 * * * /bin/feed --to us"], ["feed-eu", "feed-us"]),
+        (["@daily cd /a && ./run.sh", "@daily cd /b && ./run.sh"], ["run-a", "run-b"]),
+        (["5 6 * * * /bin/a", "5 6 * * sat /bin/a >/log"], ["a-0605", "a-0605-sat"]),
+        (["@daily /bin/a", "@daily /bin/a"], ["a", "a-2"]),
+        (
+            ["@daily /bin/a --password=one", "@hourly /bin/a --password=two"],
+            ["a-daily", "a-hourly"],
+        ),
+    ],
+)
+def test_entries_of_one_program_get_names_that_tell_them_apart(crontab, entries, names):
+    assert list(crontab("\n".join(entries)).jobs) == names
+
+
+@pytest.mark.parametrize(
+    ("options", "zone", "paused"),
+    [
+        ({}, "Asia/Tokyo", ["a"]),
+        ({"zone_is_given": False}, "Asia/Tokyo", []),
+        ({"cron": "cronie"}, "Asia/Tokyo", []),
+        ({"cron": "debian"}, None, []),
+    ],
+)
+def test_a_zone_of_the_crontab_counts_as_its_cron_has_it(crontab, options, zone, paused):
+    found = crontab("CRON_TZ=Asia/Tokyo\n0 2 * * * /bin/a", **options)
+    assert (found.jobs["a"].get("timezone"), found.paused) == (zone, paused)

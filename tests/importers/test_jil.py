@@ -11,7 +11,7 @@ DAILY = "date_conditions: y  days_of_week: all  start_times: 10:00"
 def test_a_batch_comes_in_whole(jil):
     found = jil(CLOSE)
     assert found.paused == []
-    assert [note.line for note in found.notes] == [0, 35]
+    assert [note.line for note in found.notes] == [0]
     assert found.jobs["CLOSE"]["description"] == "Tagesabschluss für Zürich: all of it"
     assert found.jobs["BANK_FILE"]["wait_for"] == [
         {"file": "/srv/in/bank.csv", "stable": "30s", "timeout": "2h"}
@@ -22,11 +22,12 @@ def test_a_batch_comes_in_whole(jil):
         "env": {"AUTO_JOB_NAME": "POST_CASH"},
         "user": "batch",
         "queue": "ledger1",
+        "dedicated": True,
         "retries": 2,
         "exit_codes": {"ok": ["0-4"]},
     }
     assert found.jobs["POST_FEES"]["timeout"] == "1h30m"
-    assert found.jobs["REPORT"]["schedule"] == {"trigger": "CLOSE:succeeded"}
+    assert found.jobs["REPORT"]["after"] == ["CLOSE"]
 
 
 @pytest.mark.parametrize(
@@ -96,12 +97,12 @@ def test_exit_codes(jil, attributes, ok):
         ("condition: s(b^PRD)", "plain signal b-PRD.succeeded"),
         ('condition: v(GO) = "yes"', "plain signal GO.is-yes"),
         ("condition: e(b) > 2", "plain signal b.above-2"),
-        ("condition: s(b, 12.00)", "same business date"),
-        ("condition: t(b)", "b:failed"),
+        ("condition: s(b)", "only a person starts b"),
+        ("condition: s(late, soon)", "no look-back"),
+        ("condition: t(late)", "by a timeout alike"),
         ("condition: n(b)", "b waits too"),
-        ("condition: s(b) | f(b) & d(b)", "left to right"),
         ("condition: s(b) s(b)", "rota signal a.condition"),
-        ("condition: s(late)", "same business date"),
+        ("command: sendevent -E STARTJOB -J b", "sendevent"),
         ("conditon: s(b)", 'Did you mean "condition"'),
         ("exclude_calendar: absent", "not in the file"),
         ("owner: ann  conditon: s(b)", "`conditon: s(b)` is not translated"),
@@ -137,7 +138,7 @@ def test_times_count_only_with_date_conditions(jil):
         """
     )
     assert found.paused == ["a"]
-    assert found.jobs["b"]["schedule"] == {"trigger": "a:succeeded"}
+    assert (found.jobs["b"]["after"], "schedule" in found.jobs["b"]) == (["a"], False)
     assert "date_conditions" in found.said(2)
 
 
@@ -202,4 +203,25 @@ def test_a_time_to_be_complete_by_is_a_deadline_where_one_says_the_same(jil, sta
         must_complete_times: "{by}"
     """)
     assert (found.jobs["A"].get("deadline"), found.paused) == (deadline, [])
-    assert ["`notify: {on: " in note.text for note in found.notes] == [True, True]
+    assert bool(found.said(3)) == (deadline is None)
+
+
+def test_alarms_and_mail_become_alerts(jil):
+    found = jil(f"""
+        insert_job: A  command: x  {DAILY}  must_start_times: "+20"  max_run_alarm: 90
+        send_notification: F
+        notification_emailaddress: ops@example.com
+        notification_emailaddress: desk@example.com
+    """)
+    job, events = found.jobs["A"], ["failed", "unknown", "late", "overrun"]
+    assert (job["start_by"], job["warn_after"], found.notes) == ("10:20", "1h30m", [])
+    assert job["notify"] == [
+        {"on": events, "to": {"env": f"NOTIFY_{name}_EXAMPLE_COM"}} for name in ("OPS", "DESK")
+    ]
+
+
+def test_calendars_may_come_in_a_file_of_their_own(jil):
+    jobs, _, calendar = CLOSE.partition(b"calendar: shut\n01")
+    assert jil(jobs, b"calendar: shut\n01" + calendar).document == jil(CLOSE).document
+    with pytest.raises(DefinitionError, match="old1:2: this comment"):
+        jil(jobs, "calendar: shut\n/*")

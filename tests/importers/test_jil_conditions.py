@@ -1,21 +1,22 @@
-"""Conditions that reach outside a box mean the run that AutoSys would look at. The 4th is a Monday."""
+"""Conditions across boxes mean the run that AutoSys would look at. The 4th is a Monday."""
 
 import pytest
 
 
+def insert(name, attributes):
+    return f"insert_job: {name}  {attributes}\n{'' if 'job_type' in attributes else 'command: x'}\n"
+
+
 def timed(name, times, days="all", more=""):
-    return (
-        f"insert_job: {name}  date_conditions: 1  days_of_week: {days}  "
-        f'start_times: "{times}"  {more}\n{"" if "job_type" in more else "command: x"}\n'
-    )
+    return insert(name, f'date_conditions: 1  days_of_week: {days}  start_times: "{times}"  {more}')
 
 
 def member(name, box, more=""):
-    return f"insert_job: {name}  box_name: {box}  {more}\n{'' if 'job_type' in more else 'command: x'}\n"
+    return insert(name, f"box_name: {box}  {more}")
 
 
 def follower(name, condition):
-    return f"insert_job: {name}  condition: {condition}\ncommand: x\n"
+    return insert(name, f"condition: {condition}")
 
 
 def runs_of(name, found, until, fails=()):

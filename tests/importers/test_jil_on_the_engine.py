@@ -63,8 +63,12 @@ def test_a_box_ends_by_its_own_rule(jil, virtual, more, ends, verdict):
     assert [*order[2:], *[state] * (state != "failed")] == verdict
 
 
-def test_a_need_in_another_box_orders_the_boxes(jil, virtual):
-    text = box("late  job_type: b", "early  job_type: b", more=f"{DAILY}  start_times: 23:00")
+def test_a_need_in_a_box_that_cannot_be_opened_orders_the_boxes(jil, virtual):
+    text = box(
+        "late  job_type: b  term_run_time: 9",
+        "early  job_type: b  term_run_time: 9",
+        more=f"{DAILY}  start_times: 23:00",
+    )
     found = jil(
         f"{text}\ninsert_job: b  box_name: late  command: x  condition: s(a)"
         "\ninsert_job: a  box_name: early  command: x"
@@ -78,7 +82,7 @@ def test_jobs_that_wait_for_each_other_wait_for_a_person(jil, virtual):
     found = jil(box("a  condition: s(b)", "b  condition: s(a)"))
     assert drive(virtual, found) == ([], "running")
     virtual.client.signal("b.condition")
-    assert [run.job for run in virtual.drive()] == ["b", "a"]
+    assert [run.job for run in virtual.drive()] == ["b"]
 
 
 def test_a_time_and_a_condition_must_both_be_met(jil, virtual):
@@ -131,7 +135,8 @@ def test_calendars_and_zones_decide_the_days(jil, virtual):
 )
 def test_jobs_that_kept_apart_still_do(jil, virtual, above, a, b):
     found = jil(f"{above}\n" + box(f"a  {a}", f"b  {b}", "free"))
-    assert not any(note.pauses for note in found.notes)
+    assert found.doubts == ""
+    virtual.add_node(queues=("default", "m"))
     virtual.client.apply(found.path)
     virtual.start("box")
     assert sorted(virtual.running()) == ["a", "free"]

@@ -105,7 +105,7 @@ def test_the_command_keeps_yaml_and_notes_apart(real):
         env = real.env | {"TZ": "Asia/Tokyo", "PYTHONIOENCODING": "ascii"}
         done = real.rota("import", "crontab", "-", *options, stdin=given, env=env)
     assert "<stdin>:1: MAILTO=\\x1b[2J" in done.stderr
-    assert done.stderr.endswith("Imported 1 job, 0 paused, with 1 note.\n")
+    assert done.stderr.endswith("Imported 1 job: 1 active, 0 will not run until reviewed.\n")
     assert "timezone: Asia/Tokyo" in done.stdout
     real.define(done.stdout)
     assert [job.name for job in real.client.jobs()] == ["web-bår"]

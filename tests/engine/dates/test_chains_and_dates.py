@@ -76,3 +76,22 @@ def test_a_hold_that_gives_a_run_says_so_too(site):
     run = site.client.submit("load", date=MON)
     held = site.client.hold(f"load@{MON}")
     assert (held.id, len(held.warnings)) == (run.id, 1)
+
+
+def test_a_call_that_a_failure_blocked_is_still_due(site):
+    site.define("""
+        jobs:
+          night:
+            schedule: 0 20 * * *
+            steps:
+              - name: all
+                calls:
+                  - {name: a, run: x}
+                  - {name: b, needs: [a], run: x}
+                  - {name: c, needs: [b], run: x}
+          report: {schedule: 0 21 * * *, after: {job: night/all/c, if_due: true}, run: x}
+    """)
+    play_until(site, f"{MON} 20:00", "night/all/a")
+    assert play_until(site, f"{MON} 21:00") == []
+    site.client.rerun(site.runs("night/all/a")[0].id)
+    assert play(site)[-2:] == ["night/all/c@04", "report@04"]

@@ -20,10 +20,12 @@ from rota.model.loops import as_row
 from rota.model.needs import MET_BY
 from rota.model.run_state import HandedLoop, LoopRow
 from rota.model.runs import RunRow
-from rota.model.statuses import FINAL, Final
+from rota.model.statuses import FINAL, UNSUCCESSFUL, Final
 from rota.model.structs import to_plain
 from rota.store import chains
 from rota.store.chains import CallRow
+
+_IN_TROUBLE = {*UNSUCCESSFUL, "unknown"}
 
 
 def arrange(chain: Chain, rows: Sequence[CallRow]) -> None:
@@ -162,7 +164,9 @@ def take_ends(change: Change, run: RunRow, children: Sequence[RunRow]) -> None:
             _learn_from(chain, child)
             if chain.step.calls and not child.call.undo:
                 name = chain.step.calls[child.call.position].name
-                chain.note_part(f"{chain.step.name}/{name}", cast(Final, child.status))
+                is_open = child.reason == "unmet" and _may_be_repaired(chain, child.call)
+                status = None if is_open else cast(Final, child.status)
+                chain.note_part(f"{chain.step.name}/{name}", status)
         elif child.call:  # It was set OK after the chain had gone on.
             chain.state.late_repairs += 1
             _note_late_repair(chain, child.call)
@@ -171,6 +175,14 @@ def take_ends(change: Change, run: RunRow, children: Sequence[RunRow]) -> None:
     if chain.step.dependents and not run.ended:
         current = [row for row in rows if row.pass_number == chain.pass_number and not row.undo]
         _meet_needs(chain, current)
+
+
+def _may_be_repaired(chain: Chain, call: CallState) -> bool:
+    """A call that a failure may have blocked is still due, so it has no result for its date yet."""
+    step = chain.step
+    positions = [step.positions[name] for name in step.calls[call.position].needs]
+    needed = chains.calls_at(chain.change.tx, chain.run.id, call.pass_number, positions)
+    return any(row.status in _IN_TROUBLE or row.reason == "unmet" for row in needed)
 
 
 def _note_late_repair(chain: Chain, call: CallState) -> None:

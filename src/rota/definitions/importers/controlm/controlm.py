@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from datetime import date, timedelta
 from typing import Any
 
 from rota.definitions.importers.controlm.actions import Actions, Effect
@@ -14,10 +15,10 @@ from rota.definitions.importers.controlm.events import Events
 from rota.definitions.importers.controlm.folders import add_markers, add_order, order_method
 from rota.definitions.importers.controlm.leftovers import report_the_rest
 from rota.definitions.importers.controlm.resources import add_locks
-from rota.definitions.importers.controlm.schedules import add_schedules
+from rota.definitions.importers.controlm.schedules import active_period, add_schedules
 from rota.definitions.importers.controlm.windows import clock, window_of
 from rota.definitions.importers.controlm.work import Work
-from rota.definitions.importers.days import EVERY_DAY, covers
+from rota.definitions.importers.days import EVERY_DAY, LAST, between, covers
 from rota.definitions.importers.destinations import Recipients
 from rota.definitions.importers.document import Document, Reason
 from rota.definitions.importers.naming import as_tags
@@ -40,6 +41,7 @@ def import_controlm(
     week_start: str = "mon",
     pools: Mapping[str, str] = {},
     zones: Mapping[str, str] = {},
+    today: date | None = None,
 ) -> Document:
     if (begins := clock(new_day)) is None or begins >= DAY:
         raise InvalidError(f"--new-day must be a time such as 07:00, not {new_day!r:.40}")
@@ -52,7 +54,7 @@ def import_controlm(
     document = Document(timezone)
     catalog = Catalog(source, document)
     translation = _Translation(catalog, document, begins, DAY_NAMES.index(week_start), known_zones)
-    jobs = translation.jobs()
+    jobs = translation.jobs(between((today or date.today()) + timedelta(1), LAST))
     add_locks(jobs, {**catalog.pools, **pools}, document.locks)
     for job in sorted(jobs, key=lambda job: job.element.line):
         _add_confirmation(job)
@@ -77,10 +79,10 @@ class _Translation:
         self._by_hand: set[Item] = set()
         self._variables: dict[Item, dict[str, str]] = {}
 
-    def jobs(self) -> list[Item]:
+    def jobs(self, coming: int) -> list[Item]:
         catalog = self._catalog
         for item in (*catalog.folders, *catalog.jobs):
-            self._decide_days(item)
+            self._decide_days(item, coming)
             report_the_rest(item)
         for job in catalog.jobs:
             self._add_body(job)
@@ -98,7 +100,7 @@ class _Translation:
                 folder = folder.parent
         return jobs
 
-    def _decide_days(self, item: Item) -> None:
+    def _decide_days(self, item: Item, coming: int) -> None:
         rule, method = self._rules.of(item), order_method(item)
         ordered = self._plans.of(rule)
         item.cycles = item.element.is_on("CYCLIC") and not item.is_folder
@@ -113,7 +115,8 @@ class _Translation:
                     Reason.TIMES, "its folder is started by hand, and its days no longer count"
                 )
         else:
-            item.days, item.is_automatic = ordered.days, ordered.days != 0
+            item.days = ordered.days
+            item.is_automatic = bool(item.days & coming & active_period(item).days)
         if item.is_folder and item.element.is_on("CYCLIC"):
             item.doubt(Reason.TIMES, "its folder is cyclic, but now runs once a day")
         if item.is_folder or item.is_with_its_folder:
@@ -124,12 +127,15 @@ class _Translation:
             item.doubt(
                 Reason.UNCONFIRMED, "it names no days and no calendar, so it has no schedule"
             )
-        elif not item.days:
-            item.keys.note(item.element.line, "it is never ordered, so it has no schedule")
-        elif item.is_automatic and not method and item.parent:
+        elif not item.is_automatic:
+            item.keys.note(
+                item.element.line,
+                "no day is still to come on which it is ordered, so it has no schedule",
+            )
+        elif not method and item.parent:
             text = "its folder has no order method, which may mean that it was ordered by hand"
             item.doubt(Reason.UNCONFIRMED, text, item.top.element)
-        elif item.is_automatic and method not in ("SYSTEM", ""):
+        elif method not in ("SYSTEM", ""):
             text = f"the user daily {method:.40} ordered its folder, which now comes at New Day"
             item.doubt(Reason.TIMES, text, item.top.element)
 

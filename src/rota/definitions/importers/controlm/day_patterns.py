@@ -73,6 +73,23 @@ class ByCalendar(NamedTuple):
         ]
 
 
+class _Atom(NamedTuple):
+    months: tuple[int, ...]
+    number: int
+    weekday: int | None
+    days: int
+
+
+def _needed(atoms: list[_Atom]) -> list[_Atom]:
+    """Without those that later ones cover, as the last day of the month covers the 31st."""
+    kept, later = [], 0
+    for atom in reversed(atoms):
+        if not days.covers(later, atom.days):
+            kept.append(atom)
+            later |= atom.days
+    return kept[::-1]
+
+
 def _atoms() -> Iterator[tuple[int, int | None, int]]:
     """A day of the month or 0, a weekday or None, and their days. The simplest come first."""
     yield from ((0, number, days.weekday(number)) for number in _WEEK)
@@ -86,8 +103,7 @@ def _atoms() -> Iterator[tuple[int, int | None, int]]:
 @lru_cache(maxsize=4096)
 def by_date(wanted: int) -> list[ByDate] | None:
     """None if the days do not follow from the date and the weekday alone."""
-    found: dict[tuple[tuple[int, ...], int], list[int]] = defaultdict(list)
-    covered = 0
+    chosen, covered = list[_Atom](), 0
     for number, weekday, bits in _atoms():
         if days.covers(covered, wanted):
             break
@@ -97,9 +113,12 @@ def by_date(wanted: int) -> list[ByDate] | None:
         bits &= days.union(map(days.month, months))
         if not days.covers(covered, bits):
             covered |= bits
-            found[months, number] += _WEEK if weekday is None else [weekday]
+            chosen.append(_Atom(months, number, weekday, bits))
     if not days.covers(covered, wanted):
         return None
+    found: dict[tuple[tuple[int, ...], int], list[int]] = defaultdict(list)
+    for months, number, weekday, _ in _needed(chosen):
+        found[months, number] += _WEEK if weekday is None else [weekday]
     merged: dict[tuple[tuple[int, ...], tuple[int, ...], int], list[int]] = defaultdict(list)
     for (months, number), weekdays in found.items():
         merged[months, tuple(weekdays), (number > 0) - (number < 0)] += [number] if number else []

@@ -57,7 +57,7 @@ class Plans:
         if not used:
             return Ordered(wanted, Plan(by_date(wanted) or []), ordering.doubts)
         shift = max(ordering.shifts, key=abs, default=0)
-        # Several schedules may fit the years at hand. The one in the rule's own terms is tried first.
+        # Several schedules may fit the years at hand. That in the rule's own terms comes first.
         kinds = (
             (self._by_date, self._by_calendar)
             if ordering.shifts
@@ -75,7 +75,7 @@ class Plans:
             yield plan, days.moved(unshifted, used.days, shift)
 
     def _by_date(self, rule: Rule, used: Calendar, shift: int) -> Iterator[tuple[Plan, int]]:
-        """Schedules whose days the calendar takes out or moves, each with the days that it gives."""
+        """The same for schedules whose days the calendar takes out or moves."""
         offset = _offset(shift) if shift else ""
         for calendar, stand_in in ((used, EVERY_DAY), (used.inverse(), 0)):
             base = self._with(rule, used, stand_in)

@@ -2,18 +2,20 @@
 
 import re
 from datetime import date, datetime, time, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from rota.definitions.importers.controlm.calendars import Calendars
 from rota.definitions.importers.controlm.catalog import Item
 from rota.definitions.importers.controlm.day_plans import Plan
 from rota.definitions.importers.controlm.windows import Window
+from rota.definitions.importers.days import FIRST, between, union
 from rota.definitions.importers.document import Reason
 from rota.definitions.importers.rules import DAY, one_or_more
 from rota.model.schedules import MAX_RULES
 from rota.timing.durations import format_duration
 
 _FEW = 4  # times of day
+_ONE_DAY = timedelta(1)
 
 
 def add_schedules(
@@ -21,7 +23,7 @@ def add_schedules(
 ) -> None:
     """What starts after midnight belongs to the day before, so it has a schedule of its own."""
     plan = plan.for_many_times() if len(window.starts) > _FEW else plan
-    shared = _bounds(item, new_day) | _policy(item, window, plan)
+    shared = _bounds(active_period(item), new_day) | _policy(item, window, plan)
     for days_on in (0, 1):
         walls = (new_day + start for start in window.starts)
         if not (minutes := [wall % DAY for wall in walls if wall // DAY == days_on]):
@@ -37,6 +39,8 @@ def add_schedules(
                 [f"{rule} + 1 day" if is_moved else rule for rule in rules[:MAX_RULES]]
             )
         }
+        if (is_moved or plan.offsets) and any(rule.startswith("FREQ") for rule in rules):
+            schedule["start"] = FIRST.isoformat()  # A recurrence moves no day from before that.
         if days_on:
             schedule["date_offset"] = -1
         if plan.calendar:
@@ -64,29 +68,49 @@ def _policy(item: Item, window: Window, plan: Plan) -> dict[str, Any]:
     return keys
 
 
-def _bounds(item: Item, new_day: int) -> dict[str, Any]:
-    def begins(day: date, less: int = 0) -> str:
-        return f"{datetime.combine(day, time()) + timedelta(minutes=new_day - less):%Y-%m-%d %H:%M}"
+class Active(NamedTuple):
+    """The order dates on which a job is active."""
 
-    firsts, lasts, gaps = [], [], []
+    first: date
+    last: date
+    gaps: list[tuple[date, date]]  # both ends are inactive
+
+    @property
+    def days(self) -> int:
+        return between(self.first, self.last) & ~union(between(*gap) for gap in self.gaps)
+
+
+def active_period(item: Item) -> Active:
+    first, last, gaps = date.min, date.max, []
     for scope in item.scopes:
-        first, last = (_date(item, scope, key) for key in ("ACTIVE_FROM", "ACTIVE_TILL"))
-        if scope.element.is_on("INACTIVE") and first and last and first <= last:
-            gaps.append({"from": begins(first), "to": begins(last + timedelta(1))})
-        elif scope.element.is_on("INACTIVE") and (first or last):
+        since, until = (_date(item, scope, key) for key in ("ACTIVE_FROM", "ACTIVE_TILL"))
+        if scope.element.is_on("INACTIVE") and since and until and since <= until:
+            gaps.append((since, until))
+        elif scope.element.is_on("INACTIVE") and (since or until):
             item.doubt(Reason.TIMES, "its inactive period is left out: it lacks a start or an end")
-        elif first and last and last < first:
+        elif since and until and until < since:
             # Dates in the wrong order mean that it rests between them.
-            if first - last > timedelta(1):
-                gaps.append({"from": begins(last + timedelta(1)), "to": begins(first)})
+            gaps += [(until + _ONE_DAY, since - _ONE_DAY)] if since - until > _ONE_DAY else []
         else:
-            firsts += [begins(first)] if first else []
-            lasts += [begins(last + timedelta(1), less=1)] if last else []
-    bounds = {"start": max(firsts, default=""), "end": min(lasts, default=""), "except": gaps}
-    if firsts and lasts and max(firsts) > min(lasts):
-        item.doubt(Reason.TIMES, "it and its folder are never active on the same date")
-        return {}
-    return {key: value for key, value in bounds.items() if value}
+            first, last = max(first, since or first), min(last, until or last)
+    return Active(first, last, gaps)
+
+
+def _bounds(active: Active, new_day: int) -> dict[str, Any]:
+    def moment(day: date, minutes: int) -> str:
+        return f"{datetime.combine(day, time()) + timedelta(minutes=minutes):%Y-%m-%d %H:%M}"
+
+    keys: dict[str, Any] = {}
+    if active.first > date.min:
+        keys["start"] = moment(active.first, new_day)
+    if active.last < date.max:
+        keys["end"] = moment(active.last, DAY + new_day - 1)
+    if active.gaps:
+        keys["except"] = [
+            {"from": moment(first, new_day), "to": moment(last, DAY + new_day)}
+            for first, last in active.gaps
+        ]
+    return keys
 
 
 def _date(item: Item, scope: Item, key: str) -> date | None:

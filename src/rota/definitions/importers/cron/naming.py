@@ -51,9 +51,12 @@ def _namesakes(names: list[str]) -> list[list[int]]:
 
 
 def _words(command: str) -> list[str]:
-    """Its arguments and folders, less redirections and what a shell fills in."""
+    """Its folder and its arguments, less redirections and what a shell fills in."""
     bare = re.sub(r"[0-9&]?>>?&?\s*\S+|\$\([^()]*\)|`[^`]*`|\$\w+|\?\S+|#.*", " ", command)
-    parts = (part for word in bare.split() for part in (basename(dirname(word)), basename(word)))
+    program, words = _program(command), bare.split()
+    at = next((n for n, word in enumerate(words) if program in basename(word)), len(words))
+    folders = [*re.findall(r"\bcd +(\S+)", bare), *map(dirname, words[at : at + 1])]
+    parts = (basename(each.rstrip("/;")) for each in (*folders, *words[at + 1 :]))
     found = (re.sub(r"\W+", "-", re.sub(r"\.\w{1,4}$", "", part)).strip("-") for part in parts)
     return [word for word in dict.fromkeys(found) if 0 < len(word) <= 20]
 
