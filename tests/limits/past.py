@@ -185,6 +185,9 @@ for title, constant, words, case in [
     ("Runs in a rehearsal", "operations.foresight.rehearsal.playing:MAX_RUNS",
      "more than {} firings",
      lambda n: each_second().rehearse("2099-01-01", f"2099-01-{n // 86400 + 1}")),
+    ("Lines of autorep's reports", "definitions.histories.autorep:MAX_LINES", "more than {} lines",
+     lambda n: site().rehearse_against(
+         write("old", "Job Name Last Start Last End ST" + "\n" * n), "2020-01-06", "2020-01-06")),
     ("Times from `rota next`", "timing.preview:MAX_COUNT", "to {}",
      lambda n: rota.next_times("@daily", count=n)),
     ("A request to the API", "web.guards:MAX_API_BYTES", "at most {}",

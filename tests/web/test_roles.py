@@ -40,7 +40,7 @@ EXPECTED = {
         POST /jobs/{job}/dates/{date}/delay, POST /jobs/{job}/dates/{date}/start,
         POST /jobs/{job}/dates/{date}/waive, POST /jobs/{job}/backfill,
         POST /approvals/{request}/approve, POST /jobs/{job}/dates/{date}/notes""",
-    "oda": "POST /rehearsals",
+    "oda": "POST /rehearsals, POST /rehearsals/against",
     "da": """POST /definitions/check, POST /plan/compare, POST /plan, POST /releases,
         POST /releases/missing-pieces, POST /releases/pieces, POST /releases/rollback""",
     "a": """POST /definitions/apply, GET /users,

@@ -70,6 +70,10 @@ def definitions(do, site):
     do.apply(more, take_over=True)
     do.plan(DAY, DAY, job="payrol", raises=NotFoundError)
     do.rehearse(DAY, DAY, fail="payroll", slow={"extra": "1h"})
+    old = site.folder / "old.csv"
+    old.write_text(f"job,started\nextra,{DAY} 09:00\nreport,{DAY} 10:00")
+    do.rehearse_against(old, DAY, DAY, more, timezone="Europe/Paris")
+    do.rehearse_against(bad, DAY, DAY, raises=InvalidError)
     do.set_log_level("report", "debug")
     do.jobs()
     do.job_versions("report")

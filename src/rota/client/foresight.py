@@ -9,10 +9,12 @@ from rota.model.views import (
     Comparison,
     DeadlineView,
     Plan,
+    Reconciliation,
     Rehearsal,
     Why,
 )
 from rota.operations.definitions.reading import Files
+from rota.operations.foresight.against.history import History
 from rota.operations.foresight.rehearsal.what_if import WhatIf
 
 
@@ -59,6 +61,28 @@ class ForesightMethods(Base):
             operations.foresight.rehearsals.rehearse,
             first,
             last,
+            Files.at(paths, env),
+            WhatIf(**what_if),
+        )
+
+    def rehearse_against(
+        self,
+        history: Path,
+        first: dt.date | str,
+        last: dt.date | str,
+        *paths: Path,
+        env: str | None = None,
+        timezone: str | None = None,
+        date_format: str | None = None,
+        encoding: str | None = None,
+        **what_if: Any,
+    ) -> Reconciliation:
+        """Rehearse with another scheduler's runs, and list those on which the two disagree."""
+        return self._do(
+            operations.foresight.rehearsals.rehearse_against,
+            first,
+            last,
+            History.at(history, timezone, date_format, encoding),
             Files.at(paths, env),
             WhatIf(**what_if),
         )

@@ -64,8 +64,12 @@ def _not_text(path: Path, line: int, encoding: str) -> InvalidError:
 
 
 def read_lines(path: Path, encoding: str, read: ReadBytes = first_bytes) -> list[Line]:
-    """The rows that hold anything, with their cells trimmed."""
-    text, skipped = read_text(path, encoding, read=read), 0
+    return split_lines(path, read_text(path, encoding, read=read))
+
+
+def split_lines(path: Path, text: str) -> list[Line]:
+    """The rows that hold anything, with their cells trimmed. `path` is only for messages."""
+    skipped = 0
     if text[:4].lower() == "sep=" and text[5:6] in ("\r", "\n"):  # Excel's hint
         separator, text, skipped = text[4], text[5:].removeprefix("\r").removeprefix("\n"), 1
     else:

@@ -17,6 +17,7 @@ from rota.timing.rules import last_until
 from rota.timing.ticks import TICK
 
 MAX_FIRINGS = 100_000
+FARTHEST_MOVE = 5 * 86400.0  # of a firing: over a weekend with a holiday on each side
 MAX_YEARS = 100
 _MAX_WINDOWS = 100  # in a row, with no gap
 

@@ -224,6 +224,7 @@ GET    /plan/closures                    closures        Holidays and blackout w
 [foresight.rehearsals]
 POST   /plan/compare                     compare         What applying files would change
 POST   /rehearsals                       rehearse        Rehearse a period
+POST   /rehearsals/against               rehearse_against Hold one against an old history
 
 [cluster]
 GET    /nodes                            list_nodes      The nodes

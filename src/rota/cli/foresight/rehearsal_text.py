@@ -6,12 +6,18 @@ from collections.abc import Sequence
 
 from rota.cli import text
 from rota.cli.runs import run_text
-from rota.model.views import Alert, Rehearsal, Run
+from rota.model.views import Alert, Discrepancy, Reconciliation, Rehearsal, Run
 from rota.timing.durations import rough_duration
 
 _MAX_JOBS, _MAX_LISTED = 40, 15
 # The later sign wins a cell.
 _SIGNS = {"·": None, "-": "bright_black", "░": "yellow", "█": "green", "✗": "red"}
+_KINDS = {
+    "missing": "missing",
+    "extra": "extra",
+    "another_date": "on another date",
+    "out_of_order": "out of order",
+}
 
 
 def whole(found: Rehearsal) -> str:
@@ -44,6 +50,31 @@ def findings(found: Rehearsal) -> str:
         for title, rows in sections.items()
         if rows and (most := _MAX_LISTED * (10 if title == "Assumed" else 1))
     )
+
+
+def reconciliation(found: Reconciliation) -> str:
+    """Every difference is listed, however many there are."""
+    sections = [
+        f"{text.styled(title, bold=True, underline=True)}\n" + "\n".join(map(text.safe, lines))
+        for title, lines in (("Assumed", found.assumptions), ("Notes", found.notes))
+        if lines
+    ]
+    agree = f"{text.counted(found.agreed, 'run')} {'agrees' if found.agreed == 1 else 'agree'}"
+    if found.ok:
+        return "\n\n".join([*sections, f"No differences: {agree} with the history."])
+    header = ["Run", "Job", "Date", "In the history", "In Rota", "Why"]
+    table = text.table(header, [_discrepancy_row(each) for each in found.differences])
+    counts = Counter[str](each.kind for each in found.differences)
+    told = ", ".join(f"{counts[kind]:,} {word}" for kind, word in _KINDS.items() if counts[kind])
+    total = f"{text.counted(len(found.differences), 'difference')}: {told}. {agree}."
+    return "\n\n".join([*sections, table, total])
+
+
+def _discrepancy_row(each: Discrepancy) -> list[object]:
+    old = f"{text.zoned(each.old_started)}, line {each.line}" if each.line else ""
+    day = " → ".join(str(day) for day in dict.fromkeys((each.old_date, each.date)) if day)
+    kind = text.styled(_KINDS[each.kind], fg="red")
+    return [kind, text.safe(each.job, 200), day, old, text.zoned(each.started), each.reason]
 
 
 def alert_row(each: Alert) -> list[object]:

@@ -109,3 +109,29 @@ class Rehearsal:
         tops = (run for run in self.runs if run.parent is None)
         well = all(run.status in ("succeeded", "skipped") for run in tops)
         return well and not any(each.missed for each in self.deadlines)
+
+
+@dataclass(frozen=True, slots=True)
+class Discrepancy:
+    """A run on which a rehearsal and another scheduler's history disagree."""
+
+    kind: Literal["missing", "extra", "another_date", "out_of_order"]
+    job: str
+    date: dt.date | None  # of the rehearsal's run
+    started: dt.datetime | None
+    old_date: dt.date | None  # of the history's run
+    old_started: dt.datetime | None
+    line: int | None  # of the history
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reconciliation:
+    differences: list[Discrepancy]
+    agreed: int  # runs
+    notes: list[str]  # about what was not compared, or differs in some other way
+    assumptions: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not self.differences

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from datetime import date as Date
 from itertools import pairwise
+from typing import NamedTuple
 
 from rota.definitions.checks.all_checks import Specs, blackouts_in, faults, known_in
 from rota.engine.site_view import SiteView
@@ -13,7 +14,7 @@ from rota.errors import InvalidError
 from rota.model import planning
 from rota.model.jobs import Job
 from rota.model.listing import some_of
-from rota.model.views import Alert, Comparison, Difference, Planned, Rehearsal
+from rota.model.views import Alert, Comparison, Difference, Planned, Reconciliation, Rehearsal
 from rota.operations.access import DEPLOYERS, OPERATORS, allows
 from rota.operations.definitions.carried_over import as_applied, carried_over
 from rota.operations.definitions.comparing import stored_definitions
@@ -25,13 +26,16 @@ from rota.operations.definitions.files import (
 from rota.operations.definitions.reading import Files
 from rota.operations.definitions.views import why_unreadable
 from rota.operations.foresight import plans
-from rota.operations.foresight.rehearsal.playing import Progress, play
+from rota.operations.foresight.against.history import History
+from rota.operations.foresight.against.outline import Outline
+from rota.operations.foresight.against.past import Past
+from rota.operations.foresight.against.playback import Playback
+from rota.operations.foresight.against.reconciling import reconcile
+from rota.operations.foresight.rehearsal.playing import Progress, play, played
 from rota.operations.foresight.rehearsal.stand_ins import without_foreign_jobs
 from rota.operations.foresight.rehearsal.what_if import WhatIf
 from rota.operations.session import Session
 from rota.store.scope import SITE, Scope
-
-_FARTHEST_MOVE = 5 * 86400.0  # over a weekend with a holiday on each side
 
 
 @allows(OPERATORS | DEPLOYERS)
@@ -44,11 +48,49 @@ def rehearse(
     progress: Progress | None = None,
 ) -> Rehearsal:
     """The files' schedules or, with no files, the site's."""
-    if files:
-        session = session.within(DEPLOYERS, "rehearsing files")
-    else:
-        session.require_site(OPERATORS, "rehearsing the site")
+    session = _rehearsing(session, files)
     days, what_if = planning.read_period(first, last), what_if or WhatIf()
+    specs, sight, _, left_out = _to_play(session, files, what_if)
+    found = play(session, specs, carried_over(session, specs), days, what_if, progress, sight)
+    return replace(found, assumptions=left_out + found.assumptions)
+
+
+@allows(OPERATORS | DEPLOYERS)
+def rehearse_against(
+    session: Session,
+    first: Date | str,
+    last: Date | str,
+    history: History,
+    files: Files | None = None,
+    what_if: WhatIf | None = None,
+    progress: Progress | None = None,
+) -> Reconciliation:
+    """As `rehearse`, with the durations and outcomes of another scheduler's runs."""
+    session = _rehearsing(session, files)
+    days, what_if = planning.read_period(first, last), what_if or WhatIf()
+    specs, sight, stand_ins, left_out = _to_play(session, files, what_if)
+    outline = Outline(specs, stand_ins)
+    past, carried = Past(history, outline), carried_over(session, specs)
+    playing = played(session, specs, carried, days, what_if, progress, sight, Playback(past))
+    with playing as (scratch, assumed):
+        return reconcile(scratch, past, days, left_out + assumed)
+
+
+def _rehearsing(session: Session, files: Files | None) -> Session:
+    if files:
+        return session.within(DEPLOYERS, "rehearsing files")
+    session.require_site(OPERATORS, "rehearsing the site")
+    return session
+
+
+class _ToPlay(NamedTuple):
+    specs: Specs
+    sight: Scope
+    stand_ins: list[str]  # for other teams' jobs
+    left_out: list[str]
+
+
+def _to_play(session: Session, files: Files | None, what_if: WhatIf) -> _ToPlay:
     if what_if.slots is not None and not 1 <= what_if.slots <= 100_000:
         raise InvalidError("slots must be from 1 to 100,000")
     sight = SITE
@@ -60,13 +102,13 @@ def rehearse(
         specs = {k: spec for k, spec in specs.items() if k[0] != "schedule" or k in bundle.entries}
         sight = sight_among(session, specs)
     specs, left_out = _playable(session, specs, sight)
+    names: list[str] = []
     if not sight.is_site:
         others = foreign(session, stored_definitions(session))
         specs = without_foreign_jobs(specs, others)
         if names := sorted(name for kind, name in specs.keys() & others if kind == "job"):
             left_out.append(f"These jobs of others run each midnight, UTC: {some_of(names, 8)}.")
-    played = play(session, specs, carried_over(session, specs), days, what_if, progress, sight)
-    return replace(played, assumptions=left_out + played.assumptions)
+    return _ToPlay(specs, sight, names, left_out)
 
 
 def _playable(session: Session, specs: Specs, sight: Scope) -> tuple[Specs, list[str]]:
@@ -168,7 +210,7 @@ def _paired(
     gaps = [(b[0] - a[0], n) for n, (a, b) in enumerate(pairwise(line)) if a[1] != b[1]]
     free = set(range(len(line)))
     for gap, n in sorted(gaps):
-        if gap < _FARTHEST_MOVE and {n, n + 1} <= free:
+        if gap < planning.FARTHEST_MOVE and {n, n + 1} <= free:
             free -= {n, n + 1}
             old, new = sorted(line[n : n + 2], key=lambda each: each[1])
             yield old[2], new[2]

@@ -39,11 +39,16 @@ def assumptions(
     return told
 
 
-def result(tx: Transaction, assumed: list[str]) -> Rehearsal:
+def every_run(tx: Transaction) -> list[Run]:
+    """Oldest first."""
     found: list[Run] = []
     while page := history.page(tx, history.Filter(), found[-1].id if found else None, 1000):
         found += detailed(tx, page)
-    by_id = {run.id: run for run in reversed(found)}
+    return found[::-1]
+
+
+def result(tx: Transaction, assumed: list[str]) -> Rehearsal:
+    by_id = {run.id: run for run in every_run(tx)}
     alerts: dict[tuple[str, str], Alert] = {}
     for event in events.after(
         tx, 0, 2**62, events.Filter(["deadline.at_risk", "deadline.missed"]), 2**31

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import closing, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from datetime import date, datetime, timedelta
 from functools import partial
 from itertools import groupby
@@ -23,6 +23,7 @@ from rota.model.planning import Standing
 from rota.model.schedules import Schedule
 from rota.model.views import Rehearsal
 from rota.operations.definitions.carried_over import Carried
+from rota.operations.foresight.against.playback import Playback
 from rota.operations.foresight.plans import midnight
 from rota.operations.foresight.rehearsal import findings
 from rota.operations.foresight.rehearsal.script import Script
@@ -56,6 +57,23 @@ def play(
     progress: Progress | None,
     sight: Scope = SITE,
 ) -> Rehearsal:
+    playing = played(live, specs, carried, days, what_if, progress, sight)
+    with playing as (session, assumed), session.read() as tx:
+        return findings.result(tx, assumed)
+
+
+@contextmanager
+def played(
+    live: Session,
+    specs: Specs,
+    carried: Carried,
+    days: tuple[date, date],
+    what_if: WhatIf,
+    progress: Progress | None,
+    sight: Scope,
+    playback: Playback | None = None,
+) -> Iterator[tuple[Session, list[str]]]:
+    """The scratch site as the rehearsal has left it, and what was assumed."""
     with live.read() if live.database.exists() else nullcontext() as tx:
         script = Script(specs, tx)
         orders = _orders_in(tx, days, sight) if tx else {}
@@ -77,7 +95,11 @@ def play(
         ends = _install(session, script, days, carried, orders)
         late = {name: _delay(text) for name, text in what_if.late.items()}
         world = World(session, stage, script, late, set(what_if.refuse))
+        if playback:
+            playback.join(session, stage, script)
         runner = _cast(stage, script, world, what_if, slots)
+        if playback:
+            runner.recorded, world.also = playback.take, playback.respond
         world.time_files(days)
         _time_signals(stage, world, what_if.signals, min(zones), days)
         settings = Settings(
@@ -105,8 +127,7 @@ def play(
         assumed = findings.assumptions(script, runner.played, world, slots, what_if) + sorted(
             stage.assumed
         )
-        with session.read() as tx:
-            return findings.result(tx, assumed)
+        yield session, assumed
 
 
 def _orders_in(tx: Transaction, days: tuple[date, date], sight: Scope) -> dict[Key, Orders]:

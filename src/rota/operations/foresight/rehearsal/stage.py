@@ -4,7 +4,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rota.definitions.row_files import read_rows
 from rota.errors import InvalidError
@@ -19,6 +19,13 @@ from rota.model.attempts import (
 )
 from rota.model.loops import Source
 from rota.operations.foresight.rehearsal.script import Part
+
+
+class Take(NamedTuple):
+    """How one attempt goes, where that is known."""
+
+    seconds: float
+    failure: str | None
 
 
 class Stage:
@@ -68,6 +75,7 @@ class Pretending:
         self._external: set[AttemptId] = set()
         self._reports: list[Report] = []
         self.played: set[str] = set()
+        self.recorded: Callable[[str, Attempt], Take | None] = lambda name, attempt: None
 
     def free_slots(self) -> int:
         return self._slots - len(self._going) + len(self._external)
@@ -76,11 +84,14 @@ class Pretending:
         for (attempt,) in batches:  # only functions come several to a batch
             name = (attempt.body.argv or ("",))[0]
             part, limit = self._parts[name], attempt.body.timeout or math.inf
-            outcome = Outcome(*attempt.id, "exited", 0, part.outputs or None, None, part.seconds)
-            if part.seconds > limit:
+            seconds, failure = self.recorded(name, attempt) or (part.seconds, None)
+            outcome = Outcome(*attempt.id, "exited", 0, part.outputs or None, None, seconds)
+            if seconds > limit:
                 outcome = Outcome(*attempt.id, "timeout")
             elif name in self._failing:
                 outcome = outcome._replace(code=1, message="it was told to fail")
+            elif failure:
+                outcome = outcome._replace(code=1, message=failure)
             elif part.loop:
                 self._reports.append(Request(*attempt.id, attempt.ordinal, "loop", part.loop))
             self._going.add(attempt.id)
@@ -88,7 +99,7 @@ class Pretending:
                 self._external.add(attempt.id)
                 self._stage.at(self._stage.now, lambda: None)  # a step, to fill its slot again
             self.played.add(name)
-            self._end_after(min(part.seconds, limit), outcome)
+            self._end_after(min(seconds, limit), outcome)
 
     def _end_after(self, seconds: float, outcome: Outcome) -> None:
         def end() -> None:

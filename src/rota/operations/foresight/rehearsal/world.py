@@ -1,7 +1,7 @@
 """Plays those outside a rehearsal: whoever sends signals and files, and answers questions."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, timedelta
 from functools import partial
 
@@ -37,6 +37,7 @@ class World:
     ) -> None:
         self._session, self._stage, self._late, self._refuse = session, stage, late, refuse
         self._cursor = 0
+        self.also: Callable[[], None] = lambda: None  # someone else who responds
         self._sent: set[tuple[str, object]] = set()
         self.timed: set[str] = set()  # signals that come by a rule, and not as they are wanted
         self._works = [w for job in script.jobs.values() for w in (job, *job.in_place.values())]
@@ -66,6 +67,7 @@ class World:
 
     def respond(self) -> None:
         """To whatever has begun to wait since the last look."""
+        self.also()
         if not self._waits and not self.triggers:
             return
         with self._session.read() as tx:

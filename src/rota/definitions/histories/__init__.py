@@ -1,0 +1,1 @@
+"""Reads the runs that another scheduler has recorded."""

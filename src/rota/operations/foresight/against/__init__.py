@@ -1,0 +1,1 @@
+"""Holds a rehearsal against the runs that another scheduler has recorded."""

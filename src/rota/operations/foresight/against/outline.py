@@ -1,0 +1,69 @@
+"""How the rehearsed jobs hang together."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from rota.definitions.checks.all_checks import Specs
+from rota.model.after import job_of, leaves
+from rota.model.jobs import Job, Step
+from rota.model.schedules import Schedule
+
+
+class Outline:
+    """A call written in place counts as a job, named CHAIN/STEP or CHAIN/STEP/CALL."""
+
+    def __init__(self, specs: Specs, stand_ins: Collection[str]) -> None:
+        self.stand_ins = set(stand_ins)
+        self.jobs: dict[str, Job] = {}
+        self.schedules: dict[str, Schedule] = {}
+        self._schedules_of: dict[str, list[Schedule]] = defaultdict(list)
+        for (_, name), spec in specs.items():
+            if isinstance(spec, Job) and name not in self.stand_ins:
+                self.jobs[name] = spec
+                self.jobs |= {f"{name}/{path}": each for path, each in spec.in_place.items()}
+            elif isinstance(spec, Schedule):
+                self.schedules[name] = spec
+                self._schedules_of[spec.job].append(spec)
+        self._caller = {called: name for name in self.jobs for called in self.called(name)}
+
+    def called(self, name: str) -> list[str]:
+        steps = self.jobs[name].steps if name in self.jobs else ()
+        return [each for step in steps for each in _calls(name, step).values()]
+
+    def below(self, name: str) -> Iterator[str]:
+        """All that a chain calls, at any depth."""
+        seen, todo = {name}, [name]
+        while todo:
+            for each in self.called(todo.pop()):
+                if each not in seen:
+                    seen.add(each)
+                    todo.append(each)
+                    yield each
+
+    def zone(self, name: str) -> str:
+        """That in which its rule is written, or else its own."""
+        timed = (each.timezone for each in self._schedules_of.get(job_of(name), ()) if each.when)
+        return next(timed, self.jobs[name].timezone)
+
+    def meant_by(self, subject: str) -> list[str]:
+        """The jobs for which JOB, CHAIN/STEP or CHAIN/STEP/CALL stands in an `after`."""
+        chain, *parts = subject.split("/")
+        job = self.jobs.get(chain)
+        if job is None or (index := job.step_of(subject)) is None:
+            return [subject]
+        calls = _calls(chain, job.steps[index])
+        return [calls.get(parts[1], subject)] if parts[1:] else list(calls.values())
+
+    def leader(self, name: str) -> str | None:
+        """A job that comes before it on its business date: its chain, or one that it follows."""
+        if name in self._caller or name not in self.jobs:
+            return self._caller.get(name)
+        needed = [each.top_job for each in leaves(self.jobs[name].after) if each.is_required]
+        for schedule in self._schedules_of.get(name, ()):
+            signals = sorted(schedule.condition.required) if schedule.condition else []
+            needed += [each.partition(":")[0] for each in signals if ":" in each]
+        return next(iter(needed), None)
+
+
+def _calls(chain: str, step: Step) -> dict[str, str]:
+    return {call.name: call.job or f"{chain}/{step.path(call)}" for call in step.all_calls}

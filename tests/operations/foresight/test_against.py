@@ -1,0 +1,315 @@
+"""A rehearsal held against another scheduler's history."""
+
+import json
+import textwrap
+
+import pytest
+
+import rota
+from rota.cli.main import rota as commands
+
+WEEK = "2020-01-06", "2020-01-12"  # Monday to Sunday
+MONDAY = "2020-01-06", "2020-01-06"
+PAY = "pay: {schedule: every business day at 06:00, run: x}\n"
+NIGHT = """
+    NIGHT:
+      schedule: every business day at 22:00
+      steps:
+        - name: jobs
+          calls: [{name: GET, job: GET}, {name: LOAD, job: LOAD, needs: GET}]
+    GET: {run: x}
+    LOAD: {run: x}
+    REPORT: {after: NIGHT, run: x}
+"""
+FULL = "job,started,finished,status"
+
+
+@pytest.fixture
+def against(tmp_path):
+    """In a row, `@06 ` is short for `2020-01-06 `."""
+
+    def compare(jobs, *rows, header="job,started", days=WEEK, zone="UTC", **options):
+        jobs = textwrap.indent(textwrap.dedent(jobs), "  ")
+        (tmp_path / "jobs.yaml").write_text(f"timezone: {zone}\njobs:\n{jobs}")
+        (tmp_path / "old.csv").write_text("\n".join([header, *rows]).replace("@", "2020-01-"))
+        with rota.connect(tmp_path / "none.db") as client:
+            paths = tmp_path / "old.csv", *days, tmp_path / "jobs.yaml"
+            return client.rehearse_against(*paths, **options)
+
+    return compare
+
+
+def listed(found):
+    return [(e.kind, e.job, (e.old_date or e.date).day) for e in found.differences]
+
+
+def daily(row, days=range(6, 11)):
+    return [row.format(f"@{day:02}", f"@{day + 1:02}") for day in days]
+
+
+def test_a_missing_run_has_the_reason_that_why_gives(against):
+    found = against(PAY, *daily("pay,{} 06:00:04", range(6, 12)))
+    (missing,) = found.differences
+    assert (listed(found), missing.line, found.agreed) == ([("missing", "pay", 11)], 7, 5)
+    assert "2020-01-11 is no business day" in missing.reason
+
+
+def test_an_extra_run_names_its_rule(against):
+    found = against(PAY, *daily("pay,{} 06:00:04", range(6, 10)))
+    assert listed(found) == [("extra", "pay", 10)]
+    assert "every business day at 06:00" in found.differences[0].reason
+
+
+def test_a_run_that_moves_is_one_difference(against):
+    found = against("pay: {schedule: '0 6 10 * *', run: x}", "pay,@08 06:00")
+    assert [(e.kind, e.old_date.day, e.date.day) for e in found.differences] == [
+        ("another_date", 8, 10)
+    ]
+
+
+def test_a_run_at_the_same_time_for_another_business_date_is_seen_every_day(against):
+    rows = [f"pay,@{day:02} 06:00,@{day - 1:02}" for day in range(6, 11)]
+    found = against(PAY, *rows, header="job,started,date")
+    assert listed(found) == [("another_date", "pay", day) for day in range(5, 10)]
+    offset = "pay: {schedule: {when: '0 6 * * 1-5', date_offset: -1}, run: x}"
+    days = "2020-01-05", "2020-01-11"
+    assert against(offset, *rows, header="job,started,date", days=days).ok
+    assert against(offset, *daily("pay,{} 06:00"), days=days).ok
+
+
+def test_a_late_run_keeps_the_date_that_its_row_gives(against):
+    rows = ["pay,@07 06:20,@06", "pay,@07 06:00,@07"]
+    assert against(PAY, *rows, header="job,started,date", days=("2020-01-06", "2020-01-07")).ok
+
+
+@pytest.mark.parametrize("time", ["05:00", "06:00", "23:30"])
+def test_another_time_of_the_same_day_is_only_noted(against, time):
+    found = against(PAY, *daily(f"pay,{{}} {time}"))
+    assert (found.ok, any("half an hour" in n for n in found.notes)) == (True, time != "06:00")
+
+
+def test_a_night_that_crosses_midnight_belongs_to_its_evening_at_both_edges(against):
+    rows = daily("GET,{0} 22:00:05,{1} 01:00,ok", range(6, 10))
+    rows += daily("LOAD,{1} 01:00:05,{1} 11:00,ok", range(6, 10))
+    rows += daily("REPORT,{1} 11:00:05,{1} 11:30,ok", range(6, 10))
+    found = against(NIGHT, *rows, header=FULL, days=("2020-01-07", "2020-01-08"))
+    assert (listed(found), found.agreed) == ([], 6)
+    assert "outside the period are left out: 6" in found.notes[0]
+
+
+def test_the_tail_of_a_night_before_the_period_is_not_missing(against):
+    jobs = PAY + "close: {schedule: '0 22 5 * *', run: x}\nreport: {after: close, run: x}"
+    assert against(jobs, "pay,@06 06:00", "report,@06 01:00", days=MONDAY).ok
+
+
+def test_times_are_in_the_jobs_zone_unless_told(against):
+    def old(row, **options):
+        found = against(PAY, row, "x,@06 12:00", days=MONDAY, zone="Asia/Tokyo", **options)
+        return [each for each in listed(found) if each[1] == "pay"]
+
+    assert old("pay,@06 06:00") == old("pay,@05 21:00Z") == []
+    assert old("pay,@05 16:00", timezone="America/New_York") == []
+    assert old("pay,@05 16:00") == [("extra", "pay", 6)]
+
+
+def test_a_failure_stops_what_it_stopped_before(against):
+    rows = ["NIGHT,@06 22:00,@06 22:10,FA", "GET,@06 22:00,@06 22:10,FA"]
+    assert against(NIGHT, *rows, header=FULL, days=MONDAY).ok
+    found = against(NIGHT, *rows, "LOAD,@06 22:11,@06 22:20,SU", header=FULL, days=MONDAY)
+    assert listed(found) == [("missing", "LOAD", 6)]
+    assert "it needs GET succeeded" in found.differences[0].reason
+    steps = "NIGHT: {schedule: '0 22 * * *', steps: [{name: GET, run: x}, {name: LOAD, run: x}]}"
+    (missing,) = against(steps, *rows, "LOAD,@06 22:11,,", header=FULL, days=MONDAY).differences
+    assert "NIGHT does not reach it" in missing.reason
+    assert "line 3 of the history" in missing.reason
+
+
+@pytest.mark.parametrize("retries", [0, 1, 5])
+@pytest.mark.parametrize("body", ["run: x", "steps: [{name: run, run: x}]"])
+def test_a_rerun_is_played_and_counts_as_one_run(against, retries, body):
+    jobs = f"""
+        pay: {{schedule: '0 6 * * *', retries: {retries}, {body}}}
+        slips: {{after: pay, run: x}}
+    """
+    rows = ["pay,@06 06:00,@06 06:05,failed", "pay,@06 07:00,@06 07:05,failed"]
+    rows += ["pay,@06 09:00,@06 09:30,ok", "slips,@06 09:30,@06 09:31,ok"]
+    found = against(jobs, *rows, header=FULL, days=MONDAY)
+    assert (listed(found), found.agreed) == ([], 2)
+
+
+def test_a_member_that_was_rerun_takes_its_box_on(against):
+    rows = ["NIGHT,@06 22:00,@07 02:20,SU", "GET,@06 22:00,@06 22:10,FA"]
+    rows += ["GET,@07 02:00,@07 02:10,SU", "LOAD,@07 02:10,@07 02:20,SU"]
+    found = against(NIGHT, *rows, "REPORT,@07 02:21,@07 02:22,SU", header=FULL, days=MONDAY)
+    assert (listed(found), found.agreed) == ([], 4)
+
+
+def test_what_a_failure_starts_runs_although_a_rerun_follows(against):
+    jobs = PAY + "alarm: {after: [{job: pay, status: failed}], run: x}"
+    rows = ["pay,@06 06:00,@06 06:05,failed", "alarm,@06 06:05,@06 06:06,ok"]
+    assert against(jobs, *rows, "pay,@06 09:00,@06 09:05,ok", header=FULL, days=MONDAY).ok
+
+
+def test_tomorrows_run_is_no_rerun_and_a_second_success_is_missing(against):
+    rows = ["pay,@06 06:00,,failed", *daily("pay,{} 06:00,,ok", range(7, 11)), "pay,@09 15:00,,ok"]
+    found = against(PAY, *rows, header=FULL)
+    assert (listed(found), found.agreed) == ([("missing", "pay", 9)], 5)
+    assert found.differences[0].old_started.hour == 15
+
+
+def test_a_cyclic_job_is_compared_run_by_run(against):
+    rows = [
+        f"poll,@{day:02} {hour:02}:00:03,@{day:02} {hour:02}:05,{'ok' if hour % 23 else 'failed'}"
+        for day in (5, 6, 7)
+        for hour in range(24)
+        if (day, hour) != (6, 9)
+    ]
+    rows.append("poll,@06 15:25,@06 15:26,ok")
+    found = against("poll: {schedule: '0 * * * *', run: x}", *rows, header=FULL, days=MONDAY)
+    hours = [(e.kind, (e.started or e.old_started).hour) for e in found.differences]
+    assert (sorted(hours), found.agreed) == ([("extra", 9), ("missing", 15)], 23)
+
+
+def test_an_old_duration_can_make_rota_skip_an_overlap(against):
+    rows = ["poll,@06 06:00,@06 07:30,ok", "poll,@06 07:00,@06 07:10,ok"]
+    found = against("poll: {schedule: '0 6,7 * * *', run: x}", *rows, header=FULL, days=MONDAY)
+    assert [(e.line, "`overlap` is skip" in e.reason) for e in found.differences] == [(3, True)]
+
+
+def test_the_hour_that_comes_twice_has_two_runs(against):
+    rows = [f"poll,2020-10-25 {hour}:00" for hour in (0, 1, *range(1, 24))]
+    days = "2020-10-25", "2020-10-25"
+    found = against("poll: {schedule: '0 * * * *', run: x}", *rows, days=days, zone="Europe/London")
+    assert (listed(found), found.agreed) == ([], 25)
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        "b: {after: a, run: x}",
+        "b: {schedule: '0 5 * * *', after: [{any: [a]}], run: x}",
+        "b: {schedule: {trigger: 'a:succeeded'}, run: x}",
+    ],
+)
+def test_a_wait_that_the_old_scheduler_lacked_is_out_of_order(against, second):
+    jobs = f"a: {{schedule: '0 6 * * *', run: x}}\n{second}"
+    found = against(
+        jobs, "a,@06 06:00,@06 07:00,", "b,@06 06:30,@06 06:40,", header=FULL, days=MONDAY
+    )
+    assert (listed(found), found.agreed) == ([("out_of_order", "b", 6)], 1)
+    assert "waits for a" in found.differences[0].reason
+    assert listed(against(jobs, "a,@06 06:00", "b,@06 01:00", days=MONDAY)) == listed(found)
+
+
+@pytest.mark.parametrize(
+    "jobs",
+    [NIGHT, "NIGHT: {schedule: '0 22 * * *', steps: [{name: GET, run: x}, {name: LOAD, run: x}]}"],
+)
+def test_members_can_be_out_of_order(against, jobs):
+    found = against(jobs, "LOAD,@06 22:00", "GET,@06 22:05", days=MONDAY)
+    assert [e.job[-4:] for e in found.differences if e.kind == "out_of_order"] == ["LOAD"]
+
+
+def test_a_wait_that_has_been_lost_is_out_of_order_but_one_late_day_is_not(against):
+    jobs = PAY + "slips: {schedule: every business day at 06:30, run: x}"
+    pay = daily("pay,{0} 06:00,{0} 08:00,ok")
+    found = against(jobs, *pay, *daily("slips,{0} 08:00:05,{0} 08:10,ok"), header=FULL)
+    assert listed(found) == [("out_of_order", "slips", day) for day in range(6, 11)]
+    assert "nothing makes it wait for pay" in found.differences[0].reason
+    slips = [
+        "slips,@06 08:00:05,@06 08:10,ok",
+        *daily("slips,{0} 06:30,{0} 06:40,ok", range(7, 11)),
+    ]
+    assert against(jobs, *pay, *slips, header=FULL).ok
+
+
+def test_a_follower_of_unknown_length_overtakes_nobody(against):
+    jobs = PAY + "slips: {after: pay, run: x}\nother: {schedule: '0 7 * * *', run: x}"
+    assert against(jobs, "pay,@06 06:00", "other,@06 07:00", "slips,@06 08:00", days=MONDAY).ok
+
+
+def test_jobs_that_one_side_lacks_or_does_not_run(against):
+    jobs = PAY + textwrap.dedent("""
+        new: {schedule: '0 7 * * *', run: x}
+        held: {schedule: {when: '0 8 * * *', paused: true}, run: x}
+        by-hand: {run: x}
+        then: {schedule: '0 9 * * *', after: by-hand, run: x}
+    """)
+    rows = [f"{job},@06 08:00" for job in ("pay", "pays", "held", "by-hand", "then")]
+    reasons = {(e.kind, e.job): e.reason for e in against(jobs, *rows, days=MONDAY).differences}
+    assert "was paused" in reasons.pop(("missing", "held"))
+    assert 'Did you mean "pay"' in reasons.pop(("missing", "pays"))
+    assert reasons.pop(("missing", "by-hand")) == "it has no schedule"
+    assert list(reasons) == [("extra", "new")]
+
+
+def test_a_member_on_a_closed_day_has_its_boxs_reason(against):
+    found = against(NIGHT, "GET,@11 22:00", days=("2020-01-11", "2020-01-11"))
+    assert "NIGHT has no run: 2020-01-11 is no business day" in found.differences[0].reason
+
+
+def test_a_box_whose_members_have_no_rows_stands_for_them(against):
+    rows = ["NIGHT,@06 22:00,@07 03:00,SU", "NIGHT,@07 22:00,@07 23:00,FA"]
+    found = against(NIGHT, *rows, header=FULL, days=("2020-01-06", "2020-01-07"))
+    assert [(e.kind, e.job, f"{e.started:%d %H:%M}") for e in found.differences] == [
+        ("extra", "REPORT", "07 03:00")
+    ]
+
+
+def test_what_had_not_yet_run_is_not_extra(against):
+    found = against(NIGHT, "GET,@06 22:00,,Executing", header=FULL)
+    assert (found.ok, "still going" in found.notes[0]) == (True, True)
+
+
+def test_names_are_matched_as_an_import_changes_them(against):
+    names = ["HR.LOAD", "GL.LOAD", "a-b", "a-b-2", "Only"]
+    jobs = "".join(f"{name}: {{schedule: '0 6 * * *', run: x}}\n" for name in names)
+    rows = ["LOAD,HR", "LOAD,BANK/GL", "a b,HR", "a-b,", "ONLY,HR"]
+    rows = [f"{row},@06 06:00" for row in rows]
+    assert against(jobs, *rows, header="job,folder,started", days=MONDAY).ok
+    found = against(jobs, "LOAD,@06 06:00", days=MONDAY).differences
+    assert ["`folder` column" in each.reason for each in found if each.line] == [True]
+
+
+def test_a_timeout_that_the_old_run_would_have_met_is_noted(against):
+    jobs = "pay: {schedule: '0 6 * * *', timeout: 1h, run: x}"
+    found = against(jobs, "pay,@06 06:00,@06 08:00,ok", header=FULL, days=MONDAY)
+    assert found.notes == [
+        "These end otherwise than in the history, as by a `timeout`: pay@2020-01-06."
+    ]
+
+
+def test_a_what_if_wins_over_the_history(against):
+    rows = "pay,@06 06:00,@06 06:01,ok", "slips,@06 06:01,@06 06:02,ok"
+    jobs = PAY + "slips: {after: pay, run: x}"
+    found = against(jobs, *rows, header=FULL, days=MONDAY, fail="pay")
+    assert listed(found) == [("missing", "slips", 6)]
+
+
+def test_a_repeated_row_counts_once_and_a_backward_one_is_refused(against):
+    rows = "pay,@06 06:00,,running", "pay,@06 06:00,@06 06:10,ok"
+    found = against(PAY, *rows, header=FULL, days=MONDAY)
+    assert (found.ok, found.notes) == (
+        True,
+        ["The rows at these lines repeat a run, which counts once: 3."],
+    )
+    with pytest.raises(rota.InvalidError, match=r"old\.csv:2: the run ends .* before it starts"):
+        against(PAY, "pay,@06 06:00,@06 05:00,ok", header=FULL)
+
+
+def test_the_command_lists_the_differences_and_exits_by_them(against, tmp_path, capsys):
+    def command(*more):
+        words = "rehearse", tmp_path / "jobs.yaml", "--from", WEEK[0], "--db", tmp_path / "none.db"
+        status = commands.main([*map(str, (*words, *more))], standalone_mode=False)
+        return status, capsys.readouterr().out
+
+    history = "--against", tmp_path / "old.csv"
+    against(PAY, *daily("pay,{} 06:00"))
+    assert command(*history)[0] == 0
+    with pytest.raises(rota.InvalidError, match="are for --against"):
+        command("--tz", "UTC")
+    against(PAY, *daily("pay,{} 06:00"), "p\bay,@11 06:00")
+    status, printed = command(*history)
+    assert (status, "\b" in printed) == (1, False)
+    assert "1 difference: 1 missing. 5 runs agree." in printed
+    assert json.loads(command(*history, "--json")[1])["differences"][0]["line"] == 7
