@@ -208,6 +208,9 @@ def test_a_job_that_only_follows_another_teams_is_planned_and_rehearsed(ci, site
     played = ci.rehearse(day, day, folder)
     assert "post" in {run.job for run in played.runs}
     assert "These jobs of others run each midnight, UTC: wages." in played.assumptions
+    old = site.write("old.csv", f"job,started\npost,{day} 00:05\nwages,{day} 00:00")
+    (missing,) = ci.rehearse_against(old, day, day, folder).differences
+    assert (missing.job, missing.reason) == ("wages", "the definitions have no job of that name")
 
 
 def test_an_admin_is_warned_of_shared_secrets_and_of_jobs_that_change_queue(ci, site):

@@ -1,12 +1,16 @@
 """A rehearsal held against another scheduler's history."""
 
 import json
+import random
 import textwrap
+from datetime import date, timedelta
 
 import pytest
 
 import rota
 from rota.cli.main import rota as commands
+
+from support.random_estate import random_estate, text_of
 
 WEEK = "2020-01-06", "2020-01-12"  # Monday to Sunday
 MONDAY = "2020-01-06", "2020-01-06"
@@ -313,3 +317,27 @@ def test_the_command_lists_the_differences_and_exits_by_them(against, tmp_path, 
     assert (status, "\b" in printed) == (1, False)
     assert "1 difference: 1 missing. 5 runs agree." in printed
     assert json.loads(command(*history, "--json")[1])["differences"][0]["line"] == 7
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_estate_agrees_with_its_own_runs_and_misses_one_that_is_struck_out(tmp_path, seed):
+    chance, days = random.Random(seed), ("2027-03-25", "2027-03-30")  # over a change of clocks
+    estate = random_estate(chance, date(2027, 3, 22))
+    path, old = tmp_path / "jobs.yaml", tmp_path / "old.csv"
+    path.write_text(text_of(estate))
+    slow = {job: f"{chance.randint(1, 200)}m" for job in estate.jobs}
+    fail = [job for job in estate.jobs if chance.random() < 0.15]
+    with rota.connect(tmp_path / "none.db") as client:
+
+        def differences(runs):
+            late = timedelta(seconds=3)
+            rows = (f"{r.job},{r.started + late},{r.finished + late},{r.status}" for r in runs)
+            old.write_text("\n".join([FULL, *rows]))
+            found = client.rehearse_against(old, *days, path).differences
+            return [(each.kind, each.job, each.date) for each in found]
+
+        played = client.rehearse(*days, path, slow=slow, fail=fail)
+        runs = [run for run in played.runs if run.started]
+        assert differences(runs) == []
+        gone = runs.pop(chance.randrange(len(runs)))
+        assert ("extra", gone.job, gone.date) in differences(runs)

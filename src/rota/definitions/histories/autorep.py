@@ -28,9 +28,10 @@ _MAX_LINE = 1000  # characters, once spaces are squeezed; a longer line is no ro
 
 _DAY = r"(?:[0-9]{4}[-/.][0-9]{2}[-/.][0-9]{2}|[0-9]{1,2}[-/.]\w{1,3}[-/.][0-9]{2,4})"
 _TIME = rf"{_DAY} [0-9]{{1,2}}:[0-9]{{2}}(?::[0-9]{{2}})?"
-_HEADER = re.compile(r"job name[ \t]+last start[ \t]+last end[ \t]+st", re.I)
+_HEADER = re.compile(r"job name last start last end st".replace(" ", r"[^\S\r\n]+"), re.I)
 _JOB = re.compile(
-    rf"(?P<job>\S+?) ?(?:(?P<started>{_TIME})|-{{3,}}) (?:(?P<finished>{_TIME})|-{{3,}}) "
+    rf"(?P<job>\S+?) ?(?:(?P<started>{_TIME})|(?<!-)-{{3,}}) "
+    rf"(?:(?P<finished>{_TIME})|-{{3,}}) "
     r"(?P<status>[A-Za-z_]+)(?:/\S+)?(?: (?P<number>[0-9]+)\b.*| .*)?"
 )
 _EVENT = re.compile(rf"(?P<status>\[.*?\]|[A-Z_]+) (?P<time>{_TIME}) [0-9]+ [A-Z]{{2}}\b.*")
@@ -130,7 +131,9 @@ def _add_event(tries: list[_Try], line: int, status: str, time: str) -> None:
 
 def _row(job: str, found: _Try, times: Times) -> Row:
     started = times.moment(found.line, found.started)
-    # With any other status, Last End is that of an earlier run, or when the job was put on ice.
+    # Otherwise Last End is that of an earlier run, or when the job was put on ice.
     has_end = found.finished and found.state in ("succeeded", "failed")
     finished = times.moment(found.line, found.finished) if has_end else None
+    if finished and finished < started:
+        finished = None
     return Row(found.line, job, started, finished, found.state)

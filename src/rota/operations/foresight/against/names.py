@@ -30,7 +30,7 @@ class JobNames:
             for each in folders
             for name in (as_name(f"{each}.{old}"), f"{as_name(each)}.{as_name(old)}")
         ]
-        spellings += [old, self._imported[old], as_name(old)]
+        spellings += [f"{folder}/{old}", old, self._imported[old], as_name(old)]
         if found := next((each for each in spellings if each in self._jobs), None):
             return found
         # Failing that, the one job or call whose name differs only in case, or by its chain.

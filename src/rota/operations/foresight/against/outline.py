@@ -13,22 +13,24 @@ class Outline:
     """A call written in place counts as a job, named CHAIN/STEP or CHAIN/STEP/CALL."""
 
     def __init__(self, specs: Specs, stand_ins: Collection[str]) -> None:
-        self.stand_ins = set(stand_ins)
+        left_out = set(stand_ins)
         self.jobs: dict[str, Job] = {}
         self.schedules: dict[str, Schedule] = {}
         self._schedules_of: dict[str, list[Schedule]] = defaultdict(list)
         for (_, name), spec in specs.items():
-            if isinstance(spec, Job) and name not in self.stand_ins:
+            if isinstance(spec, Job) and name not in left_out:
                 self.jobs[name] = spec
                 self.jobs |= {f"{name}/{path}": each for path, each in spec.in_place.items()}
             elif isinstance(spec, Schedule):
                 self.schedules[name] = spec
                 self._schedules_of[spec.job].append(spec)
+        self._calls = {
+            name: [_calls(name, step) for step in job.steps] for name, job in self.jobs.items()
+        }
         self._caller = {called: name for name in self.jobs for called in self.called(name)}
 
     def called(self, name: str) -> list[str]:
-        steps = self.jobs[name].steps if name in self.jobs else ()
-        return [each for step in steps for each in _calls(name, step).values()]
+        return [each for step in self._calls.get(name, ()) for each in step.values()]
 
     def below(self, name: str) -> Iterator[str]:
         """All that a chain calls, at any depth."""
@@ -51,7 +53,7 @@ class Outline:
         job = self.jobs.get(chain)
         if job is None or (index := job.step_of(subject)) is None:
             return [subject]
-        calls = _calls(chain, job.steps[index])
+        calls = self._calls[chain][index]
         return [calls.get(parts[1], subject)] if parts[1:] else list(calls.values())
 
     def leader(self, name: str) -> str | None:

@@ -42,7 +42,7 @@ class Playback:
             if job in self._past.unknown or (body := self._body_of(job)) is None:
                 continue
             part = script.parts[body]
-            rest = script.seconds(job) - part.seconds if job in self._past.whole else 0.0
+            rest = 0.0 if body in (job, f"{job}/run") else script.seconds(job) - part.seconds
             self._owners[body] = job, rest
             if took := [run.end - run.start for run in self._past.runs[job] if run.end]:
                 part.seconds, part.source = max(0.0, median(took) - rest), "old"

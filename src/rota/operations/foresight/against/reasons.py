@@ -22,6 +22,7 @@ class Reasons:
             (name, run.date): run for run in runs.values() for name in self._outline.called(run.job)
         }
         self.without_run = cache(self._without_run)
+        self._why_run = cache(lambda run: _told(explain.why_run(session, run)))
         self.unknown = cache(lambda job: past.names.why_unknown(past.unknown[job]))
 
     def for_run(self, run: Run) -> str:
@@ -38,7 +39,7 @@ class Reasons:
     def not_started(self, run: Run) -> str:
         if run.cause == "manual":  # It only stands for a submission.
             return "it has no schedule"
-        return _told(explain.why_run(self._session, run.id))
+        return self._why_run(run.id)
 
     def _without_run(self, job: str, day: date) -> str:
         if caller := self._chains.get((job, day)):

@@ -74,8 +74,10 @@ class _Both:
             firing[run.id] = firing.get(run.parent or run.rerun_of or 0, run.id)
             if run.job in self._past.whole or run.parent in covered:
                 covered.add(run.id)
+            if run.job not in self._outline.jobs:  # It stands in for another team's job.
+                continue
             if run.job not in self._past.runs:
-                if "/" in run.job or run.job in self._outline.stand_ins:
+                if "/" in run.job:
                     continue
                 if run.id in covered or run.job in has_members:
                     self._left_out.add(run.job)
