@@ -1,4 +1,5 @@
 import io
+import re
 import textwrap
 from datetime import UTC, date, datetime
 from functools import partial
@@ -23,7 +24,7 @@ class Result:
         self.notes, self.variables = [note for _, note in imported.notes], imported.variables
         (path := site.folder / "imported.yaml").write_text(self.yaml, encoding="utf-8")
         site.client.check(path)
-        self.document = yaml.load(self.yaml, yaml.CSafeLoader)
+        self.document = yaml.load(re.sub(r"\bon:", '"on":', self.yaml), yaml.CSafeLoader)
         self.jobs, self.path = self.document["jobs"], path
         self.paused = [
             name for name, job in self.jobs.items() if "paused" in job.get("schedule", job)

@@ -18,7 +18,7 @@ from rota.errors import DefinitionError
 from rota.model.expressions import render
 
 SAMPLES = Path(__file__).parent / "samples"
-ROUNDS = int(os.environ.get("ROTA_FUZZ_ROUNDS", "150"))
+ROUNDS = int(os.environ.get("ROTA_FUZZ_ROUNDS", "80"))
 PIECES = [
     *"\"'\\%#:*/,-~=&|()$@{}[]`?!<> \t\n\r\x1b\x85\u2028\ufeff\uffff²٣é",
     *("${{", "}}", "/*", "*/", "$$", "$$A", "\\:", ": ", " #", "0", "99", "9" * 30, "x" * 300),

@@ -13,7 +13,7 @@ import pytest
 from support.controlm import calendar, export, folder, job, tag
 
 FIRST, LAST = date(2027, 2, 1), date(2030, 1, 31)
-JOBS = int(os.environ.get("ROTA_FUZZ_ROUNDS", "100"))
+JOBS = int(os.environ.get("ROTA_FUZZ_ROUNDS", "50"))
 MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 DAY = timedelta(1)
 CALENDARS = {

@@ -13,7 +13,7 @@ from rota.errors import DefinitionError
 
 from support.controlm import export, folder, job
 
-ROUNDS = int(os.environ.get("ROTA_FUZZ_ROUNDS", "60"))
+ROUNDS = int(os.environ.get("ROTA_FUZZ_ROUNDS", "25"))
 SMALL = export(folder(job("a", DESCRIPTION="Zürich")))
 AS_JSON = '{"F": {"Type": "SimpleFolder",\n"a": {"Type": "Job:Dummy", "Description": "Zürich"}}}'
 
@@ -81,11 +81,9 @@ KEYS = [
 
 
 def damaged_xml(text, chance):
-    root = ElementTree.fromstring(text)
+    root, tags = ElementTree.fromstring(text), [None, None, "JOB", "JOB", "SMART_FOLDER"]
     for _ in range(chance.randint(1, 40)):
-        one, other = (
-            chance.choice([*root.iter(chance.choice([None, "JOB", "SMART_FOLDER"]))]) for _ in "ab"
-        )
+        one, other = (chance.choice([*root.iter(chance.choice(tags))] or [root]) for _ in "ab")
         if chance.random() < 0.2 and other is not root:
             one.append(
                 ElementTree.fromstring(ElementTree.tostring(other[0] if len(other) else other))

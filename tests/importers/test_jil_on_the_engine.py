@@ -136,8 +136,8 @@ def test_calendars_and_zones_decide_the_days(jil, virtual):
 def test_jobs_that_kept_apart_still_do(jil, virtual, above, a, b):
     found = jil(f"{above}\n" + box(f"a  {a}", f"b  {b}", "free"))
     assert found.doubts == ""
-    virtual.add_node(queues=("default", "m"))
     virtual.client.apply(found.path)
+    virtual.add_node(queues=("default", "m"))
     virtual.start("box")
     assert sorted(virtual.running()) == ["a", "free"]
     assert len(virtual.drive()) == 3

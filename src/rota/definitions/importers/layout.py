@@ -150,4 +150,7 @@ def _take_defaults(jobs: list[JobKeys]) -> dict[str, Any]:
                 del holder[name]
             if keys.get(key) == {}:
                 del keys[key]
+    if "notify" in defaults:
+        # Unlike a job's own, a default is silent when a chain calls the job.
+        defaults["notify"] = [each | {"as_child": True} for each in defaults["notify"]]
     return defaults

@@ -26,6 +26,7 @@ _PLACES = [
         rf"(?i)(?:{_NAME}|(?<![\w$])pwd)(?:_\w{{1,20}}(?<!file)(?<!path)(?<!dir)(?<!url))?"
         rf"(?:=|\"?: ?(?=\S)){_VALUE}",
         rf"(?i)(?<!\S)--?(?:[a-z]{{1,20}}[_-]){{0,3}}(?:{_NAME}|pwd) +(?!-){_VALUE}",
+        rf'(?i){_NAME}\w{{0,40}}"? +value(?:=|: ?){_VALUE}',
         r"(?<=://)[^\s/:@]{0,200}:(?P<c>[^\s/]{1,500})@",
         r"(?i)\b(?:bearer|authorization: *basic) +(?P<c>[\w.~+/=-]{8,})",
         rf"\b(?:isql|sqlcmd|osql|bcp|tsql|sqsh|dbisql){_NEAR}-P *(?!-){_VALUE}",

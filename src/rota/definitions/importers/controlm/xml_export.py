@@ -41,7 +41,9 @@ _ATTRIBUTES = {
 
 def read_xml(source: Source, file: File) -> Element:
     builder = _Builder(source, file)
-    data: str | bytes = source.text(file) if source.encoding else file.data
+    # The parser follows the declaration, which is out of date once a file is saved as UTF-16.
+    is_declared = source.encoding is None and source.encoding_of(file) == "utf-8"
+    data: str | bytes = file.data if is_declared else source.text(file)
     # Text that is pasted often begins with an empty line, which XML forbids before its declaration.
     rest = data.lstrip()
     builder.before += len(data[: len(data) - len(rest) + 1].splitlines()) - 1

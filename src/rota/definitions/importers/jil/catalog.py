@@ -108,7 +108,7 @@ class Catalog:
                 document.note(head.line, f"{text}. Left out: {statement}")
         elif head.key == "insert_global" and [a.key for a in statement.attributes] == ["value"]:
             self.globals[head.value] = statement.attributes[0].value
-            document.note(head.line, f"`{statement}` is fixed in each job that reads it")
+            document.note(head.line, f"`{head}` is fixed in each job that reads it")
         elif head.key in ("insert_machine", "insert_resource"):
             self._keep_capacity(statement)
         elif job and head.key.endswith("_job"):
