@@ -5,6 +5,7 @@ import pytest
 from rota.engine.alarms import raising
 
 from support.messages import deliver
+from support.virtual import instant
 
 MINUTE, HOUR = 60, 3600
 NIGHTLY = "schedule: '0 22 * * *'"
@@ -103,6 +104,7 @@ def test_the_follower_of_a_failure_is_judged_when_its_run_is_made(site):
 
 
 def test_each_tick_of_a_trigger_has_its_own(site):
+    site.now = instant("2027-01-04 12:50")
     site.define(
         "jobs: {a: {run: x, start_by: 15m, schedule: {when: 0 * * * *, trigger: time && go}}}"
     )
@@ -240,3 +242,11 @@ def test_an_alarm_that_raises_an_error_is_set_aside_alone(site, monkeypatch):
     site.pass_time(2 * HOUR, HOUR)
     assert [each.run for each in site.client.events(types="alarm.set_aside")] == [run]
     assert site.state(run) == "running"
+
+
+def test_the_record_of_missed_ticks_leaves_the_present_tick_its_alarm(site):
+    site.define(
+        "jobs: {a: {run: x, start_by: 15m, schedule: {when: 0 * * * *, trigger: time && go}}}"
+    )
+    visit(site, "13:00", "13:15")
+    assert alerts(site) == ["a 13:00", "a 13:15"]
