@@ -86,11 +86,11 @@ def rows(text):
     return read_rows(write("rows.csv", text), "utf-8", ())
 
 
-def imported(kind, text):
+def imported(kind, text, *options):
     from rota.cli.main import rota as commands
 
     sys.stderr = sys.stdout
-    commands.main(["import", kind, write("source", text)], standalone_mode=False)
+    commands.main(["import", kind, write("source", text), *options], standalone_mode=False)
 
 
 def request(path, size):
@@ -110,6 +110,7 @@ def request(path, size):
 SIZES = "definitions.checks.sizes:MAX_OF"
 VALUES = "model.limits:MAX_VALUES_BYTES"
 SOURCE = "definitions.importers.source"
+ELEMENTS = "definitions.importers.controlm.elements"
 ICS = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:1\nDTSTART;VALUE=DATE:20270101\nDURATION:P{}D\n"
 ICS += "END:VEVENT\nEND:VCALENDAR"
 # fmt: off
@@ -200,12 +201,16 @@ for title, constant, words, case in [
      lambda n: request("/", n)),
     ("Slots of a node", "node:MAX_SLOTS", "to {}",
      lambda n: rota.Node("rota.db", slots=n)),
-    ("A file to import", f"{SOURCE}:MAX_BYTES", "at most {}",
+    ("Files to import", f"{SOURCE}:MAX_BYTES", "at most {}",
      lambda n: imported("crontab", "#" * n)),
-    ("Lines to import", f"{SOURCE}:MAX_LINES", "at most {} lines",
+    ("Lines of a crontab or of JIL", f"{SOURCE}:MAX_LINES", "at most {} lines",
      lambda n: imported("crontab", "#\n" * n)),
-    ("Characters in a line to import", f"{SOURCE}:MAX_LINE", "at most {} characters",
+    ("Characters in a line of a crontab or of JIL", f"{SOURCE}:MAX_LINE", "at most {} characters",
      lambda n: imported("jil", "#" * n)),
+    ("Elements of a Control-M export", f"{ELEMENTS}:MAX_ELEMENTS", "at most {} elements",
+     lambda n: imported("controlm", "[" + "[]," * n, "--new-day", "07:00")),
+    ("Nesting in a Control-M export", f"{ELEMENTS}:MAX_DEPTH", "at most {} deep",
+     lambda n: imported("controlm", "<FOLDER>" * n, "--new-day", "07:00")),
     ("Jobs to import", f"{SOURCE}:MAX_JOBS", "at most {} jobs",
      lambda n: imported("jil", "".join(f"insert_job: j{i}\n" for i in range(n)))),
     ("Nesting of JIL boxes", "definitions.importers.jil.catalog:MAX_DEPTH", "at most {} deep",

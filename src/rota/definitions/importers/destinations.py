@@ -11,7 +11,8 @@ def add_machine(job: Keys, machine: str, line: int) -> None:
     """Only a node that names the machine's queue takes the job."""
     if machine.lower() in ("", "localhost"):
         return
-    job.update(queue=as_name(machine), dedicated=True)
+    queue = as_name(machine)
+    job.update(queue="default-machine" if queue == "default" else queue, dedicated=True)
     if job["queue"] != machine:
         job.note(line, f"the machine `{machine}` is now the one queue {job['queue']}")
 

@@ -54,7 +54,9 @@ def _test(on: Element) -> Test:
     if not (found := _CODES.fullmatch(code)):
         pattern = (on["OUTPUT"] or on["CODE"]).strip("*").replace("$", "?")
         is_plain = pattern.strip("*? ") and pattern.isprintable() and len(pattern) <= 200
-        return Test(pattern=pattern) if is_plain and "%%" not in pattern else Test()
+        return (
+            Test(pattern=pattern) if is_plain and not re.search(r"%%|\?\{\{", pattern) else Test()
+        )
     compare = _COMPARISONS[found[1] or "="]
     if found[2].isdigit():
         return Test(frozenset(each for each in EXIT_CODES if compare(each, int(found[2]))))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 MAX_DEPTH = 60
-MAX_ELEMENTS = 3_000_000
+MAX_ELEMENTS = 2_000_000
 MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 
 

@@ -100,7 +100,7 @@ class Variables:
             return self.value(name)
         except InvalidError as error:
             # With :? the command stops, rather than go on with an empty value.
-            return [FromShell(f"${{{as_variable(name)}:?}}", str(error))]
+            return [FromShell(f"${{{as_variable(name)}:?}}", f"{error}; set it in `env`")]
 
     def value(self, name: str) -> Value:
         if name not in self._given:
@@ -128,7 +128,9 @@ class Variables:
             return [Dated("date", form) if bare[0] == "O" else FromShell(f"$(date +{form})")]
         if name == "TIME":
             return [FromShell("$(date +%H%M%S)")]
-        if name == "RUNCOUNT" and not item.cycles:
+        if name == "RUNCOUNT" and item.cycles:
+            return [FromShell("${ROTA_RUN_ID}", "Rota does not count cycles, as %%RUNCOUNT does")]
+        if name == "RUNCOUNT":
             return [FromShell("${ROTA_ATTEMPT}")]
         if name in _OF_THE_JOB:
             return self.fill(item.inherited(_OF_THE_JOB[name]).replace("%%", "%%#"))

@@ -161,9 +161,7 @@ class Work:
             if isinstance(piece, FromShell):
                 places.append((len(text), len(text) + 1, piece.expansion))
                 if piece.doubt:
-                    cause = (
-                        f"{piece.doubt}. The command now has {piece.expansion}; set it in `env`."
-                    )
+                    cause = f"{piece.doubt}. The command now has {piece.expansion}."
                     self._item.doubt(Reason.VARIABLE, cause)
             text += piece if isinstance(piece, str) else _MARK
         if WINDOWS.search(text):
