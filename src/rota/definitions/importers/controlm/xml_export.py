@@ -9,6 +9,7 @@ from defusedxml.ElementTree import DefusedXMLParser
 
 from rota.definitions.importers.controlm.elements import MAX_DEPTH, MAX_ELEMENTS, Element
 from rota.definitions.importers.source import File, Source
+from rota.errors import DefinitionError
 
 # The words of older versions, and those of today.
 _TAGS = {
@@ -59,6 +60,8 @@ def read_xml(source: Source, file: File) -> Element:
         text = f"this is not well-formed XML: {ErrorString(error.code)}"
         advice = ". If it is not UTF-8, name its --encoding." if "token" in text else ""
         raise source.refusal(builder.before + error.position[0], text + advice) from None
+    except DefinitionError:
+        raise
     except (LookupError, ValueError):
         text = "the encoding that it declares cannot be read as XML; name its --encoding"
         raise source.refusal(builder.before + 1, text) from None
