@@ -26,12 +26,24 @@ def one_box(systems):
         f"insert_job: J{n} box_name: BOX command: x{f' condition: s(J{n - 1})' if n > 1 else ''}\n"
         for n in jobs
     )
-    return ["insert_job: BOX job_type: BOX\n" + "".join(members)]
+    return [
+        "insert_job: BOX job_type: BOX date_conditions: 1 start_times: 2:00\n" + "".join(members)
+    ]
+
+
+def one_folder(systems):
+    members = (
+        f'<JOB JOBNAME="J{n}" CMDLINE="x" DAYS="ALL"><OUTCOND NAME="{n + 1}" SIGN="+"/>'
+        + (f'<INCOND NAME="{n}"/><OUTCOND NAME="{n}" SIGN="-"/></JOB>' if n else "</JOB>")
+        for n in range(systems * JOBS_OF_A_SYSTEM)
+    )
+    return [f'<SMART_FOLDER FOLDER_ORDER_METHOD="SYSTEM">{"".join(members)}</SMART_FOLDER>']
 
 
 CASES = {
     "Control-M XML": (controlm, old_estates.controlm_xml),
     "Control-M JSON": (controlm, old_estates.controlm_json),
+    "XML, one folder": (controlm, one_folder),
     "JIL": (import_jil, old_estates.jil),
     "JIL, one box": (import_jil, one_box),
     "A crontab": (import_crontab, crontab),

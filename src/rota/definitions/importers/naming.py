@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from unicodedata import normalize
 
 from rota.model.spec import MAX_NAME
 
@@ -10,7 +11,7 @@ _ROOM = 20  # for a number, or a signal's ending
 
 
 def as_name(text: str) -> str:
-    name = re.sub(r"[^\w.#-]+", "-", text).lstrip(".#-")[: MAX_NAME - _ROOM]
+    name = re.sub(r"[^\w.#-]+", "-", normalize("NFC", text)).lstrip(".#-")[: MAX_NAME - _ROOM]
     return name.rstrip("-") or "unnamed"
 
 

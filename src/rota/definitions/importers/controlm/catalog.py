@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from rota.definitions.importers.controlm.elements import Element
 from rota.definitions.importers.controlm.json_export import read_export
@@ -60,6 +61,11 @@ class Item:
         for member in self.members:
             yield from member.jobs if member.is_folder else [member]
 
+    @cached_property
+    def rule_based_calendars(self) -> list[Element]:
+        """Those that it defines."""
+        return self.element.all("RULE_BASED_CALENDAR")
+
     def inherited(self, key: str) -> str:
         return next((each.element[key] for each in self.scopes if each.element[key]), "")
 
@@ -85,7 +91,9 @@ class Catalog:
         head = file.data[:4096].decode(self._source.encoding_of(file), "ignore")
         first = head.lstrip("\ufeff \t\r\n")[:1]
         if first not in ("<", "{", "["):
-            raise self._source.refusal(file.before + 1, "this is neither an XML nor a JSON export")
+            found = f"it begins with {head.strip()[:20]!r}" if first else "it is empty"
+            text = f"this is neither an XML nor a JSON export: {found}"
+            raise self._source.refusal(file.before + 1, text)
         root = (read_xml if first == "<" else read_export)(self._source, file)
         if root.tag not in (*_HOLDERS, *FOLDERS, "JOB", "CALENDAR"):
             text = f"an export begins with DEFTABLE or DEFCAL, and this with {root.tag:.60}"

@@ -58,7 +58,7 @@ class Rules:
 
     def _make(self, item: Item) -> Rule:
         element, scopes = item.element, item.scopes
-        defined = element.all("RULE_BASED_CALENDAR")
+        defined = item.rule_based_calendars
         self._defined[item] = {
             each["NAME"].lstrip("!"): each for each in defined if not each.is_on("LEVEL")
         }

@@ -78,7 +78,7 @@ def _time(item: Item, element: Element, key: str, new_day: int) -> int | None:
 def _days_to_wait(item: Item) -> int:
     """A job stays for as long as its folder does, or the calendar that ordered that."""
     elements = [each.element for each in item.scopes]
-    elements += [each for folder in elements[1:] for each in folder.all("RULE_BASED_CALENDAR")]
+    elements += [each for folder in item.scopes[1:] for each in folder.rule_based_calendars]
     given = [each.word("MAXWAIT").replace("FOREVER", str(_FOR_EVER)) or "0" for each in elements]
     if not all(re.fullmatch("0*[0-9]{1,2}", each) for each in given):
         item.doubt(Reason.UNREADABLE, "MAXWAIT is left out: it is not 0 to 99")
