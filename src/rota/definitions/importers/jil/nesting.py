@@ -64,6 +64,7 @@ def _open(box: Job, catalog: Catalog, starts: dict[Job, Starting], times: dict[J
         job.box = outer
         outer.members.append(job)
         _await(starts[box], job, is_sure=job not in times and _only_on_success(starts[job], times))
+    box.name = catalog.add(Job(f"{box.old_name}.end", box.line, JobKeys())).name
     box.keys["run"] = "true"
     box.keys.note(
         box.line,
