@@ -7,6 +7,7 @@ import pytest
 from support.controlm import adds, export, folder, job, on, tag, variable, waits
 
 MAIL = tag("DOMAIL", DEST="ops@example.com")
+MONTHLY = {"MonthDays": [1], "WeekDays": ["NONE"], "FromTime": "0700"}
 TO_OPS = {"env": "NOTIFY_OPS_EXAMPLE_COM"}
 
 
@@ -89,6 +90,11 @@ def test_settings_that_carry_over(controlm, given, keys):
         (job("a", on("NOTOK", "SPCYC")), "SPCYC"),
         (job("a", on("NOTOK", tag("DOFORCEJOB", TABLE_NAME="X", NAME="y"))), "DOFORCEJOB"),
         (job("a", MAXRERUN=2), "no action asks"),
+        (job("a", on("ERROR*", "NOTOK")), "anywhere in a line"),
+        (job("a", CONFIRM=1, TIMETO="1200"), "after its window"),
+        (job("a", waits("b"), CYCLIC=1, INTERVAL="4H", TIMETO="1200"), "after its window"),
+        (job("a", TASKTYPE="Job", MEMNAME="a.py", USE_INSTREAM_JCL="Y", INSTREAM_JCL="x"), ".py"),
+        (job("a", CMDLINE="cat <<'E'\n%%TIME\nE"), "quoted here-document"),
         (job("a", tag("QUANTITATIVE", NAME="DB", QUANT=1)), "--pool"),
         (job("a", CMDLINE="x %%\\\\POOL\\DAY"), "${POOL_DAY:?}"),
         (job("a", variable("A", "%%A"), CMDLINE="x %%A"), "defined by itself"),
@@ -155,8 +161,8 @@ def test_hand_written_json_has_its_defaults_and_flows(controlm):
             "Type": "Folder",
             "RunAs": "etl",
             "a": {"Type": "Job:Command", "Command": "x"},
-            "b": {"Type": "Job:Command", "Command": "x", "Host": "g", "When": {"MonthDays": [1]}},
-            "c": {"Type": "Job:Command", "Command": "x", "When": {"Schedule": "Never"}},
+            "b": {"Type": "Job:Command", "Command": "x", "Host": "g", "When": MONTHLY},
+            "c": {"Type": "Job:Command", "Command": "x", "When": MONTHLY | {"Schedule": "Never"}},
             "Order": {"Type": "Flow", "Sequence": ["a", "b"]},
         },
     }
@@ -171,9 +177,13 @@ def test_variables_come_to_what_control_m_would_paste_in(real, controlm):
     given = [
         variable("DIR", "/in/%%JOBNAME"),
         variable("LAST", "%%$CALCDATE %%$ODATE -3"),
+        variable("PATH", "/in"),
+        variable("END", "%%CALCDATE %%ODATE -%%ODAY"),
         variable("MMDD", "%%SUBSTR %%ODATE 3 4"),
     ]
-    command = "echo '%%DIR/F%%$ODATE..csv' %%OYEAR.%%OMONTH %%LAST %%MMDD $MMDD '${{ date }}' %%#X"
+    command = (
+        "echo '%%DIR/F%%$ODATE..csv' %%OYEAR.%%OMONTH %%LAST %%END %%MMDD $MMDD '${{ date }}' %%#X"
+    )
     script = "#!/bin/bash\n[[ $1 ]] && echo $1 '%%RUNCOUNT'"
     inline = {"TASKTYPE": "Job", "USE_INSTREAM_JCL": "Y", "INSTREAM_JCL": script}
     jobs = (
@@ -182,6 +192,18 @@ def test_variables_come_to_what_control_m_would_paste_in(real, controlm):
     )
     real.client.apply(controlm(export(folder(*given, *jobs, kind="SMART_FOLDER"))).path)
     assert [real.log(real.run(name, date="2027-03-02").id, "out") for name in "ab"] == [
-        "/in/a/F20270302.csv 2703 20270227 0302 0302 ${{ date }} %%X\n",
+        "/in/a/F20270302.csv 2703 20270227 270228 0302 0302 ${{ date }} %%X\n",
         "02 1\n",
     ]
+
+
+def test_a_forced_job_needs_no_days_but_cannot_keep_a_window(controlm):
+    forces = (tag("DOFORCEJOB", TABLE_NAME="F", NAME=name) for name in "bc")
+    jobs = job("a", on("OK", *forces)), job("b", DAYS=""), job("c", DAYS="", TIMEFROM="2200")
+    assert controlm(export(folder(*jobs))).paused == ["c"]
+
+
+def test_a_pool_keeps_the_size_that_it_was_given(controlm):
+    greedy = job("a", tag("QUANTITATIVE", NAME="DB", QUANT=9))
+    found = controlm(export(folder(greedy)), pools={"DB": "4"})
+    assert (found.document["locks"], found.paused) == ({"DB": 4}, ["a"])

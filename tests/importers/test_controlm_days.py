@@ -169,6 +169,7 @@ def test_a_schedule_has_the_days_of_its_rule(controlm, virtual, batch):
         ({"WEEKDAYS": "1,2,3,4,5"}, "0 7 * * mon-fri"),
         ({"DAYS": "ALL", "WEEKDAYS": "1"}, "0 7 * * *"),
         ({"DAYS": "01,15", "MAR": 1, "SEP": 1}, "0 7 1,15 3,9 *"),
+        ({"DAYS": "31", "MAY": 1}, "0 7 31 5 *"),
         ({"DAYS": "L1"}, "0 0 7 L * ?"),
         ({"DAYSCAL": "WORK"}, "every business day at 07:00"),
         ({"DAYS": "L2", "DAYSCAL": "WORK"}, "2nd last business day of month at 07:00"),
@@ -218,6 +219,7 @@ def test_rule_based_calendars_and_the_folder_limit_a_job(controlm, virtual):
         ({"ACTIVE_FROM": "20270202", "ACTIVE_TILL": "20270203"}, [2, 3]),
         ({"ACTIVE_FROM": "20270204", "ACTIVE_TILL": "20270201"}, [1, 4, 5]),
         ({"ACTIVE_TILL": "20200101"}, []),
+        ({"ACTIVE_FROM": "99991231"}, []),
         ({"ACTIVE_FROM": "20200101", "ACTIVE_TILL": "99991231"}, [1, 2, 3, 4, 5]),
     ],
 )

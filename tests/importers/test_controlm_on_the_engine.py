@@ -124,3 +124,13 @@ def test_a_confirmation_comes_before_the_work(controlm, virtual):
     assert found.play("04 10:00") == []
     virtual.client.answer(virtual.runs("pay")[0].id, True)
     assert [run.job for run in virtual.drive()] == ["pay/run"]
+
+
+def test_a_folder_does_not_end_while_one_of_its_jobs_waits_in_vain(controlm):
+    found = controlm(
+        export(
+            folder(on_weekdays("friday", "5"), job("last", waits("done")), name="G"),
+            folder(adds("done"), job("a", waits("friday")), kind="SMART_FOLDER"),
+        )
+    )
+    assert [each for each in found.play("08 08:00") if "last" in each] == ["08 07:00 last 08"]

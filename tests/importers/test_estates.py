@@ -1,9 +1,13 @@
 """What every importer shares: the layout, machines, passwords and the summary."""
 
+import os
+import subprocess
+
 import pytest
 
 from bench import old_estates
-from rota.definitions.importers.document import Reason
+from rota.definitions.importers.document import Keys, Reason
+from rota.definitions.importers.quoting import with_expansions
 from rota.definitions.importers.saving import save
 from rota.definitions.loading import load
 
@@ -91,7 +95,11 @@ def test_a_job_for_another_machine_waits_for_that_machine(request, virtual, kind
         "curl -H 'Authorization: Bearer hunter22' https://example.com",
         "wget ftp://etl:hunter22@example.com/a",
         "curl 'https://example.com/?token=hunter22&a=1'",
-        "sshpass -p hunter22 scp a b:",
+        "sshpass -p hunter22 scp -p a b:",
+        "java -jar a.jar jdbc:oracle:thin:etl/hunter22@db:1521:a",
+        "sqlplus 'etl/\"hunter22\"@PROD'",
+        "pmcmd startworkflow -u etl -p hunter22",
+        "$ISQL -Usa -Phunter22",
     ],
 )
 def test_a_password_in_a_command_becomes_a_secret(crontab, jil, controlm, command):
@@ -113,6 +121,8 @@ def test_a_password_in_a_command_becomes_a_secret(crontab, jil, controlm, comman
         "cd $PWD && BYPASS=all PASSIVE=on /bin/a --password=$SECRET",
         "mkdir -p /a/b && scp a/b etl@host:c/d",
         "sqlplus / @/opt/a.sql",
+        "sshpass -f /etc/a/pw ssh -p 2222 host",
+        "zfs snapshot tank/data@nightly; /bin/a team/app@sha256:ab --pass 2",
     ],
 )
 def test_what_is_no_password_stays(crontab, command):
@@ -130,6 +140,39 @@ def test_a_password_in_a_variable_is_left_to_the_node(crontab, jil, controlm):
     ):
         assert "pw1" not in found.yaml + str(found.notes)
         assert found.jobs["a"]["secrets"] == {"DB_PASS": {"env": "DB_PASS"}}
+
+
+def test_a_password_is_found_wherever_the_import_has_moved_it(jil, controlm):
+    pasted = job("a", variable("P", "pw1"), CMDLINE="isql -P %%P", CONFIRM=1)
+    assert "pw1" not in controlm(export(folder(pasted))).yaml
+    found = jil("""
+        insert_job: a  n_retrys: 1  term_run_time: 5  command: isql -P hunter22
+        insert_job: b  command: /bin/load etl hunter22
+    """)
+    assert ("hunter22" in found.yaml, len(found.variables)) == (False, 1)
+
+
+@pytest.mark.parametrize(
+    ("script", "printed"),
+    [
+        ("# don't edit\necho @", "a b"),
+        ("cat <<E\nit's @\nE\necho '@'", "it's a b\na b"),
+        ('cat <<-E; echo "\'@\'"\n\t"@"\n\tE', "\"a b\"\n'a b'"),
+        ("echo \"$(echo '@') `echo @`\" $((1 << 2))@ \\'@", "a b a b 4a b 'a b"),
+    ],
+)
+def test_a_variable_is_quoted_to_suit_its_place(script, printed):
+    places = [(at, at + 1, "${A}") for at, each in enumerate(script) if each == "@"]
+    filled = with_expansions(script, places, Keys())
+    done = subprocess.run(
+        ["/bin/sh", "-c", filled], env=os.environ | {"A": "a b"}, capture_output=True, text=True
+    )
+    assert done.stdout == f"{printed}\n"
+
+
+def test_the_passwords_of_two_users_crontabs_stay_apart(crontab):
+    found = crontab("DB_PASS=one\n@daily /bin/a", user="hr")
+    assert list(found.variables) == ["HR_DB_PASS"]
 
 
 def test_two_passwords_of_one_name_stay_apart(crontab):

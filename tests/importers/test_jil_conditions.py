@@ -125,8 +125,8 @@ def test_conditions_cross_the_borders_of_inner_boxes(jil):
     found = jil(text + member("last", "box", "condition: s(left)") + follower("j", "s(c)"))
     seen = found.play("06 21:00", ["05 20:00 b", "06 20:00 first"])
     ran = [{each.split()[2] for each in seen if each.endswith(day)} for day in ("04", "05", "06")]
-    some = {"first", "left.start", "a", "b", "c", "right", "j"}
-    assert (ran, found.doubts) == ([some | {"left", "last"}, some, {"first"}], "")
+    some = {"first", "left.start", "a", "b", "c", "right.end", "j"}
+    assert (ran, found.doubts) == ([some | {"left.end", "last"}, some, {"first"}], "")
 
 
 def test_a_job_waits_for_what_followed_its_last_run(jil):
@@ -141,3 +141,36 @@ def test_a_job_is_tried_again_after_a_failure_but_not_after_its_timeout(
     virtual.client.apply(jil("insert_job: a  n_retrys: 2  term_run_time: 5  command: x").path)
     run = virtual.start("a")
     assert (len(virtual.drive(lambda _: ending)), virtual.get(run).status) == (starts, "failed")
+
+
+def test_a_box_that_waits_for_a_failed_job_loses_no_date(jil, virtual):
+    box = timed("box", "10:00", more=BOX) + member("j", "box", "condition: s(p)")
+    assert runs_of("j", jil(timed("p", "09:00") + box), "05 11:00", ["04 09:00 p"]) == []
+    virtual.client.rerun("p@2027-01-04")
+    assert [str(run.date)[-2:] for run in virtual.drive() if run.job == "j"] == ["04", "05"]
+
+
+WEEKDAYS = timed("p", "22:00", "mo-fr")
+NIGHT = timed("box", "22:00", "mo-fr", BOX)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (WEEKDAYS + follower("j", "s(p)  date_conditions: 1  days_of_week: sa"), "a day later"),
+        (NIGHT + member("j", "box", "date_conditions: 1  days_of_week: sa"), "never run"),
+        (NIGHT + member("j", "box", "date_conditions: 1  start_times: 21:55"), "the next day"),
+        (
+            NIGHT
+            + member("a", "box", "date_conditions: 1  days_of_week: fr")
+            + timed("j", "23:00", "mo-fr", "condition: s(a)"),
+            "leaves it out",
+        ),
+        (WEEKDAYS + timed("q", "09:00,15:00") + follower("j", "s(p) & s(q)"), "a later one"),
+        (WEEKDAYS + timed("j", "23:00", "su", "condition: s(p,72)"), "another run"),
+    ],
+    ids=range(6),
+)
+def test_where_no_one_date_is_right_it_is_paused(jil, text, words):
+    found = jil(text)
+    assert words in found.doubts and found.paused

@@ -141,3 +141,18 @@ def test_jobs_that_kept_apart_still_do(jil, virtual, above, a, b):
     virtual.start("box")
     assert sorted(virtual.running()) == ["a", "free"]
     assert len(virtual.drive()) == 3
+
+
+@pytest.mark.parametrize(
+    ("members", "more", "is_idle"),
+    [
+        (["a", "b  condition: s(a)  box_terminator: 1", "c  condition: s(b)"], "", True),
+        (["a", "d", "b  condition: s(a) & s(d)  box_terminator: 1"], "", True),
+        (["a", "d", "b  condition: s(a)  box_terminator: 1"], "", False),
+        (["a  box_terminator: 1", "b  condition: d(a)"], "", False),
+        (["a", "b  condition: s(a)"], "box_success: s(b)", True),
+        (["a", "b  condition: s(a)"], "box_success: s(a)", False),
+    ],
+)
+def test_a_rule_for_a_boxs_end_that_changes_nothing_needs_no_review(jil, members, more, is_idle):
+    assert (jil(box(*members, more=more)).doubts == "") == is_idle

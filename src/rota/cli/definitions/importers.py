@@ -183,7 +183,7 @@ def _summary(found: "Imported") -> Iterator[str]:
         yield "Each machine's jobs run only on a node that is started with its queue:"
         yield from (f"  --queue {name}" for name in found.queues)
     if found.variables:
-        yield "Set these variables on the nodes. Passwords are not in the definitions."
+        yield "Set these variables on the nodes:"
         yield from (f"  {name}: {what}" for name, what in found.variables.items())
     if summary.held:
         yield "Why jobs will not run, commonest first:"

@@ -118,7 +118,7 @@ def _command_slips(job: Job) -> Iterator[Fault]:
 def _line_slips(job: Job) -> Iterator[str]:
     if job.shell == Job.model_fields["shell"].default and (found := _BASH_ONLY.search(job.run)):
         yield f"`{found[1]}` is bash, which sh lacks on many systems. Set shell: bash -e."
-    if _IN_BACKGROUND.search(job.run) and "setsid" not in job.run:
+    if _IN_BACKGROUND.search(job.run) and not re.search("setsid|trap wait EXIT", job.run):
         yield (
             "the command ends with &, so the run succeeds at once and what it started is killed. "
             "Leave out the &, or start a daemon with setsid."

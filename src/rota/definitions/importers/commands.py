@@ -32,21 +32,6 @@ def run_key(shell: Sequence[str], command: str) -> str | list[str]:
     return [*map(literal, (*shell, "-c", command))] if OPENING in command else command
 
 
-def with_expansions(command: str, places: Iterable[tuple[int, int, str]]) -> str:
-    """The command with ${A} or $(b) from each start to its end, quoted to suit the place."""
-    parts, done = [], 0
-    quoted = _QUOTED.finditer(command)
-    around = next(quoted, None)
-    for start, end, expansion in places:
-        while around and around.end() <= start:
-            around = next(quoted, None)
-        quote = around[0][0] if around and around.start() < start else ""
-        before, after = {"'": ("'\"", "\"'"), '"': ("", "")}.get(quote, ('"', '"'))
-        parts += [command[done:start], before, expansion, after]
-        done = end
-    return "".join([*parts, command[done:]])
-
-
 def awaiting_background(command: str, shell: str, job: Keys, line: int) -> str:
     """Rota ends what a command leaves running, so the shell has to outlast it."""
     if not _BACKGROUND.search(_QUOTED.sub("_", command)):

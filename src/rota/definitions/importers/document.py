@@ -58,6 +58,11 @@ class JobKeys(Keys):
         self.schedules: list[dict[str, Any]] = []
 
     @property
+    def body(self) -> dict[str, Any]:
+        """Where its command is. A chain that stands for one job has it in its last step."""
+        return self["steps"][-1] if "steps" in self else self
+
+    @property
     def calls(self) -> Iterator[dict[str, Any]]:
         for step in self.get("steps", ()):
             yield from step.get("calls", ())
@@ -73,3 +78,4 @@ class Document(Keys):
         self.locks: dict[str, int] = {}
         # The variables to set on the nodes, each with what it must hold.
         self.variables: dict[str, str] = {}
+        self.prefix = ""  # for those of them whose names another import may have too

@@ -93,6 +93,9 @@ class Actions:
                 self._ok = self._ok | test.codes if is_ok else self._ok - test.codes
             elif test.pattern and not is_ok:
                 self._patterns.append(test.pattern)
+                if not re.fullmatch(r"\*.*\*", on["OUTPUT"] or on["CODE"]):
+                    text = f"`{test.pattern}` is now found anywhere in a line, not only at its ends"
+                    self._item.doubt(Reason.ACTION, text, on)
             elif test.ending in ("failed", "done") and is_ok:
                 self._is_forgiven = True
             elif test.ending != ("succeeded" if is_ok else "failed"):

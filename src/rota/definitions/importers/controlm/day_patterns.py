@@ -113,6 +113,8 @@ def by_date(wanted: int) -> list[ByDate] | None:
         bits &= days.union(map(days.month, months))
         if not days.covers(covered, bits):
             covered |= bits
+            if len(months) < 12:  # February does not belong in a rule for the 31st.
+                months = tuple(n for n in months if bits & days.month(n))
             chosen.append(_Atom(months, number, weekday, bits))
     if not days.covers(covered, wanted):
         return None

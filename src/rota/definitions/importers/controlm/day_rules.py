@@ -106,7 +106,8 @@ class Ordering:
             self.days_of(each) if each.own else self._missing(each) for each in rule.included
         )
         if rule.needs_both and rule.included:
-            found = included & (self._selected(own) if rule.selects else _months(own))
+            has_days = rule.selects and own.get("DAYS") != "NONE"
+            found = included & (self._selected(own) if has_days else _months(own))
         else:
             found = included | self._selected(own)
         found = self._confirmed(found, own) & ~days.union(map(self.days_of, rule.excluded))

@@ -2,24 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from rota.definitions.importers.circles import components
-from rota.definitions.importers.commands import after_entry
 from rota.definitions.importers.controlm.actions import Effect
 from rota.definitions.importers.controlm.catalog import Item
 from rota.definitions.importers.controlm.elements import Element
 from rota.definitions.importers.controlm.inputs import clauses
+from rota.definitions.importers.controlm.windows import minutes_in
 from rota.definitions.importers.days import EVERY_DAY, covers, same
 from rota.definitions.importers.document import Reason
 from rota.definitions.importers.naming import Names
 from rota.errors import InvalidError
-from rota.model.after import MAX_DATES_BACK
 
 _MOST_SENDERS = 100
-_MOST_ENTRIES = 4000
-_LOOK_AHEAD = 300  # jobs, in search of the one that deletes a condition
 
 
 class Sender(NamedTuple):
@@ -38,7 +34,7 @@ class Need(NamedTuple):
 class Events:
     def __init__(self, jobs: Sequence[Item], effects: Mapping[Item, list[Effect]]) -> None:
         self._senders: dict[str, list[Sender]] = defaultdict(list)
-        self._deleters: dict[str, list[Sender]] = defaultdict(list)
+        self.deleters: dict[str, list[Sender]] = defaultdict(list)
         self._signals: dict[str, str] = {}
         self._names = Names()
         self.needs: dict[Item, list[list[Need]]] = {job: [] for job in jobs}  # one of each list
@@ -47,8 +43,8 @@ class Events:
             for action, status in (*outputs, *effects.get(job, ())):
                 if action.tag != "DOFORCEJOB":
                     deletes = action.word("SIGN") in ("-", "DEL")
-                    kept = self._deleters if deletes else self._senders
-                    kept[action["NAME"]].append(Sender(job, _date(action), status))
+                    kept = self.deleters if deletes else self._senders
+                    kept[action["NAME"]].append(Sender(job, date_of(action), status))
         for job in jobs:
             try:
                 for clause in clauses(job.element):
@@ -107,7 +103,7 @@ class Events:
         return [each for each in senders if each.job.top.element["DATACENTER"] == server] or senders
 
     def _need(self, job: Item, wanted: Element, sender: Sender) -> Need:
-        other, dates = sender.job, (_date(wanted), sender.date)
+        other, dates = sender.job, (date_of(wanted), sender.date)
         if sender.status is None:
             text = f"{other.name} adds {wanted['NAME']} by a rule that no status stands for"
             job.doubt(Reason.CONDITION, f"{text}, so any end of it now counts", wanted)
@@ -120,10 +116,7 @@ class Events:
         elif dates == ("ODAT", "NEXT"):
             back, is_exact = 1, covers(other.days, job.days)
         elif days := re.fullmatch(r"-0*([1-9][0-9]?) ODAT|ODAT \+0*([1-9][0-9]?)", " ".join(dates)):
-            back, is_exact = (
-                min(int(days[1] or days[2]), MAX_DATES_BACK),
-                same(other.days, EVERY_DAY),
-            )
+            back, is_exact = int(days[1] or days[2]), same(other.days, EVERY_DAY)
         else:
             back, is_exact = int(other is job), False
         if not is_exact:
@@ -156,58 +149,13 @@ class Events:
             for key in ("TIMEFROM", "TIMETO")
             if job.inherited(key)
         )
-        if job.triggers or is_limited or not covers(job.days, need.job.days):
+        own, theirs = (minutes_in(each, each.element["INTERVAL"]) for each in (job, need.job))
+        if job.triggers or is_limited or own > theirs or not covers(job.days, need.job.days):
             job.doubt(Reason.TIMES, f"it now runs after each cycle of {need.job.name}, at any time")
         job.triggers.append(f"{need.job.name}:{need.status}")
 
-    def write(self) -> None:
-        graph = {
-            job: [need.job for needs in lists for need in needs if not need.back]
-            for job, lists in self.needs.items()
-        }
-        circle = components(graph)
-        self._check_deletes(graph)
-        for job, lists in self.needs.items():
-            entries: list[Any] = []
-            for needs in dict.fromkeys(map(tuple, lists)):
-                if closing := [n for n in needs if not n.back and circle[n.job] is circle[job]]:
-                    by_hand(job, f"it and {closing[0].job.name} wait for each other")
-                else:
-                    found = [after_entry(n.job.name, n.status, n.back, n.if_due) for n in needs]
-                    entries.append(found[0] if len(found) == 1 else {"any": found})
-            if sum(map(len, lists)) > _MOST_ENTRIES:
-                by_hand(job, f"it waits for more than {_MOST_ENTRIES:,} jobs")
-            elif entries:
-                job.keys["after"] = entries
 
-    def _check_deletes(self, graph: Mapping[Item, list[Item]]) -> None:
-        """A delete changes nothing if it comes from the job that waited, or from a later one."""
-        followers: dict[Item, list[Item]] = defaultdict(list)
-        for job, others in graph.items():
-            for other in others:
-                followers[other].append(job)
-        for job in graph:
-            for wanted in job.element.all("INCOND"):
-                deleters = self._deleters.get(wanted["NAME"], [])[: _MOST_SENDERS + 1]
-                is_earlier = _date(wanted) == "PREV"
-                left = {each.job for each in deleters if is_earlier or each.date != "PREV"} - {job}
-                if left and (left := left.difference(_downstream(job, followers))):
-                    name = min(each.name for each in left)
-                    text = f"{name} deletes {wanted['NAME']}, but in Rota a result stays"
-                    job.doubt(Reason.CONDITION, text, wanted)
-
-
-def _downstream(job: Item, followers: Mapping[Item, list[Item]]) -> Iterator[Item]:
-    found, seen = [job], {job}
-    for each in found:
-        for other in followers.get(each, [])[:_LOOK_AHEAD]:
-            if other not in seen and len(found) < _LOOK_AHEAD:
-                seen.add(other)
-                found.append(other)
-                yield other
-
-
-def _date(condition: Element) -> str:
+def date_of(condition: Element) -> str:
     return condition.word("ODATE").replace("ODATE", "ODAT")[:10] or "ODAT"
 
 

@@ -5,15 +5,11 @@ from collections.abc import Iterator
 from rota.definitions.importers.controlm.catalog import Catalog, Item
 from rota.definitions.importers.controlm.elements import Element
 from rota.definitions.importers.controlm.events import Events, Need
+from rota.definitions.importers.days import covers
 from rota.definitions.importers.document import Reason
 
 _AT_START = ("INCOND", "QUANTITATIVE", "CONTROL")
 _AT_END = ("OUTCOND", "ON", "SHOUT")
-
-
-def order_method(item: Item) -> str:
-    """SYSTEM, MANUAL, the name of a user daily, or nothing."""
-    return item.top.element["FOLDER_ORDER_METHOD"].upper().replace("NONE", "MANUAL")
 
 
 def add_markers(catalog: Catalog) -> list[Item]:
@@ -63,7 +59,9 @@ def add_order(catalog: Catalog, events: Events) -> None:
             last = (
                 job for job in _last_within(folder) if job.is_automatic or job.is_with_its_folder
             )
-            events.needs[folder.end] += [[Need(job, if_due=True)] for job in last]
+            events.needs[folder.end] += [
+                [Need(job, if_due=not covers(job.days, folder.days))] for job in last
+            ]
 
 
 def _first_within(folder: Item) -> Iterator[Item]:

@@ -99,7 +99,9 @@ def _fill(element: Element, given: Object, defaults: list[Object]) -> None:
 
 
 def _item(name: str, given: Object, kind: str, defaults: list[Object]) -> Element:
-    given = _with_defaults(given, kind, defaults)
+    shared = _defaults_for(kind, defaults)
+    is_mingled = "When" in given and shared.object("When").keys() - given.object("When").keys()
+    given = _with_defaults(given, shared)
     element = Element(_FOLDERS.get(kind, "JOB"), given.line, {"JOBNAME": name})
     attributes = element.attributes
     if kind in _FOLDERS:
@@ -115,23 +117,30 @@ def _item(name: str, given: Object, kind: str, defaults: list[Object]) -> Elemen
     if given.text("RunAsDummy").lower() == "true":
         attributes["TASKTYPE"] = "Dummy"
     json_parts.add_when(element, given.object("When"))
+    if is_mingled:
+        text = "its own When is joined with that of the defaults, key by key"
+        element.add("UNCONFIRMED", given.line, TEXT=text)
     _fill(element, given, defaults)
     return element
 
 
-def _with_defaults(given: Object, kind: str, defaults: list[Object]) -> Object:
-    """The nearer default wins, and the item's own key over all."""
+def _defaults_for(kind: str, defaults: list[Object]) -> Object:
+    """The nearer default wins."""
     family = "Folder" if kind in _FOLDERS else "Job"
     shared: dict[str, Any] = {}
     for each in defaults:
         plain = {k: v for k, v in each.items() if k not in _FOLDERS and k.split(":")[0] != "Job"}
         shared |= plain | each.object(family) | each.object(kind)
-    inherited = [
-        (key, value)
-        for key, value in shared.items()
-        if key not in given and key != "Defaults" and not _holds_items(value)
-    ]
-    return make_object([*inherited, *given.pairs], given.line) if inherited else given
+    kept = [(key, value) for key, value in shared.items() if not _holds_items(value)]
+    return make_object([pair for pair in kept if pair[0] != "Defaults"], 0)
+
+
+def _with_defaults(given: Object, shared: Object) -> Object:
+    inherited = [pair for pair in shared.pairs if pair[0] not in given]
+    found = make_object([*inherited, *given.pairs], given.line)
+    when = shared.object("When") | given.object("When")
+    found["When"] = make_object([*when.items()], given.line)
+    return found
 
 
 def _holds_items(value: Any) -> bool:

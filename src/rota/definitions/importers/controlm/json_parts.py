@@ -68,9 +68,11 @@ def _add_days(attributes: dict[str, str], when: Object) -> None:
     """Unlike in XML, a side that is not given is ALL, and the two are joined by AND."""
     attributes["DAYS_AND_OR"] = when.text("DaysRelation") or "AND"
     for key, name in (("MonthDays", "DAYS"), ("WeekDays", "WEEKDAYS")):
-        attributes[name] = when.text(key) or "ALL"
-        if attributes[name].upper() == "NONE" and (when.keys() & {f"{key}Calendar"}):
-            attributes[name] = "ALL"
+        # NONE is how JSON spells an empty field.
+        if when.text(key).upper() != "NONE":
+            attributes[name] = when.text(key) or "ALL"
+    if not attributes.keys() & {"DAYS", "WEEKDAYS", "DAYSCAL", "WEEKSCAL"}:
+        attributes["DAYS"] = "NONE"
 
 
 def add_rerun(element: Element, key: str, given: Object) -> None:

@@ -39,5 +39,7 @@ def report_the_rest(item: Item) -> None:
         if not (is_known or is_foreign) and element.is_on(key) and value.strip("+0 "):
             item.doubt(Reason.SETTING, f'`{key}="{value}"` is not translated')
     for child in element.children:
-        if child.tag not in _PARTS:
+        if child.tag == "UNCONFIRMED":
+            item.doubt(Reason.UNCONFIRMED, child["TEXT"], child)
+        elif child.tag not in _PARTS:
             item.doubt(Reason.SETTING, f"`{child}` is not translated", child)

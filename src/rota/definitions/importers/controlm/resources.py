@@ -32,9 +32,9 @@ def add_locks(jobs: Sequence[Item], pools: Mapping[str, str], locks: dict[str, i
             size, units = str(room), [1 if _is_shared(each) else room for _, each in wanted_by]
         else:
             size, units = pools.get(old_name, ""), [_quantity(*each) for each in wanted_by]
-        locks[name] = max(int(size) if _SIZE.fullmatch(size) else 0, *units)
+        locks[name] = int(size) if _SIZE.fullmatch(size) else max(units)
         for (job, element), count in zip(wanted_by, units, strict=True):
-            job.keys.setdefault("locks", {})[name] = count
+            job.keys.setdefault("locks", {})[name] = min(count, locks[name])
             if not _SIZE.fullmatch(size) or int(size) < count:
                 text = (
                     f"the pool {old_name} has no size that this job fits in; give --pool NAME=SIZE"

@@ -16,6 +16,8 @@ from rota.timing.durations import format_duration
 
 _FEW = 4  # times of day
 _ONE_DAY = timedelta(1)
+_GRACE = 15  # minutes by which the last cycle may be later than its window
+_EARLIEST, _LATEST = date(1971, 1, 1), date(2199, 1, 1)
 
 
 def add_schedules(
@@ -23,6 +25,7 @@ def add_schedules(
 ) -> None:
     """What starts after midnight belongs to the day before, so it has a schedule of its own."""
     plan = plan.for_many_times() if len(window.starts) > _FEW else plan
+    _check_closing(item, window)
     shared = _bounds(active_period(item), new_day) | _policy(item, window, plan)
     for days_on in (0, 1):
         walls = (new_day + start for start in window.starts)
@@ -50,8 +53,25 @@ def add_schedules(
         item.keys.schedules.append(schedule | shared)
 
 
+def _watches(item: Item) -> bool:
+    return any("file" in wait for wait in item.keys.get("wait_for", ()))
+
+
+def _check_closing(item: Item, window: Window) -> None:
+    """These are the jobs that `too_late` does not keep from starting after their window."""
+    if window.closes is None:
+        return
+    if item.cycles:
+        is_unbounded = window.starts[-1] + (window.lasts or 0) > window.closes + _GRACE
+    else:
+        is_unbounded = _watches(item) or item.element.is_on("RETRO")
+    is_held_up = "after" in item.keys or item.element.all("INCOND")
+    if item.element.is_on("CONFIRM") or (is_unbounded and is_held_up):
+        item.doubt(Reason.TIMES, "if it is held up, it can now start after its window has closed")
+
+
 def _policy(item: Item, window: Window, plan: Plan) -> dict[str, Any]:
-    is_watcher = any("file" in wait for wait in item.keys.get("wait_for", ()))
+    is_watcher = _watches(item)
     # Each day's job stands by itself in Control-M, but a cycle never starts before the last ends.
     keys: dict[str, Any] = {
         "overlap": "skip" if item.cycles else "allow" if is_watcher else "queue"
@@ -81,7 +101,7 @@ class Active(NamedTuple):
 
 
 def active_period(item: Item) -> Active:
-    first, last, gaps = date.min, date.max, []
+    first, last, gaps = _EARLIEST, _LATEST, []
     for scope in item.scopes:
         since, until = (_date(item, scope, key) for key in ("ACTIVE_FROM", "ACTIVE_TILL"))
         if scope.element.is_on("INACTIVE") and since and until and since <= until:
@@ -101,9 +121,9 @@ def _bounds(active: Active, new_day: int) -> dict[str, Any]:
         return f"{datetime.combine(day, time()) + timedelta(minutes=minutes):%Y-%m-%d %H:%M}"
 
     keys: dict[str, Any] = {}
-    if active.first > date.min:
+    if active.first > _EARLIEST:
         keys["start"] = moment(active.first, new_day)
-    if active.last < date.max:
+    if active.last < _LATEST:
         keys["end"] = moment(active.last, DAY + new_day - 1)
     if active.gaps:
         keys["except"] = [
@@ -124,4 +144,4 @@ def _date(item: Item, scope: Item, key: str) -> date | None:
         )
         return None
     # Sites write years such as 9999 for "never".
-    return found if 1970 < found.year < 2200 else None
+    return min(max(found, _EARLIEST), _LATEST)

@@ -1,17 +1,18 @@
 """%% variables. Constants are filled in now, and dates become expressions for each run."""
 
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 from rota.definitions.importers.commands import literal
+from rota.definitions.importers.controlm.calendars import Calendars
 from rota.definitions.importers.controlm.catalog import Item
+from rota.definitions.importers.document import Reason
 from rota.definitions.importers.naming import as_variable
 from rota.errors import InvalidError
 
 _MOST_DEPTH = 20
 _LONGEST = 200_000
-_REFERENCE = re.compile(r"%%(?P<mark>[#@]|\\{0,2})(?P<name>\$?\w+(?:\\\w+)?)(?P<stop>\.?)")
+_REFERENCE = re.compile(r"%%(?P<mark>[#@]|\\{0,2})(?P<name>\$?[^\W_]\w*(?:\\\w+)?)(?P<stop>\.?)")
 _FUNCTION = re.compile(r"%%(\$?CALCDATE|\$?WCALC|SUBSTR)\s+(\S+)\s+(\S+)(?:\s+(\S+))?")
 _FORMATS = {"DATE": "%y%m%d", "YEAR": "%y", "MONTH": "%m", "DAY": "%d", "JULDAY": "%j"}
 _OF_THE_JOB = {"APPLIC": "APPLICATION", "APPLGROUP": "SUB_APPLICATION", "OWNER": "RUN_AS"}
@@ -44,6 +45,18 @@ def template(value: Value) -> str:
     return "".join(literal(piece) if isinstance(piece, str) else str(piece) for piece in value)
 
 
+def variables_of(item: Item, inherited: dict[str, str]) -> dict[str, str]:
+    """The narrowest scope wins."""
+    found = dict(inherited)
+    for each in item.element.all("VARIABLE"):
+        name = each["NAME"].removeprefix("%%")
+        found[name] = each.attributes.get("VALUE", "")
+        if "\\" in name or name == "LIBMEMSYM":
+            text = f"%%{name} is shared with other jobs or read from a file, and is left out"
+            item.doubt(Reason.VARIABLE, text, each)
+    return found
+
+
 def _joined(pieces: Value) -> Value:
     found: Value = []
     for piece in pieces:
@@ -58,13 +71,9 @@ class Variables:
     """Those of one job."""
 
     def __init__(
-        self,
-        item: Item,
-        given: dict[str, str],
-        secret: set[str],
-        calendar: Callable[[str], str],
+        self, item: Item, given: dict[str, str], secret: set[str], calendars: Calendars
     ) -> None:
-        self._item, self._given, self._secret, self._calendar = item, given, secret, calendar
+        self._item, self._given, self._secret, self._calendars = item, given, secret, calendars
         self._values: dict[str, Value | InvalidError] = {}
         self._depth = 0
 
@@ -153,12 +162,18 @@ class Variables:
             if isinstance(one, Dated) and (form := _part_of(one.format, part)):
                 return [one._replace(format=form)]
         is_date = isinstance(one, Dated) and one.format.lower() == "%y%m%d"
+        form = "%Y%m%d" if function[0] == "$" else "%y%m%d"
+        # Going back by the day of the month is the usual way to the last month's end.
+        is_month_end = function.endswith("CALCDATE") and first == f"-{Dated('date', '%d')}"
+        if isinstance(one, Dated) and is_date and is_month_end:
+            return [Dated(f"add_days({one.day}, -date.day)", form)]
         if isinstance(one, Dated) and is_date and re.fullmatch("[+-][0-9]{1,3}", first):
-            form = "%Y%m%d" if function[0] == "$" else "%y%m%d"
             if function.endswith("CALCDATE") and not second:
                 return [Dated(f"add_days({one.day}, {int(first)})", form)]
             if function.endswith("WCALC") and second:
-                name = self._calendar(second)
+                if (calendar := self._calendars[second]).fault:
+                    raise InvalidError(f"the calendar {second} {calendar.fault}")
+                name = self._calendars.name_for(calendar)
                 return [Dated(f"add_business_days({one.day}, {int(first)}, '{name}')", form)]
         raise InvalidError(f"`{call}` is not translated")
 

@@ -17,6 +17,7 @@ class Window(NamedTuple):
     starts: list[int]
     lasts: int | None  # how long after its time a start may be
     has_time: bool  # or else it begins with the day
+    closes: int | None = None  # if it has an end of its own
 
 
 def clock(text: str) -> int | None:
@@ -52,7 +53,7 @@ def window_of(item: Item, new_day: int) -> Window:
         item.doubt(Reason.TIMES, text)
         end = None
     if item.element.is_on("CYCLIC") and not item.is_folder:
-        return _cycles(item, start, DAY - 1 if end is None else min(end, DAY - 1), new_day)
+        return _cycles(item, start, min(end or DAY, DAY - 1), new_day)._replace(closes=end)
     if item.stands_for and item.stands_for.end is item:
         return Window([start], None, bool(opens))  # The folder's jobs may end at any time.
     waits = _days_to_wait(item)
@@ -60,7 +61,7 @@ def window_of(item: Item, new_day: int) -> Window:
         if waits:
             text = "a start that misses its window is skipped, and does not wait for the next day's"
             item.keys.note(item.element.line, text)
-        return Window([start], end - start, bool(opens))
+        return Window([start], end - start, bool(opens), closes=end)
     is_open_ended = waits == _FOR_EVER or any(each["TIMETO"] == ">" for each in elements)
     return Window([start], None if is_open_ended else (waits + 1) * DAY - start, bool(opens))
 

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections.abc import Callable
 from contextlib import suppress
 from posixpath import basename
 from typing import Any
@@ -16,8 +15,8 @@ from rota.definitions.importers.commands import (
     awaiting_background,
     check_program,
     literal,
-    with_expansions,
 )
+from rota.definitions.importers.controlm.calendars import Calendars
 from rota.definitions.importers.controlm.catalog import Item
 from rota.definitions.importers.controlm.variables import (
     Dated,
@@ -30,14 +29,14 @@ from rota.definitions.importers.controlm.windows import clock
 from rota.definitions.importers.destinations import add_machine
 from rota.definitions.importers.document import Reason
 from rota.definitions.importers.passwords import is_password
+from rota.definitions.importers.quoting import with_expansions
 from rota.definitions.importers.rules import clock_time
 from rota.errors import InvalidError
 from rota.timing.durations import format_duration
 
-_OWN_COMMANDS = re.compile(
-    r"(?<![\w.-])(?:_?ctm[a-z_]*|ecaqrtab|_exit|_sleep)(?=$|[\s;])(?<!ctmagent)"
-)
+_OWN_COMMANDS = re.compile(r"(?<![\w.-])(?:_?ctm[a-z_]*|ecaqrtab|_exit|_sleep)(?=$|[\s;])")
 _CALLED = re.compile(r"(?:^|[;&|(`\n])\s*(?:\S*/)?([\w.-]+)")
+_NOT_SHELL = ("bat", "cmd", "ps1", "vbs", "py", "pl", "rb", "js", "sql", "csh")
 _SIZES = {"": 1, "B": 1, "KB": 2**10, "MB": 2**20, "GB": 2**30}
 _INTERPRETERS = {
     "perl": "-e",
@@ -47,18 +46,22 @@ _INTERPRETERS = {
     "csh": "-c",
     "tcsh": "-c",
 }
+# A variable of the job must not take the place of one that the shell or Rota relies on.
+_NOT_EXPORTED = re.compile(
+    r"PARM\d+|PRECMD|POSTCMD|ROTA_.*|LD_.*|PATH|HOME|IFS|SHELL|USER|LOGNAME|PWD"
+)
 _MARK = "\0"  # It stands for a date while the rest of a command is worked on.
 
 
 class Work:
-    def __init__(self, item: Item, given: dict[str, str], calendar: Callable[[str], str]) -> None:
+    def __init__(self, item: Item, given: dict[str, str], calendars: Calendars) -> None:
         self._item, self._keys, self._given = item, item.keys, given
         self._secret = {
             name
             for name, value in given.items()
             if VARIABLE.fullmatch(name) and "%%" not in value and is_password(name, value)
         }
-        self._variables = Variables(item, given, self._secret, calendar)
+        self._variables = Variables(item, given, self._secret, calendars)
 
     def add(self) -> None:
         item, element = self._item, self._item.element
@@ -137,6 +140,10 @@ class Work:
         first = script.partition("\n")[0]
         shell = first[2:].split() if first.startswith("#!") else []
         shell = (shell[1:] if shell[:1] and basename(shell[0]) == "env" else shell) or ["sh"]
+        ending = self._item.element["MEMNAME"].lower().rpartition(".")[2]
+        if not first.startswith("#!") and ending in _NOT_SHELL:
+            reason = Reason.WINDOWS if ending in ("bat", "cmd", "ps1", "vbs") else Reason.TYPE
+            self._item.doubt(reason, f"its .{ending} script has no #! line, so it is given to sh")
         program = re.sub("[0-9.]+$", "", basename(shell[0]))
         values = [template(self._variables.fill(each.strip("'"))) for each in arguments]
         if program in BOURNE:
@@ -168,7 +175,9 @@ class Work:
             self._item.doubt(Reason.WINDOWS, "its command is for Windows, where no node runs")
         programs = " ".join(_CALLED.findall(text))
         check_program(self._keys, self._item.element.line, programs, _OWN_COMMANDS)
-        return with_expansions(text, places), [each for each in value if isinstance(each, Dated)]
+        return with_expansions(text, places, self._keys), [
+            each for each in value if isinstance(each, Dated)
+        ]
 
     def _set_run(self, shell: list[str], text: str, dates: list[Dated], more: list[str]) -> None:
         """A command line is never templated, but an argument is."""
@@ -184,7 +193,7 @@ class Work:
         """Scripts can read a job's variables from their environment."""
         env = {}
         for name in self._given:
-            if VARIABLE.fullmatch(name) and not re.fullmatch(r"PARM\d+|P\w+CMD|ROTA_.*", name):
+            if VARIABLE.fullmatch(name) and not _NOT_EXPORTED.fullmatch(name):
                 with suppress(InvalidError):
                     env[name] = template(self._variables.value(name))
             elif name in self._secret:

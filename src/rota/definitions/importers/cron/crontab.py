@@ -40,6 +40,7 @@ def import_crontab(
     zone_is_given: bool = True,
 ) -> Document:
     document, found = Document(timezone), list[tuple[JobKeys, Clues]]()
+    document.prefix = f"{prefix or user}_" if prefix or user else ""
     variables = 0
     for file in source.files:
         settings = Settings(document, cron, zone_is_given)

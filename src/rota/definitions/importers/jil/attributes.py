@@ -10,7 +10,7 @@ _TRANSLATED = (
 )
 _ALARM = "Rota raises no such alarm"
 _NOTICE = "to be told of a job's end, add `notify`"
-_ONE_TIME = "`start_by` and `deadline` need the job's own start times, and at most a day from them"
+_ONE_TIME = "it needs one start time of its own and at most a day, or for `start_by` one delay"
 _FAILURES = ["failed", "unknown"]
 
 # The events that each attribute's addresses are told of.

@@ -9,6 +9,7 @@ from rota.definitions.importers.jil.catalog import Job
 from rota.definitions.importers.jil.clocks import Clock, clock_of
 from rota.definitions.importers.jil.conditions import Condition, Test, parse, spell, tests_in
 from rota.definitions.importers.jil.dependencies import Dependencies
+from rota.definitions.importers.jil.endings import drop_idle_rules
 from rota.definitions.importers.jil.nesting import STEP, call_of
 from rota.definitions.importers.jil.starting import ENDINGS, Starting
 from rota.definitions.importers.jil.times import Times
@@ -16,6 +17,7 @@ from rota.definitions.importers.rules import DAY, clock_time
 from rota.errors import InvalidError
 from rota.model.expressions import MAX_LENGTH
 
+_LONGEST_WAIT = 18 * 60  # minutes
 _STATUSES = {
     "success": "== 'succeeded'",
     "failure": "== 'failed'",
@@ -39,7 +41,16 @@ class Boxes:
     def add_steps(self) -> None:
         for box in (job for job in self._starts if job.members):
             box.keys["steps"] = [{"name": STEP, "calls": [self._call(job) for job in box.members]}]
+            drop_idle_rules(box, self._starts)
             self._add_verdicts(box)
+        for top in {
+            start.job.top for start in self._starts.values() if start.job.box and start.after
+        }:
+            # A call waits for its own date, which the next day's success does not stand in for.
+            # So the box's later dates wait their turn, and are not lost.
+            if (clock := self._outside.clocks.get(top)) and clock.starts == 1:
+                for schedule in top.keys.schedules:
+                    schedule["overlap"] = "queue"
 
     def _follow_times(self, start: Starting) -> Clock | None:
         """Returns when it starts."""
@@ -55,6 +66,9 @@ class Boxes:
             start.checks.append(f"is_business_day({day}, '{times.calendar}')")
         if clock and times:
             clock = clock._replace(days=clock.days & shifted(times.days, -days_on))
+            if not clock.days:
+                text = "its days are none of its box's dates, so it would never run"
+                job.keys.doubt(Reason.TIMES, times.line, text)
         if clock and any(self._follows_a_sibling(each) for each in job.lineage[1:]):
             clock = clock._replace(is_exact=False)
         return clock
@@ -83,6 +97,9 @@ class Boxes:
         begins = box.first + east
         own = begins + min((minute - begins) % DAY for minute in times.minutes)
         self._not_before[job] = clock_time(own)
+        if own - begins > _LONGEST_WAIT:
+            text = "its time comes shortly before its box's, so it now waits for the next day"
+            job.keys.doubt(Reason.TIMES, times.line, text)
         return box._replace(first=own - east, last=own - east), own // DAY
 
     def _follow(self, start: Starting, part: Condition, clock: Clock | None) -> None:

@@ -63,6 +63,8 @@ def link(test: Test, own: Clock, theirs: Clock) -> Link | None:
     gap, back = own.first - theirs.last, test.look_back
     if not -DAY <= gap < DAY:
         return None
+    if back is None and not own.days & theirs.days:
+        return Link.PREVIOUS_DATE
     if gap < 0 and theirs.first <= own.last:
         # The starts of the two are mingled.
         is_known = theirs.first <= own.first and covers(theirs.days, own.days)
@@ -76,7 +78,7 @@ def link(test: Test, own: Clock, theirs: Clock) -> Link | None:
     if covers(theirs.days, own.days):
         return Link.SAME_DATE
     if back is None:
-        return Link.LATEST_DATE if own.days & theirs.days else Link.PREVIOUS_DATE
+        return Link.LATEST_DATE
     # On the days that the other job lacks, its last run is too old, and this one does not start.
     is_too_old = back < DAY + gap if back else covers(own.days, theirs.days)
     return Link.SAME_DATE if is_too_old and own.days & theirs.days else None

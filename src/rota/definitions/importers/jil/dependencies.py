@@ -7,7 +7,7 @@ from typing import Any
 
 from rota.definitions.importers.circles import in_order
 from rota.definitions.importers.commands import after_entry
-from rota.definitions.importers.days import EVERY_DAY, covers, same, shifted, union
+from rota.definitions.importers.days import EVERY_DAY, covers, same, shifted, union, weekday
 from rota.definitions.importers.document import Reason
 from rota.definitions.importers.jil.catalog import Job
 from rota.definitions.importers.jil.clocks import (
@@ -134,7 +134,10 @@ class Dependencies:
                 is_exact=False
             )
         for part in (part for part in start.parts if part not in parts):
-            self.wait(start, part, self.clocks.get(start.job))
+            own, theirs = self.clocks.get(start.job), self._clock_of(start, part)
+            if own and theirs and theirs.last > own.first:
+                start.doubt("it now runs after the job that runs many times, not after a later one")
+            self.wait(start, part, own)
         self._add_schedule(start.job, {"trigger": trigger})
 
     def _clock_of(self, start: Starting, part: Condition, each: bool = False) -> Clock | None:
@@ -180,9 +183,26 @@ class Dependencies:
                 text = "it has no start time and follows no daily job, so its days are lost"
                 job.keys.doubt(Reason.TIMES, times.line, text)
             return
+        others = filter(None, map(start.subject, start.tests))
+        lacking = any(not weekday(number) & clock.days for number in times.weekdays)
+        if lacking or any(map(self._is_timed_in_a_box, others)):
+            text = (
+                "its days now apply to the date of what it follows, even if that ends a day later"
+            )
+            job.keys.doubt(Reason.TIMES, times.line, text)
         # The run is made as its day begins, and then waits.
         self._add_schedule(job, {"when": one_or_more(times._replace(minutes=(0,)).rules)})
         self.clocks[job] = clock._replace(days=clock.days & times.days)
+
+    def _is_timed_in_a_box(self, job: Job) -> bool:
+        return any(each in self._times and self._times[each].minutes for each in job.lineage[1:])
+
+    def _has_fewer_days(self, job: Job, own: Clock) -> bool:
+        """Whether its box starts without it on some of those days."""
+        needed = (other for each in job.lineage[1:] for other in (each, *self._starts[each].needs))
+        days = [self._times[each].days for each in needed if each in self._times]
+        wanted = own.days & self._days_of(job)
+        return not all(covers(each, wanted) or covers(each, shifted(wanted, 1)) for each in days)
 
     def wait(self, start: Starting, part: Condition, own: Clock | None) -> int | None:
         """Returns the days on which the part can be met, if it needs a result of the same date."""
@@ -246,6 +266,8 @@ class Dependencies:
             if own and own.starts > 1:
                 start.doubt(f"`{test.written}` now looks at the date before, not the run before")
             return Link.PREVIOUS_DATE
+        if own and (job.box or job in self._times) and self._has_fewer_days(other, own):
+            start.doubt(f"`{test.written}` is not met on the days on which its box leaves it out")
         if own and theirs:
             found = link(test, own, theirs)
             if found and not (found is Link.STATUS and other.box):

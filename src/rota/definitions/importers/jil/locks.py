@@ -73,7 +73,7 @@ class Locks:
                 )
                 continue
             units, amount = int(found[2]), self._catalog.resources.get(found[1], 0)
-            name = self._take(job, (found[1],), units, amount)
+            name = self._take(job, (found[1],), min(units, amount or units), amount)
             if units > amount:
                 cause = f"the files have no renewable resource {found[1]} with {units} units"
                 job.keys.doubt(

@@ -10,6 +10,7 @@ from rota.definitions.importers.naming import as_name
 from rota.errors import InvalidError
 
 ENDINGS = {"success": "succeeded", "failure": "failed", "terminated": "failed", "done": "done"}
+_EXITS_WITH_0 = ("exitcode", "=", "0")
 _COMPARISONS = {"=": "is", "!=": "not", "<": "below", ">": "above", "<=": "max", ">=": "min"}
 
 
@@ -35,7 +36,15 @@ class Starting:
             if isinstance(part, Test) and part.kind == "notrunning":
                 self.avoids.append(part)
             else:
-                self.parts.append(part)
+                self.parts.append(self._simplified(part))
+
+    def _simplified(self, part: Condition) -> Condition:
+        """For most jobs, an exit code of 0 is the same as a success."""
+        if isinstance(part, Test) and (part.kind, part.operator, part.operand) == _EXITS_WITH_0:
+            other = self.subject(part)
+            if other and other.kind == "cmd" and "exit_codes" not in other.keys:
+                return part._replace(kind="success", operator="", operand="")
+        return part
 
     @property
     def tests(self) -> list[Test]:
