@@ -133,6 +133,7 @@ def test_what_is_no_password_stays(crontab, command):
 def test_a_password_in_a_variable_is_left_to_the_node(crontab, jil, controlm):
     for found in (
         crontab("DB_PASS=pw1\n@daily /bin/a"),
+        crontab("DB_PASS=$pw1\n@daily /bin/a"),
         crontab("DB_PASS=postgres://etl:pw1@db/a\n@daily /bin/a"),
         jil("insert_job: a  command: x  envvars: DB_PASS=pw1"),
         jil("insert_global: DB_PASS  value: pw1\ninsert_job: a  command: x $$DB_PASS"),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rota.definitions.importers.document import Document, JobKeys, Keys, Note
 from rota.definitions.importers.naming import Names
-from rota.definitions.importers.passwords import Passwords
+from rota.definitions.importers.secrets import Secrets
 from rota.definitions.importers.source import Source
 from rota.definitions.importers.summary import Summary, pause_and_count
 from rota.definitions.importers.writing import Shared, size_of, write
@@ -31,7 +31,7 @@ class Imported(NamedTuple):
 
 def lay_out(document: Document, source: Source, *, as_estate: bool = False) -> Imported:
     jobs = document.jobs
-    Passwords(document).remove()
+    Secrets(document).add()
     if not jobs:
         # `jobs: {}` would retire whatever an earlier import of the file had made.
         found = [source.problem(note.line, note.text) for note in document.notes if note.line]

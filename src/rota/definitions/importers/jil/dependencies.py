@@ -46,6 +46,7 @@ class Dependencies:
             if not job.box and job not in self.clocks
         }
         timed = list(self.clocks)
+        # For a follower, the timed job from which all that it needs follows, if there is just one.
         self._origins = {job: {job} for job in timed}
         for job in in_order(above):
             if job in above:
@@ -75,8 +76,9 @@ class Dependencies:
     def _follow(self, start: Starting, above: list[Job]) -> None:
         """A job with no times of its own."""
         job, times = start.job, self._times.get(start.job)
-        if not start.parts or (above and self._by_hand.issuperset(above)):
-            self._by_hand.update([] if start.signals or job.keys.reason else [job])
+        has_no_start = not start.parts or (above and self._by_hand.issuperset(above))
+        if has_no_start and not job.keys.reason:
+            self._by_hand.add(job)
         self._origins[job] = {each for top in above for each in self._origins.get(top, ())}
         if len(self._origins[job]) > 1:
             self._origins[job] = set()
@@ -126,13 +128,16 @@ class Dependencies:
         if len(trigger) > MAX_LENGTH:
             start.by_hand("its condition is too long for a trigger")
             trigger = start.signals.pop()
-        clocks = [found for part in parts if (found := self._clock_of(start, part, each=True))]
+        clocks = [found for part in parts if (found := self._clock_of(start, part))]
         if len({(each.days, each.starts) for each in clocks}) > 1:
             start.doubt("each start now needs a new end of every job, and their times differ")
         if clocks:
-            self.clocks[start.job] = max(clocks, key=lambda each: each.first)._replace(
-                is_exact=False
-            )
+            latest = max(clocks, key=lambda each: each.first)
+            if latest.first < latest.last:
+                latest = latest._replace(
+                    starts=max(latest.starts, 2)
+                )  # Each of its jobs starts it.
+            self.clocks[start.job] = latest._replace(is_exact=False)
         for part in (part for part in start.parts if part not in parts):
             own, theirs = self.clocks.get(start.job), self._clock_of(start, part)
             if own and theirs and theirs.last > own.first:
@@ -140,18 +145,11 @@ class Dependencies:
             self.wait(start, part, own)
         self._add_schedule(start.job, {"trigger": trigger})
 
-    def _clock_of(self, start: Starting, part: Condition, each: bool = False) -> Clock | None:
-        """With `each`, every job of the part counts as a start of its own."""
+    def _clock_of(self, start: Starting, part: Condition) -> Clock | None:
         others = (start.subject(test) for test in tests_in(part))
         tops = {other.top for other in others if other and other.top is not start.job}
-        if not (clocks := [self.clocks[top] for top in tops if top in self.clocks]):
-            return None
-        found = either(clocks)
-        return (
-            found._replace(starts=max(found.starts, 2))
-            if each and found.first < found.last
-            else found
-        )
+        clocks = [self.clocks[top] for top in tops if top in self.clocks]
+        return either(clocks) if clocks else None
 
     def _follow_dates(self, start: Starting) -> None:
         """It runs once a date, on the dates of the job that comes last in the night."""
