@@ -65,7 +65,7 @@ def test_runs_for_next_month_hide_neither_what_runs_nor_what_waits(api, page):
     expect(page.locator("tbody tr")).to_have_count(21)
 
 
-def test_a_failure_stays_when_its_rerun_is_canceled_or_removed(api, page):
+def test_a_failure_stays_when_its_rerun_is_canceled_or_removed(api, page, errors):
     failed = fail(api.site)
     api.site.client.hold_queue("default")
     page.goto(api.url)
@@ -84,6 +84,7 @@ def test_a_failure_stays_when_its_rerun_is_canceled_or_removed(api, page):
     expect_to_repair(page, "1")
     confirm(page, "Set OK", "done by hand", page.locator(f"#trouble-{failed}"))
     expect_to_repair(page, "0")
+    errors[:] = [each for each in errors if "404" not in each]  # if the removed run's page looked
 
 
 def test_an_unknown_run_stays_when_its_locks_are_released(api, page):

@@ -3,6 +3,7 @@
 import re
 import signal
 import socket
+import ssl
 import subprocess
 
 import httpx
@@ -81,6 +82,9 @@ def test_tls_and_no_link_once_somebody_has_a_password(real, monkeypatch):
     token = real.client.create_token("ops", "operator").secret
     process, address = serve(real, "--tls-cert", "cert.pem", "--tls-key", "key.pem")
     assert address.startswith("https://127.0.0.1:")
+    # On a busy machine the server can take longer to start than a client waits for a handshake.
+    trusting = ssl.create_default_context(cafile=real.folder / "cert.pem")
+    httpx.get(f"{address}/healthz", verify=trusting, trust_env=False, timeout=60)
     with rota.connect(address, token=token) as client, pytest.raises(DatabaseError, match="VERIFY"):
         client.nodes()
     monkeypatch.setenv("SSL_CERT_FILE", str(real.folder / "cert.pem"))
