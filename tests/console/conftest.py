@@ -1,9 +1,6 @@
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
-from support.browser import FLAGS, PATIENCE
+from support.browser import PATIENCE, chromium
 from support.console import signed_in
 
 
@@ -19,11 +16,8 @@ def operator(api):
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not installed. To get it: apt-get install chromium")
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS.split())
+    with chromium() as made:
+        yield made
 
 
 @pytest.fixture

@@ -1,19 +1,18 @@
 """A real `rota serve`, with a real provider and a real browser."""
 
-import shutil
 import signal
 import socket
 import subprocess
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from rota.errors import InvalidError
 from rota.web.addresses import public_origin
 from rota.web.oidc.settings import from_options
 
-from support.browser import FLAGS, PATIENCE, button
+from support.browser import PATIENCE, button, chromium
 from support.oidc_provider import RealProvider
 from support.postgres import free_port
 from support.scripted_provider import CLIENT, SECRET, said
@@ -26,11 +25,8 @@ PEOPLE = {
 
 @pytest.fixture
 def tab():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not installed. To get it: apt-get install chromium")
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program, args=FLAGS.split()).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.set_default_timeout(PATIENCE)
         yield page
 

@@ -1,10 +1,25 @@
 """Helps tests to press the console's buttons in Chromium."""
 
-from playwright.sync_api import expect
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
 
 FLAGS = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync"""
 PATIENCE = 30_000
+# The first draws pages as the others do, but builds no window around each, which halves the time.
+PROGRAMS = "chromium-headless-shell", "chromium", "chromium-browser"
+
+
+@contextmanager
+def chromium():
+    if not (program := next(filter(None, map(shutil.which, PROGRAMS)), None)):
+        pytest.skip("chromium is not installed. To get it: apt-get install chromium-headless-shell")
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS.split())
 
 
 def button(within, name):
