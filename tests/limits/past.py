@@ -227,9 +227,17 @@ def spelt_out(n):
 
 @limit("Variables of a site", "engine.dispatch.context_calls:MAX_VARIABLES", "at most {} variables")
 def variables(n):
+    from rota.store.database import Database
+    from rota.store.variables import write as store_variable
+
+    # A job asks its node for each variable in turn, so it sets only the last hundred.
+    (database := Database("rota.db")).create()
+    with database.write() as tx:
+        for each in range(100, n - 1):
+            store_variable(tx, f"v{each}", str(each), None)
     write(
         "tasks.py",
-        f"def fill(work):\n    for i in range({n - 1}): work.variables[f'v{{i}}'] = i\n"
+        "def fill(work):\n    for i in range(100): work.variables[f'v{i}'] = i\n"
         "def a(ctx): ctx.unit_of_work(fill)\n",
     )
     client, _ = ran(a={"call": "tasks:a"})
