@@ -16,10 +16,12 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def until(condition, timeout=60):
-    end = time.monotonic() + timeout
+    """It asks less often as time goes by, since asking takes time from what is waited for."""
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < end, f"still false after {timeout} s"
-        time.sleep(0.01)
+        waited = time.monotonic() - began
+        assert waited < timeout, f"still false after {timeout} s"
+        time.sleep(min(max(0.01, waited / 20), 0.05))
     return value
 
 
