@@ -132,6 +132,7 @@ def _replace_closed_streams() -> None:
 
 
 def main() -> None:
+    gc.freeze()  # What has been imported stays to the end, so there is no garbage to find in it.
     _replace_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
