@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WORKERS ?= 3
 BIN := .venv/bin
 LOWEST := .venv/lowest
 
@@ -27,7 +28,7 @@ console: .venv/.product
 # Many tests start `rota`, which must not have to compile itself each time.
 test: .venv/.tools
 	$(BIN)/python -m compileall -q src
-	$(SCRATCH) $(BIN)/python -m pytest -n 3 --dist loadgroup
+	$(SCRATCH) $(BIN)/python -m pytest -n $(WORKERS) --dist loadgroup
 
 # The kubernetes extra is left out, because it would lift pydantic and PyYAML off their bounds.
 test-lowest: .venv/.tools
@@ -35,7 +36,7 @@ test-lowest: .venv/.tools
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) --resolution lowest-direct -e '.[postgres]'
 	$(BIN)/uv pip freeze --quiet --python $(LOWEST) --exclude-editable > $(LOWEST)/versions.txt
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) --constraint $(LOWEST)/versions.txt -e '.[test]'
-	$(SCRATCH) $(LOWEST)/bin/python -m pytest -n 3 --dist loadgroup $(CORE) -k 'not postgres or test_database'
+	$(SCRATCH) $(LOWEST)/bin/python -m pytest -n $(WORKERS) --dist loadgroup $(CORE) -k 'not postgres or test_database'
 
 lint: .venv/.tools
 	$(BIN)/ruff check .
