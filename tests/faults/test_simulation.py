@@ -212,6 +212,16 @@ def with_a_backfill_all_at_once(patch):
     patch.setattr(BackfillGate, "check", lambda self, site, run: None)
 
 
+# Seeds that have shown the rarer bugs. If one no longer does, the search goes on through the rest.
+FIRST_SEEDS = {
+    with_attempts_that_outlive_their_lease: 93,
+    with_a_hand_back_told_twice: 15,
+    without_a_last_look_for_a_blackout: 13,
+    with_firings_beside_an_unknown_run: 9,
+    without_queue_limits: 6,
+}
+
+
 @pytest.mark.parametrize(
     ("spoil", "guarantee", "faults"),
     [
@@ -245,13 +255,14 @@ def test_the_checker_fails_when_a_safeguard_is_removed(
     world_of, monkeypatch, spoil, guarantee, faults
 ):
     spoil(monkeypatch)
-    found = (text for world in worlds_with(world_of, faults) for text in world.play())
+    worlds = worlds_with(world_of, faults, FIRST_SEEDS.get(spoil, 0))
+    found = (text for world in worlds for text in world.play())
     assert any(text.startswith(f"{guarantee}: ") for text in found)
 
 
-def worlds_with(world_of, faults):
+def worlds_with(world_of, faults, first=0):
     """Only the kinds of fault that bring a bug out, so that a few seeds are enough."""
-    for world in map(world_of, range(300)):
+    for world in map(world_of, [*range(first, 300), *range(first)]):
         world.kinds, world.rate = faults, 0.3
         yield world
 
