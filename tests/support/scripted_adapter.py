@@ -4,6 +4,7 @@ import json
 import sys
 from contextlib import contextmanager
 
+from rota.definitions.checks import adapters
 from rota.runners import adapter_call
 
 ADAPTERS = """
@@ -67,6 +68,10 @@ class Outside:
 def scripted(site, monkeypatch):
     (site.folder / "scripted.py").write_text(ADAPTERS)
     monkeypatch.syspath_prepend(site.folder)
+    # They are called in this process, so no other need be started to check them at each apply.
+    monkeypatch.setattr(
+        adapters, "_elsewhere", lambda _, asked: [adapters.faults(*each) for each in asked]
+    )
     for name in ("RUN_ID", "DATE", "KEY", "ATTEMPT", "CALLBACK_TOKEN"):
         monkeypatch.setenv(f"ROTA_{name}", "")
     yield Outside(site, __import__("scripted"))
