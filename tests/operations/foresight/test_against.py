@@ -10,10 +10,9 @@ import pytest
 import rota
 from rota.cli.main import rota as commands
 
+from support.against import FULL, MONDAY, WEEK, comparer, listed
 from support.random_estate import random_estate, text_of
 
-WEEK = "2020-01-06", "2020-01-12"  # Monday to Sunday
-MONDAY = "2020-01-06", "2020-01-06"
 PAY = "pay: {schedule: every business day at 06:00, run: x}\n"
 NIGHT = """
     NIGHT:
@@ -25,26 +24,11 @@ NIGHT = """
     LOAD: {run: x}
     REPORT: {after: NIGHT, run: x}
 """
-FULL = "job,started,finished,status"
 
 
 @pytest.fixture
 def against(tmp_path):
-    """In a row, `@06 ` is short for `2020-01-06 `."""
-
-    def compare(jobs, *rows, header="job,started", days=WEEK, zone="UTC", **options):
-        jobs = textwrap.indent(textwrap.dedent(jobs), "  ")
-        (tmp_path / "jobs.yaml").write_text(f"timezone: {zone}\njobs:\n{jobs}")
-        (tmp_path / "old.csv").write_text("\n".join([header, *rows]).replace("@", "2020-01-"))
-        with rota.connect(tmp_path / "none.db") as client:
-            paths = tmp_path / "old.csv", *days, tmp_path / "jobs.yaml"
-            return client.rehearse_against(*paths, **options)
-
-    return compare
-
-
-def listed(found):
-    return [(e.kind, e.job, (e.old_date or e.date).day) for e in found.differences]
+    return comparer(tmp_path)
 
 
 def daily(row, days=range(6, 11)):

@@ -47,7 +47,10 @@ def _pairs(name: str, metavar: str, words: str, *also: str) -> Callable[[Command
     help="Another scheduler's runs, as CSV or from autorep. Lists those that differ.",
 )
 @click.option(
-    "--timezone", "--tz", metavar="ZONE", help="Of the history's times.  [default: each job's]"
+    "--timezone",
+    "--tz",
+    metavar="ZONE",
+    help="Of the history's times.  [default: each job's; for autorep, that of most jobs]",
 )
 @click.option("--date-format", metavar="FORMAT", help="Of the history, such as %d/%m/%Y.")
 @click.option("--encoding", metavar="NAME", help="Of the history.  [default: UTF-8]")

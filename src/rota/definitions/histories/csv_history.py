@@ -24,8 +24,10 @@ _HEADINGS = {
     "status": "status, job status, ended status, end status, completion status, state, result, "
     "outcome, st/ex, st",
     "folder": "folder, folder name, parent folder, table, table name, sched table",
+    "type": "type, job type, task type, entity type, object type",
 }
 _NOTHING = re.compile(r"|-+|n/?a|null|none|nan|nat|\\n", re.I)
+_FOLDER = re.compile(r"(smart|sub|simple|regular)?(folder|table)")
 
 Cells = dict[str, str]
 
@@ -67,8 +69,8 @@ def _header(path: Path, lines: list[Line]) -> tuple[int, dict[str, int]]:
     for place, columns in enumerate(found):
         if "job" in columns and "started" in columns:
             names = [_heading(cell) for cell in lines[place].cells]
-            for column in columns.values():
-                if names.count(names[column]) > 1:
+            for key, column in columns.items():
+                if key != "type" and names.count(names[column]) > 1:
                     twice = lines[place].cells[column]
                     raise refusal(path, lines[place].number, f"two columns are {twice!r:.60}")
             return place, columns
@@ -126,4 +128,5 @@ def _row(path: Path, line: int, cells: Cells, state: State, times: Times, is_bus
         finished = times.moment(line, cells["finished"], started.date())
         if not times.split(cells["finished"])[0] and finished.time() < started.time():
             finished += timedelta(1)
-    return Row(line, cells["job"], started, finished, state, day, cells["folder"])
+    is_folder = bool(_FOLDER.fullmatch(_heading(cells["type"])))
+    return Row(line, cells["job"], started, finished, state, day, cells["folder"], is_folder)

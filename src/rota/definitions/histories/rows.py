@@ -38,6 +38,7 @@ class Row(NamedTuple):
     state: State = "idle"
     date: dt.date | None = None
     folder: str = ""
+    is_folder: bool = False  # if its type says so
 
 
 class Rows(NamedTuple):

@@ -11,7 +11,7 @@ class History:
 
     history: str = ""  # the file's text
     history_name: str = "history"  # for messages
-    timezone: str | None = None  # of times that have none, in place of each job's own
+    timezone: str | None = None  # of times that have none, in place of the definitions'
     date_format: str | None = None
 
     @classmethod

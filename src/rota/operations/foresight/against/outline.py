@@ -1,12 +1,15 @@
 """How the rehearsed jobs hang together."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
 from rota.definitions.checks.all_checks import Specs
 from rota.model.after import job_of, leaves
 from rota.model.jobs import Job, Step
 from rota.model.schedules import Schedule
+
+_MARKER = re.compile(r"([^/]+)\.(?:start|end)(?:-[0-9]+)?")
 
 
 class Outline:
@@ -28,6 +31,16 @@ class Outline:
             name: [_calls(name, step) for step in job.steps] for name, job in self.jobs.items()
         }
         self._caller = {called: name for name in self.jobs for called in self.called(name)}
+        # The jobs that an import adds for the start and end of a folder or box, with its name.
+        self.markers = {
+            name: match[1]
+            for name, job in self.jobs.items()
+            if (match := _MARKER.fullmatch(name)) and _does_nothing(job)
+        }
+
+    def is_marker(self, name: str) -> bool:
+        """A folder that has to be confirmed has a chain for its start, whose steps count too."""
+        return job_of(name) in self.markers
 
     def called(self, name: str) -> list[str]:
         return [each for step in self._calls.get(name, ()) for each in step.values()]
@@ -47,6 +60,11 @@ class Outline:
         timed = (each.timezone for each in self._schedules_of.get(job_of(name), ()) if each.when)
         return next(timed, self.jobs[name].timezone)
 
+    def usual_zone(self) -> str:
+        """The one that most jobs are in."""
+        zones = Counter(self.zone(name) for name in self.jobs if "/" not in name)
+        return zones.most_common(1)[0][0] if zones else "UTC"
+
     def meant_by(self, subject: str) -> list[str]:
         """The jobs for which JOB, CHAIN/STEP or CHAIN/STEP/CALL stands in an `after`."""
         chain, *parts = subject.split("/")
@@ -65,6 +83,12 @@ class Outline:
             signals = sorted(schedule.condition.required) if schedule.condition else []
             needed += [each.partition(":")[0] for each in signals if ":" in each]
         return next(iter(needed), None)
+
+
+def _does_nothing(job: Job) -> bool:
+    if job.steps:
+        return all(step.ask is not None or step.run == "true" for step in job.steps)
+    return bool(job.run == "true")
 
 
 def _calls(chain: str, step: Step) -> dict[str, str]:

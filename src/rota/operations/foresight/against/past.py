@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from rota.definitions.histories.autorep import is_autorep
 from rota.definitions.histories.reading import read_history
 from rota.definitions.histories.rows import Row, State, refusal
+from rota.errors import InvalidError
 from rota.model.listing import some_of
+from rota.operations.foresight.against.folders import Folders
 from rota.operations.foresight.against.history import History
 from rota.operations.foresight.against.names import JobNames
 from rota.operations.foresight.against.outline import Outline
@@ -30,16 +33,16 @@ class Past:
         given = zone(history.timezone).key if history.timezone else None
         rows, self.notes = read_history(self._path, history.history, history.date_format)
         self.names = JobNames(outline.jobs, (row.job for row in rows))
-        find = cache(self.names.find)
         self.zones: dict[str, str] = {}
         self.unknown: dict[str, str] = {}  # jobs that the definitions lack, with their old names
-        usual = next(map(outline.zone, outline.jobs), "UTC")
-        by_job: dict[str, list[Row]] = defaultdict(list)
-        for row in rows:
-            if (job := find(row.folder, row.job)) is None:
-                job = f"{row.folder}/{row.job}" if row.folder else row.job
-                self.unknown[job] = row.job
-            by_job[job].append(row)
+        self.assumed: list[str] = []
+        usual = outline.usual_zone()
+        if not given and is_autorep(history.history):
+            given = usual  # A report is in the zone of whoever asked for it, whatever a job's is.
+            self.assumed.append(
+                f"All of the report's times are in {usual}, as most jobs are; see --tz."
+            )
+        by_job = self._by_job(rows)
         self._repeats: list[int] = []
         self.runs: dict[str, list[OldRun]] = {}  # of each job, oldest first
         for job, its in by_job.items():
@@ -57,6 +60,28 @@ class Past:
             for job in self.runs
             if outline.called(job) and not any(each in self.runs for each in outline.below(job))
         }
+
+    def _by_job(self, rows: list[Row]) -> dict[str, list[Row]]:
+        find, folders = cache(self.names.find), Folders(self.outline, rows)
+        by_job: dict[str, list[Row]] = defaultdict(list)
+        of_folders = []
+        for row in rows:
+            job = find(row.folder, row.job)
+            if folders.has(row, job):
+                of_folders.append(row.job)
+                continue
+            if job is None:
+                job = f"{row.folder}/{row.job}" if row.folder else row.job
+                self.unknown[job] = row.job
+            by_job[job].append(row)
+        if not by_job:
+            raise InvalidError(f"{self._path} holds only runs of folders, and none of their jobs")
+        if of_folders:
+            self.notes.append(
+                f"Rows that are taken for folders or opened boxes, and not compared: "
+                f"{len(of_folders):,}, of {some_of(sorted(set(of_folders)), 8)}."
+            )
+        return by_job
 
     def _runs(self, rows: list[Row], local: dt.tzinfo) -> list[OldRun]:
         found: dict[tuple[float, dt.date | None], list[OldRun]] = {}

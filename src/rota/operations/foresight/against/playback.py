@@ -37,6 +37,8 @@ class Playback:
 
     def join(self, session: Session, stage: Stage, script: Script) -> None:
         self._session, self._stage, self._script = session, stage, script
+        for name in filter(self._past.outline.is_marker, script.parts):
+            script.parts[name].seconds, script.parts[name].source = 0.0, "marker"
         # A job's own rows come last, so they win over those of a chain that calls it.
         for job in sorted(self._past.runs, key=lambda job: job in script.parts):
             if job in self._past.unknown or (body := self._body_of(job)) is None:
@@ -50,8 +52,10 @@ class Playback:
     def _body_of(self, job: str) -> str | None:
         """What takes the length and the outcome of the job's rows. A box has its members' own."""
         named = (each for each in (job, f"{job}/run") if each in self._script.parts)
-        below = self._past.outline.below(job) if job in self._past.whole else ()
-        return next(named, None) or next((e for e in below if e in self._script.parts), None)
+        outline = self._past.outline
+        below = outline.below(job) if job in self._past.whole else ()
+        works = (e for e in below if e in self._script.parts and not outline.is_marker(e))
+        return next(named, None) or next(works, None)
 
     def take(self, body: str, attempt: Attempt) -> Take | None:
         if body not in self._owners:

@@ -31,7 +31,7 @@ def reconcile(
     found = sorted(both.differences(), key=lambda each: (each.old_date or each.date, each.job))
     paired = sum(1 for its in both.news.values() for new in its if new.partner)
     agreed = paired - sum(each.kind in ("another_date", "out_of_order") for each in found)
-    return Reconciliation(found, agreed, [*past.notes, *both.notes()], assumed)
+    return Reconciliation(found, agreed, [*past.notes, *both.notes()], assumed + past.assumed)
 
 
 class _Both:
@@ -77,7 +77,7 @@ class _Both:
             if run.job not in self._outline.jobs:  # It stands in for another team's job.
                 continue
             if run.job not in self._past.runs:
-                if "/" in run.job:
+                if "/" in run.job or self._outline.is_marker(run.job):
                     continue
                 if run.id in covered or run.job in has_members:
                     self._left_out.add(run.job)
