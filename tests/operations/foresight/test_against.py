@@ -211,6 +211,17 @@ def test_a_wait_that_has_been_lost_is_out_of_order_but_one_late_day_is_not(again
     assert against(jobs, *pay, *slips, header=FULL).ok
 
 
+def test_another_turn_at_a_lock_is_only_noted(against):
+    jobs = """
+        a: {schedule: '0 6 * * *', locks: db, run: x}
+        b: {schedule: '1 6 * * *', locks: db, run: x}
+    """
+    rows = "b,@06 06:01,@06 07:00,ok", "a,@06 07:00,@06 07:10,ok"
+    found = against(jobs, *rows, header=FULL, days=MONDAY)
+    assert (listed(found), found.agreed) == ([], 2)
+    assert "These get a lock ahead of a job that always had it before them: a." in found.notes
+
+
 def test_a_follower_of_unknown_length_overtakes_nobody(against):
     jobs = PAY + "slips: {after: pay, run: x}\nother: {schedule: '0 7 * * *', run: x}"
     assert against(jobs, "pay,@06 06:00", "other,@06 07:00", "slips,@06 08:00", days=MONDAY).ok

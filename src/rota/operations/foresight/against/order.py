@@ -22,7 +22,8 @@ _MARGIN = 300.0  # Less than this between the two schedulers is the old one's la
 
 class Order:
     def __init__(self, outline: Outline, runs: Mapping[int, Run], news: Iterable[New]) -> None:
-        self._runs = runs
+        self._outline, self._runs = outline, runs
+        self.other_turns: set[str] = set()  # jobs that get a lock sooner, once `faults` has run
         self._pairs = [(new, new.partner) for new in news if new.partner]
         self._pairs.sort(key=lambda pair: (pair[0].start, pair[0].run.id))
         self._old_of = {run.id: old for new, old in self._pairs for run in new.tries}
@@ -46,9 +47,19 @@ class Order:
                 continue
             ahead = self._overtaken(new, old)
             # Others overtake a run that is held up, and all that waits for it. It is one fault.
-            if ahead and not self._waits.of(ahead.run).is_held_up:
+            if not ahead or self._waits.of(ahead.run).is_held_up:
+                continue
+            if self._locks(new.run) & self._locks(ahead.run):
+                self.other_turns.add(new.run.job)
+            else:
                 job, then = ahead.run.job, _told(self._old_of[ahead.run.id].tries[0], timezone)
                 yield new, f"nothing makes it wait for {job}, which always came first and {then}"
+
+    def _locks(self, run: Run) -> set[str]:
+        """Its own and its chains'. Either scheduler may give one to any run that waits for it."""
+        above = self._locks(self._runs[run.parent]) if run.parent else set()
+        job = self._outline.jobs.get(run.job)
+        return above.union(job.locks) if job else above
 
     def _is_alone(self, new: New) -> bool:
         return len(self._dates[new.run.job][new.date]) == 1

@@ -41,6 +41,7 @@ class _Both:
         self._olds: dict[str, list[Old]] = {}
         self._made: dict[tuple[str, date], list[Run]] = defaultdict(list)  # started or not
         self._left_out: set[str] = set()
+        self._other_turns: set[str] = set()
         self._too_soon: list[New] = []
         with session.read() as tx:
             self._runs = {run.id: run for run in every_run(tx)}
@@ -114,8 +115,10 @@ class _Both:
             else:
                 yield self._told("extra", new.run.job, None, new, self._reasons.for_run(new.run))
         same = (new for new in news if new.partner and new.partner.date == new.date)
-        for new, reason in Order(self._outline, self._runs, same).faults(self._past.zones):
+        order = Order(self._outline, self._runs, same)
+        for new, reason in order.faults(self._past.zones):
             yield self._told("out_of_order", new.run.job, new.partner, new, reason)
+        self._other_turns = order.other_turns
 
     def _why_missing(self, job: str, old: Old) -> str:
         if job in self._past.unknown:
@@ -173,6 +176,7 @@ class _Both:
             "These end otherwise than in the history, as by a `timeout`": {
                 f"{new.run.job}@{new.date}" for new, old in pairs if _ends_otherwise(new, old)
             },
+            "These get a lock ahead of a job that always had it before them": self._other_turns,
             "These start over half an hour from their old time": {
                 new.run.job
                 for new, old in pairs
