@@ -217,9 +217,9 @@ def test_another_turn_at_a_lock_is_only_noted(against):
         b: {schedule: '1 6 * * *', locks: db, run: x}
     """
     rows = "b,@06 06:01,@06 07:00,ok", "a,@06 07:00,@06 07:10,ok"
-    found = against(jobs, *rows, header=FULL, days=MONDAY)
+    found = against(jobs, *rows, header=FULL, days=MONDAY, top="locks: {db: {}}")
     assert (listed(found), found.agreed) == ([], 2)
-    assert "These get a lock ahead of a job that always had it before them: a." in found.notes
+    assert "These get their turn at a lock sooner than in the history: a." in found.notes
 
 
 def test_a_follower_of_unknown_length_overtakes_nobody(against):

@@ -4,7 +4,7 @@ Either Rota makes a run wait for one that the old scheduler did not wait for, or
 ahead of one that it has always followed.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
@@ -36,6 +36,10 @@ class Order:
             for new, old in self._pairs
             if len(old.tries) == 1 and self._is_alone(new)
         )
+        self._released: dict[str, list[float]] = defaultdict(list)  # each lock, in the history
+        for new, old in sorted(self._pairs, key=lambda pair: _end(pair[1].tries[-1])):
+            for lock in self._locks(new.run):
+                self._released[lock].append(_end(old.tries[-1]))
         self._always = cache(self._always_followed)
 
     def faults(self, zones: Mapping[str, str]) -> Iterator[tuple[New, str]]:
@@ -49,14 +53,21 @@ class Order:
             # Others overtake a run that is held up, and all that waits for it. It is one fault.
             if not ahead or self._waits.of(ahead.run).is_held_up:
                 continue
-            if self._locks(new.run) & self._locks(ahead.run):
+            if self._follows_a_release(new, old):
                 self.other_turns.add(new.run.job)
             else:
                 job, then = ahead.run.job, _told(self._old_of[ahead.run.id].tries[0], timezone)
                 yield new, f"nothing makes it wait for {job}, which always came first and {then}"
 
+    def _follows_a_release(self, new: New, old: Old) -> bool:
+        """Then it waited its turn, and either scheduler may give a lock to any run that waits."""
+        return any(
+            bisect_right(ends, old.start - _MARGIN) < bisect_left(ends, old.start + 1)
+            for ends in (self._released[lock] for lock in self._locks(new.run))
+        )
+
     def _locks(self, run: Run) -> set[str]:
-        """Its own and its chains'. Either scheduler may give one to any run that waits for it."""
+        """Its own and its chains'."""
         above = self._locks(self._runs[run.parent]) if run.parent else set()
         job = self._outline.jobs.get(run.job)
         return above.union(job.locks) if job else above

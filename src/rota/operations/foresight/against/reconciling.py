@@ -176,7 +176,7 @@ class _Both:
             "These end otherwise than in the history, as by a `timeout`": {
                 f"{new.run.job}@{new.date}" for new, old in pairs if _ends_otherwise(new, old)
             },
-            "These get a lock ahead of a job that always had it before them": self._other_turns,
+            "These get their turn at a lock sooner than in the history": self._other_turns,
             "These start over half an hour from their old time": {
                 new.run.job
                 for new, old in pairs
