@@ -10,10 +10,9 @@ import pytest
 import rota
 from rota.cli.main import rota as commands
 
+from support.against import FULL, MONDAY, WEEK, comparer, listed
 from support.random_estate import random_estate, text_of
 
-WEEK = "2020-01-06", "2020-01-12"  # Monday to Sunday
-MONDAY = "2020-01-06", "2020-01-06"
 PAY = "pay: {schedule: every business day at 06:00, run: x}\n"
 NIGHT = """
     NIGHT:
@@ -25,26 +24,11 @@ NIGHT = """
     LOAD: {run: x}
     REPORT: {after: NIGHT, run: x}
 """
-FULL = "job,started,finished,status"
 
 
 @pytest.fixture
 def against(tmp_path):
-    """In a row, `@06 ` is short for `2020-01-06 `."""
-
-    def compare(jobs, *rows, header="job,started", days=WEEK, zone="UTC", **options):
-        jobs = textwrap.indent(textwrap.dedent(jobs), "  ")
-        (tmp_path / "jobs.yaml").write_text(f"timezone: {zone}\njobs:\n{jobs}")
-        (tmp_path / "old.csv").write_text("\n".join([header, *rows]).replace("@", "2020-01-"))
-        with rota.connect(tmp_path / "none.db") as client:
-            paths = tmp_path / "old.csv", *days, tmp_path / "jobs.yaml"
-            return client.rehearse_against(*paths, **options)
-
-    return compare
-
-
-def listed(found):
-    return [(e.kind, e.job, (e.old_date or e.date).day) for e in found.differences]
+    return comparer(tmp_path)
 
 
 def daily(row, days=range(6, 11)):
@@ -225,6 +209,17 @@ def test_a_wait_that_has_been_lost_is_out_of_order_but_one_late_day_is_not(again
         *daily("slips,{0} 06:30,{0} 06:40,ok", range(7, 11)),
     ]
     assert against(jobs, *pay, *slips, header=FULL).ok
+
+
+def test_another_turn_at_a_lock_is_only_noted(against):
+    jobs = """
+        a: {schedule: '0 6 * * *', locks: db, run: x}
+        b: {schedule: '1 6 * * *', locks: db, run: x}
+    """
+    rows = "b,@06 06:01,@06 07:00,ok", "a,@06 07:00,@06 07:10,ok"
+    found = against(jobs, *rows, header=FULL, days=MONDAY, top="locks: {db: {}}")
+    assert (listed(found), found.agreed) == ([], 2)
+    assert "These get their turn at a lock sooner than in the history: a." in found.notes
 
 
 def test_a_follower_of_unknown_length_overtakes_nobody(against):

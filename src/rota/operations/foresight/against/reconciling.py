@@ -31,7 +31,7 @@ def reconcile(
     found = sorted(both.differences(), key=lambda each: (each.old_date or each.date, each.job))
     paired = sum(1 for its in both.news.values() for new in its if new.partner)
     agreed = paired - sum(each.kind in ("another_date", "out_of_order") for each in found)
-    return Reconciliation(found, agreed, [*past.notes, *both.notes()], assumed)
+    return Reconciliation(found, agreed, [*past.notes, *both.notes()], assumed + past.assumed)
 
 
 class _Both:
@@ -41,6 +41,7 @@ class _Both:
         self._olds: dict[str, list[Old]] = {}
         self._made: dict[tuple[str, date], list[Run]] = defaultdict(list)  # started or not
         self._left_out: set[str] = set()
+        self._other_turns: set[str] = set()
         self._too_soon: list[New] = []
         with session.read() as tx:
             self._runs = {run.id: run for run in every_run(tx)}
@@ -77,7 +78,7 @@ class _Both:
             if run.job not in self._outline.jobs:  # It stands in for another team's job.
                 continue
             if run.job not in self._past.runs:
-                if "/" in run.job:
+                if "/" in run.job or self._outline.is_marker(run.job):
                     continue
                 if run.id in covered or run.job in has_members:
                     self._left_out.add(run.job)
@@ -114,8 +115,10 @@ class _Both:
             else:
                 yield self._told("extra", new.run.job, None, new, self._reasons.for_run(new.run))
         same = (new for new in news if new.partner and new.partner.date == new.date)
-        for new, reason in Order(self._outline, self._runs, same).faults(self._past.zones):
+        order = Order(self._outline, self._runs, same)
+        for new, reason in order.faults(self._past.zones):
             yield self._told("out_of_order", new.run.job, new.partner, new, reason)
+        self._other_turns = order.other_turns
 
     def _why_missing(self, job: str, old: Old) -> str:
         if job in self._past.unknown:
@@ -173,6 +176,7 @@ class _Both:
             "These end otherwise than in the history, as by a `timeout`": {
                 f"{new.run.job}@{new.date}" for new, old in pairs if _ends_otherwise(new, old)
             },
+            "These get their turn at a lock sooner than in the history": self._other_turns,
             "These start over half an hour from their old time": {
                 new.run.job
                 for new, old in pairs
