@@ -207,3 +207,12 @@ def test_a_pool_keeps_the_size_that_it_was_given(controlm):
     greedy = job("a", tag("QUANTITATIVE", NAME="DB", QUANT=9))
     found = controlm(export(folder(greedy)), pools={"DB": "4"})
     assert (found.document["locks"], found.paused) == ({"DB": 4}, ["a"])
+
+
+def test_a_file_watcher_waits_for_its_file(controlm):
+    given = {"Type": "Job:FileWatcher:Create", "Path": "/in/%%ODAY..csv", "MinimumSize": "2KB"}
+    folders = {"F": {"Type": "SimpleFolder", "a": given | {"TimeLimit": "90", "Iterations": "2"}}}
+    path = "/in/${{ format_date(date, '%d') }}.csv"
+    assert controlm(json.dumps(folders)).jobs["a"]["wait_for"] == [
+        {"file": path, "stable": "20s", "min_size": 2048, "timeout": "1h30m"}
+    ]

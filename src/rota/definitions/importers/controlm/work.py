@@ -4,7 +4,6 @@ import re
 import shlex
 from contextlib import suppress
 from posixpath import basename
-from typing import Any
 
 from rota.definitions.importers.commands import (
     BOURNE,
@@ -25,19 +24,18 @@ from rota.definitions.importers.controlm.variables import (
     Variables,
     template,
 )
+from rota.definitions.importers.controlm.watchers import add_watch
 from rota.definitions.importers.controlm.windows import clock
 from rota.definitions.importers.destinations import add_machine
 from rota.definitions.importers.document import Reason
-from rota.definitions.importers.passwords import is_password
+from rota.definitions.importers.passwords import is_password, places_in
 from rota.definitions.importers.quoting import with_expansions
 from rota.definitions.importers.rules import clock_time
 from rota.errors import InvalidError
-from rota.timing.durations import format_duration
 
 _OWN_COMMANDS = re.compile(r"(?<![\w.-])(?:_?ctm[a-z_]*|ecaqrtab|_exit|_sleep)(?=$|[\s;])")
-_CALLED = re.compile(r"(?:^|[;&|(`\n])\s*(?:\S*/)?([\w.-]+)")
+_CALLED = re.compile(r"(?:^|[;&|(`\n])[ \t]*(?:[^\s;&|(`]*/)?([\w.-]+)")
 _NOT_SHELL = ("bat", "cmd", "ps1", "vbs", "py", "pl", "rb", "js", "sql", "csh")
-_SIZES = {"": 1, "B": 1, "KB": 2**10, "MB": 2**20, "GB": 2**30}
 _INTERPRETERS = {
     "perl": "-e",
     "ruby": "-e",
@@ -56,10 +54,12 @@ _MARK = "\0"  # It stands for a date while the rest of a command is worked on.
 class Work:
     def __init__(self, item: Item, given: dict[str, str], calendars: Calendars) -> None:
         self._item, self._keys, self._given = item, item.keys, given
+        # A value that only has a password in it may be several words, so it is pasted as it is.
         self._secret = {
             name
             for name, value in given.items()
-            if VARIABLE.fullmatch(name) and "%%" not in value and is_password(name, value)
+            if VARIABLE.fullmatch(name) and is_password(name, value)
+            if "%%" not in value and not places_in(value)
         }
         self._variables = Variables(item, given, self._secret, calendars)
 
@@ -79,7 +79,7 @@ class Work:
             self._keys["user"] = user
         try:
             if application == "FILEWATCH":
-                self._add_watch()
+                add_watch(item, self._given, self._variables)
             else:
                 self._add_command(task)
         except InvalidError as error:
@@ -175,9 +175,8 @@ class Work:
             self._item.doubt(Reason.WINDOWS, "its command is for Windows, where no node runs")
         programs = " ".join(_CALLED.findall(text))
         check_program(self._keys, self._item.element.line, programs, _OWN_COMMANDS)
-        return with_expansions(text, places, self._keys), [
-            each for each in value if isinstance(each, Dated)
-        ]
+        dates = [each for each in value if isinstance(each, Dated)]
+        return with_expansions(text, places, self._keys), dates
 
     def _set_run(self, shell: list[str], text: str, dates: list[Dated], more: list[str]) -> None:
         """A command line is never templated, but an argument is."""
@@ -194,47 +193,11 @@ class Work:
         env = {}
         for name in self._given:
             if VARIABLE.fullmatch(name) and not _NOT_EXPORTED.fullmatch(name):
-                with suppress(InvalidError):
+                try:
                     env[name] = template(self._variables.value(name))
+                except InvalidError as error:
+                    text = f"%%{name} is not in the job's environment: {error}"
+                    self._keys.note(self._item.element.line, text)
             elif name in self._secret:
                 env[name] = literal(self._given[name])
         return env
-
-    def _add_watch(self) -> None:
-        item = self._item
-        given = {
-            name.partition("-")[2]: value.strip()
-            for name, value in self._given.items()
-            if name.startswith("FileWatch-")
-        }
-
-        def amount(key: str, default: int = 0) -> int:
-            found = re.fullmatch(
-                r"([0-9]{1,9}) ?([KMG]?B)?", (given.get(key) or str(default)).upper()
-            )
-            if not found or (found[2] and key != "MIN_DET_SIZE"):
-                item.doubt(Reason.UNREADABLE, f"{key} of the watcher is left out: it is no number")
-                return default
-            return int(found[1]) * _SIZES[found[2] or ""]
-
-        if not (path := template(self._variables.fill(given.get("FILE_PATH", "")))):
-            add_failure(self._keys, item.element.line, "it watches no file")
-            return
-        stable = amount("INT_FILESIZE_COMPARISON", 10) * amount("NUM_OF_ITERATIONS", 3)
-        wait: dict[str, Any] = {"file": path, "stable": format_duration(min(stable, 86400))}
-        if size := amount("MIN_DET_SIZE"):
-            wait["min_size"] = size
-        if minutes := amount("TIME_LIMIT"):
-            wait["timeout"] = format_duration(min(minutes, 10**7) * 60)
-        if WINDOWS.search(path.replace("%", "")):
-            item.doubt(Reason.WINDOWS, "its file is on Windows, where no node runs")
-        elif re.search(r"\$(?!\{\{)", path):
-            item.doubt(Reason.VARIABLE, "no shell variable in the watcher's path is filled in")
-        if (given.get("MODE") or "CREATE").upper() != "CREATE":
-            wait = {"signal": f"{item.name}.file"}
-            text = f"Rota only sees files arrive, so it waits for the signal {wait['signal']}"
-            item.doubt(Reason.TYPE, f"{text} and not for {path} to go")
-        for key in ("START_TIME", "STOP_TIME", "MIN_AGE", "MAX_AGE"):
-            if re.search("[1-9]", given.get(key, "")):
-                item.doubt(Reason.SETTING, f"{key} of the watcher is not translated")
-        self._keys.update(wait_for=[wait], run="true")
