@@ -181,6 +181,7 @@ def test_python_defines_jobs_chains_and_schedules(read):
     "code, expected",
     [
         ("@rota.job(retires=1)\ndef a(): ...", 'batch.py:2: job a: unknown key "retires"'),
+        ("@rota.job(**{'[key]': 1})\ndef a(): ...", 'batch.py:2: job a: unknown key "[key]"'),
         ("\n1 / 0", "batch.py:3: cannot import it: ZeroDivisionError"),
         ("def (", "batch.py:2: cannot import it: SyntaxError"),
         ("@rota.job\ndef a(x: set): ...", "batch.py:2: a: the parameter x is a set"),

@@ -174,3 +174,10 @@ NIGHT = timed("box", "22:00", "mo-fr", BOX)
 def test_where_no_one_date_is_right_it_is_paused(jil, text, words):
     found = jil(text)
     assert words in found.doubts and found.paused
+
+
+def test_a_box_is_opened_within_another_that_is_opened(jil):
+    text = timed("top", "20:00", more=BOX) + member("outer", "top", BOX)
+    text += member("inner", "outer", f"{BOX}  date_conditions: 1  days_of_week: tu")
+    found = jil(text + member("a", "inner") + follower("j", "s(a)"))
+    assert runs_of("j", found, "06 21:00") == ["05 20:00 05"]

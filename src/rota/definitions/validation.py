@@ -76,8 +76,11 @@ def suggestion(word: str, known: list[str]) -> str:
 
 
 def _fault(model: type[Spec], details: ErrorDetails) -> Fault:
-    path = tuple(part for part in details["loc"] if part != "[key]")
     kind, context, value = details["type"], details.get("ctx", {}), details["input"]
+    path = details["loc"]
+    # Pydantic ends the path of a mapping's bad key with this mark. An unknown key may be spelt so.
+    if path[-1:] == ("[key]",) and kind != "extra_forbidden":
+        path = path[:-1]
     if kind == "extra_forbidden":
         known = _keys_at(model, path[:-1])
         hint = suggestion(str(path[-1]), known) or f" The keys are {', '.join(known)}."

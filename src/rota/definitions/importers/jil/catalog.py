@@ -71,17 +71,12 @@ class Catalog:
         self.loads: dict[str, int] = {}  # by machine
         self.resources: dict[str, int] = {}
         self._source, self._document = source, document
-        self._names = Names()
+        self.names = Names()
         self._boxed: dict[str, list[Job]] = defaultdict(list)  # whoever has named each box
         for statement in read_statements(source, document):
             self._follow(statement)
         self._name()
         self._nest()
-
-    def add(self, job: Job) -> Job:
-        """A job that AutoSys did not have. No condition can name it."""
-        job.name = self._names.take(job.old_name)
-        return job
 
     def _follow(self, statement: Statement) -> None:
         head, document = statement.head, self._document
@@ -178,7 +173,7 @@ class Catalog:
         for job in sorted(
             self.jobs.values(), key=lambda job: as_name(job.old_name) != job.old_name
         ):
-            job.name = self._names.take(job.old_name)
+            job.name = self.names.take(job.old_name)
             if job.name != job.old_name:
                 job.keys.note(job.line, f"{job.old_name} cannot be a name, so it is now {job.name}")
             if kind := job.take("job_type"):

@@ -27,7 +27,10 @@ def open_boxes(catalog: Catalog, starts: dict[Job, Starting], times: dict[Job, T
                 if test.kind != "success":
                     watched.add(other)
     opened = [box for box in crossed if box not in watched and _ends_with_its_jobs(box)]
-    for box in sorted(opened, key=lambda box: (len(box.lineage), box.line, box.name)):
+    opened.sort(key=lambda box: (len(box.lineage), box.line, box.name))
+    for box in opened:
+        box.name = catalog.names.take(f"{box.old_name}.end")
+    for box in opened:
         _open(box, catalog, starts, times)
     for box in {box.box for box in opened if box.box}:
         box.members = [job for job in box.members if job.box is box]
@@ -50,9 +53,9 @@ def _open(box: Job, catalog: Catalog, starts: dict[Job, Starting], times: dict[J
     assert box.box is not None
     outer, members, box.members = box.box, box.members, []
     if starts[box].waits or starts[box].avoids or box in times:
-        gate = catalog.add(Job(f"{box.old_name}.start", box.line, JobKeys(run="true"), box=outer))
-        gate.kind = "box"
-        gate.keys["description"] = f"The start of the box {box.name}"
+        keys = JobKeys(description=f"The start of the box {box.old_name}", run="true")
+        name = catalog.names.take(f"{box.old_name}.start")
+        gate = Job(name, box.line, keys, name=name, kind="box", box=outer)
         outer.members.append(gate)
         starts[gate], starts[box] = starts[box], Starting(box, catalog.jobs)
         starts[gate].job = gate
@@ -64,7 +67,6 @@ def _open(box: Job, catalog: Catalog, starts: dict[Job, Starting], times: dict[J
         job.box = outer
         outer.members.append(job)
         _await(starts[box], job, is_sure=job not in times and _only_on_success(starts[job], times))
-    box.name = catalog.add(Job(f"{box.old_name}.end", box.line, JobKeys())).name
     box.keys["run"] = "true"
     box.keys.note(
         box.line,
