@@ -55,6 +55,6 @@ if __name__ == "__main__":
             files = [(f"{n}", io.BytesIO(text.encode())) for n, text in enumerate(make(systems))]
             began = time.process_time()
             source = read_source(files)
-            summary = lay_out(importer(source, "UTC"), source, as_estate=True).summary
+            summary = lay_out(importer(source, "UTC"), source, "batch").summary
             took, share = time.process_time() - began, summary.active / summary.jobs
             print(f"{name:<16}{summary.jobs:>7,} jobs {took:6.1f} s {share:6.1%} active")

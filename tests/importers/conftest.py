@@ -64,7 +64,9 @@ def source_of(*texts, name="old"):
 def importing(importer, site):
     def run(*texts, name="old", as_estate=False, **options):
         source = source_of(*texts, name=name)
-        imported = lay_out(importer(source, "UTC", **options), source, as_estate=as_estate)
+        imported = lay_out(
+            importer(source, "UTC", **options), source, "batch" if as_estate else None
+        )
         return imported if as_estate else Result(imported, site)
 
     return run

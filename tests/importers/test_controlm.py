@@ -27,6 +27,7 @@ def shout(when, time=""):
             job("a", variable("PARM2", "x"), TASKTYPE="Job", MEMLIB="/bin/", MEMNAME="a.sh"),
             {"run": "/bin/a.sh '' x"},
         ),
+        (job("a", CMDLINE="[[ -d /in ]] && x"), {"shell": "bash"}),
         (job("a", INSTREAM_JCL="stale", USE_INSTREAM_JCL="N"), {"run": "x"}),
         (
             job("a", on("COMPSTAT<5", "OK"), on("COMPSTAT EQ 2", "NOTOK")),
@@ -90,6 +91,7 @@ def test_settings_that_carry_over(controlm, given, keys):
         (job("a", on("NOTOK", "SPCYC")), "SPCYC"),
         (job("a", on("NOTOK", tag("DOFORCEJOB", TABLE_NAME="X", NAME="y"))), "DOFORCEJOB"),
         (job("a", MAXRERUN=2), "no action asks"),
+        (job("a", variable("A", "1"), variable("B", "%%A"), variable("A", "2")), "set anew"),
         (job("a", on("ERROR*", "NOTOK")), "anywhere in a line"),
         (job("a", CONFIRM=1, TIMETO="1200"), "after its window"),
         (job("a", waits("b"), CYCLIC=1, INTERVAL="4H", TIMETO="1200"), "after its window"),
@@ -216,3 +218,27 @@ def test_a_file_watcher_waits_for_its_file(controlm):
     assert controlm(json.dumps(folders)).jobs["a"]["wait_for"] == [
         {"file": path, "stable": "20s", "min_size": 2048, "timeout": "1h30m"}
     ]
+
+
+def test_each_server_has_its_own_jobs_conditions_and_resources(controlm):
+    lock, force = tag("CONTROL", NAME="T"), tag("DOFORCEJOB", TABLE_NAME="F", NAME="m")
+    found = controlm(
+        export(
+            folder(job("m", lock, DAYS="NONE"), job("b", waits("a")), DATACENTER="US"),
+            folder(job("m", lock, DAYS="NONE"), job("a", on("OK", force)), DATACENTER="UK"),
+        )
+    )
+    assert (found.paused, list(found.document["locks"])) == (["b"], ["T", "T-2"])
+    assert ["schedule" in found.jobs[name] for name in ("F.m", "F.m-2")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        (job("a", waits("b")), "not only that of the folder"),
+        (job("a", TIMEZONE="GMT"), "own time zone"),
+    ],
+)
+def test_a_folders_window_that_may_not_be_the_jobs_is_paused(controlm, given, words):
+    found = controlm(export(folder(given, job("b"), kind="SMART_FOLDER", TIMETO="2030")))
+    assert (words in found.doubts, found.paused) == (True, ["a"])

@@ -231,3 +231,37 @@ def test_an_active_period_is_one_of_order_dates(controlm, virtual, bounds, days)
 def test_the_site_says_which_weekday_is_first(controlm):
     found = controlm(export(folder(job("a", DAYS="", WEEKDAYS="1,0"))), week_start="sun")
     assert found.jobs["a"]["schedule"]["when"] == "0 7 * * sun,sat"
+
+
+@pytest.mark.parametrize("days", [{"DAYS": "ALL"}, {"WEEKDAYS": "1"}])
+def test_a_job_does_not_hang_on_a_calendar_that_only_its_neighbours_use(controlm, days):
+    inside = [
+        tag("RULE_BASED_CALENDAR", NAME="OWN", **days),
+        tag("RULE_BASED_CALENDAR", NAME="OTHER", DAYS="L1", DAYSCAL="GONE", ACTIVE_TILL="20270601"),
+        job("a", tag("RULE_BASED_CALENDARS", NAME="OWN"), DAYS=""),
+    ]
+    found = controlm(export(folder(*inside, kind="SMART_FOLDER")))
+    assert (found.doubts, "calendars" in found.document) == ("", False)
+
+
+@pytest.mark.parametrize(
+    ("calendars", "words"),
+    [
+        ([calendar("W", CALENDARS["SHOP"], [2026])], "lacks the year 2027"),
+        ([calendar("W", CALENDARS["SHOP"], [2027, 2029])], "lacks the year 2028"),
+        ([calendar("W", CALENDARS[name], [2027]) for name in ("SHOP", "WORK")], "other days at"),
+    ],
+    ids=range(3),
+)
+def test_a_calendar_in_doubt_pauses_its_jobs(controlm, calendars, words):
+    found = controlm(export(folder(job("a", DAYSCAL="W")), *calendars))
+    assert (words in found.doubts, found.paused) == (True, ["a"])
+
+
+def test_a_job_begins_with_its_calendar(controlm, virtual):
+    found = controlm(
+        export(folder(job("a", DAYSCAL="W")), calendar("W", CALENDARS["SHOP"], [2028]))
+    )
+    assert min(planned(virtual, found, date(2027, 12, 1), date(2028, 1, 9))["a"]) == date(
+        2028, 1, 3
+    )

@@ -100,6 +100,8 @@ def test_a_job_for_another_machine_waits_for_that_machine(request, virtual, kind
         "sqlplus 'etl/\"hunter22\"@PROD'",
         "pmcmd startworkflow -u etl -p hunter22",
         "$ISQL -Usa -Phunter22",
+        "echo hunter22 | sudo -S /bin/a",
+        "/bin/a login etl password hunter22",
     ],
 )
 def test_a_password_in_a_command_becomes_a_secret(crontab, jil, controlm, command):

@@ -31,7 +31,7 @@ CONTROLM = partial(import_controlm, new_day="07:00", today=FRIDAY, pools=old_est
 def test_only_the_paused_jobs_differ(tmp_path, export, importer, model):
     files = enumerate(export(len(SYSTEMS)))
     source = read_source((f"old{n}", io.BytesIO(text.encode())) for n, text in files)
-    imported = lay_out(importer(source, "Europe/London"), source, as_estate=False)
+    imported = lay_out(importer(source, "Europe/London"), source)
     (jobs := tmp_path / "jobs.yaml").write_text(imported.files[""])
     (old := tmp_path / "old.txt").write_text(history := model(DAYS))
     with rota.connect(tmp_path / "none.db") as client:

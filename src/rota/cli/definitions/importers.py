@@ -151,7 +151,7 @@ def _run(
     if out:
         saving.check_folder(out)
     source = read_source(_opened(files), encoding)
-    found = lay_out(importer(source, timezone, **more), source, as_estate=out is not None)
+    found = lay_out(importer(source, timezone, **more), source, out.resolve().name if out else None)
     if out:
         saving.save(found.files, out)
     else:

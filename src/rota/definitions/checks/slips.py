@@ -26,7 +26,7 @@ _HOME = re.compile(r"(?:^|:)~(?:/|$)")
 _DATE_CODE = re.compile(r"%[Yy].?%m|%d.?%m|%F")
 _OPERATORS = {"|", "||", "&&", ">", ">>", "<", "2>&1"}
 _RUNS_A_SHELL = re.compile(r"(ba|da|k|z)?sh|ssh|su")
-_BASH_ONLY = re.compile(r"(?:^|[;&|]|\bif|\bthen)[ \t]*(source(?= )|\[\[(?= ))", re.MULTILINE)
+BASH_ONLY = re.compile(r"(?:^|[;&|]|\bif|\bthen)[ \t]*(source(?= )|\[\[(?= ))", re.MULTILINE)
 _IN_BACKGROUND = re.compile(r"[^&\\]&\s*\Z")
 
 
@@ -116,7 +116,7 @@ def _command_slips(job: Job) -> Iterator[Fault]:
 
 
 def _line_slips(job: Job) -> Iterator[str]:
-    if job.shell == Job.model_fields["shell"].default and (found := _BASH_ONLY.search(job.run)):
+    if job.shell == Job.model_fields["shell"].default and (found := BASH_ONLY.search(job.run)):
         yield f"`{found[1]}` is bash, which sh lacks on many systems. Set shell: bash -e."
     if _IN_BACKGROUND.search(job.run) and not re.search("setsid|trap wait EXIT", job.run):
         yield (

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from posixpath import basename
 from typing import Any
 
+from rota.definitions.checks.slips import BASH_ONLY
 from rota.definitions.importers.document import Keys, Reason
 from rota.definitions.importers.rules import spans
 
@@ -30,6 +31,11 @@ def literal(text: str) -> str:
 def run_key(shell: Sequence[str], command: str) -> str | list[str]:
     """A command line cannot hold ${{, but an argument can."""
     return [*map(literal, (*shell, "-c", command))] if OPENING in command else command
+
+
+def shell_for(command: str) -> str:
+    """On many systems sh is bash or ksh, so old commands often need more than a plain sh has."""
+    return "bash" if BASH_ONLY.search(command) else "sh"
 
 
 def awaiting_background(command: str, shell: str, job: Keys, line: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from rota.definitions.importers.document import Document, JobKeys, Keys, Note
-from rota.definitions.importers.naming import Names
+from rota.definitions.importers.naming import Names, as_name
 from rota.definitions.importers.secrets import Secrets
 from rota.definitions.importers.source import Source
 from rota.definitions.importers.summary import Summary, pause_and_count
@@ -29,7 +29,8 @@ class Imported(NamedTuple):
     variables: dict[str, str]  # to set on the nodes, each with what it must hold
 
 
-def lay_out(document: Document, source: Source, *, as_estate: bool = False) -> Imported:
+def lay_out(document: Document, source: Source, estate: str | None = None) -> Imported:
+    """With the name of an estate it makes that, and otherwise one file."""
     jobs = document.jobs
     Secrets(document).add()
     if not jobs:
@@ -44,7 +45,7 @@ def lay_out(document: Document, source: Source, *, as_estate: bool = False) -> I
     if document.variables:
         document.remarks.append("Set these variables on the nodes:")
         document.remarks += [f"  {name}: {what}" for name, what in document.variables.items()]
-    files = _estate(document) if as_estate else {"": _one_file(document)}
+    files = {"": _one_file(document)} if estate is None else _estate(document, estate)
     texts = {path: write(keys, source) for path, keys in files.items()}
     in_order = sorted(dict.fromkeys(notes), key=lambda each: each[1].line)
     return Imported(texts, in_order, summary, queues, document.variables)
@@ -57,15 +58,16 @@ def _one_file(document: Document) -> Keys:
     return document
 
 
-def _estate(document: Document) -> dict[str, Keys]:
+def _estate(document: Document, name: str) -> dict[str, Keys]:
+    document["source"] = as_name(name)
     if defaults := _take_defaults(list(document.jobs.values())):
         document["defaults"] = Keys(**defaults)
     files: dict[str, Keys] = {"_rota.yaml": document}
     for key, found in _sections(calendars=document.calendars, locks=document.locks).items():
         files[f"{key}.yaml"] = Keys(**{key: found})
     groups: dict[str, dict[str, JobKeys]] = defaultdict(dict)
-    for name, job in document.jobs.items():
-        groups[job.group][name] = job
+    for job_name, job in document.jobs.items():
+        groups[job.group][job_name] = job
     # Some file systems take no notice of letter case, and a name may not begin with _.
     paths = Names(lambda text: re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("_-")[:80] or "jobs")
     for taken in ("calendars", "locks"):

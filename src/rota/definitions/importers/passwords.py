@@ -9,7 +9,7 @@ _WORD = (
     r"pass(?:w(?:or)?d|phrase|code)|pswd|secret|token|credentials?|(?:api|access|private)[_.-]?key"
 )
 # The short words count only on their own, so that BYPASS, PASSIVE and $PWD are not taken.
-_SHORT = r"(?<![a-z])(?:db|ftp|ora|sql|ssh|pg|store|key)?(?:pass|pw)|(?<=[\w.-])(?<!old)pwd"
+_SHORT = r"(?<![a-z])(?:db|ftp|ora|sql|ssh|pg|store|key)?(?:pass|pw|creds?)|(?<=[\w.-])(?<!old)pwd"
 _NAME = rf"(?:{_WORD}|{_SHORT})(?![a-z])"
 # A name that ends so says where the password is, or something about it.
 _ABOUT = r"file|path|dir|url|uri|id|name|user|days|ttl|length|type|mode|count|stdin|env"
@@ -25,6 +25,8 @@ _PLACES = [
         rf"(?:=|\"?: ?(?=\S)){_VALUE}",
         rf"(?i)(?<!\S)--?(?:[a-z]{{1,20}}[_-]){{0,3}}(?:{_NAME}|pwd) +(?!-){_VALUE}",
         rf'(?i){_NAME}\w{{0,40}}"? +value(?:=|: ?){_VALUE}',
+        r"(?i)\bpassword(?: is)? +(?=\S{0,99}[0-9])(?P<c>[a-z][^\s\"'`;&|<>(),]{5,99})",
+        rf"\becho +{_VALUE} *\| *(?:sudo -S|kinit|su )",
         # In a URL, a header or a login
         r"(?<=://)[^\s/:@]{0,200}:(?P<c>[^\s/]{1,500})@",
         r"(?i)\b(?:authorization: *(?:basic|bearer|token)) +(?P<c>[\w.~+/=-]+)",

@@ -28,6 +28,11 @@ class Calendar(NamedTuple):
     def has_a_week(self) -> bool:
         return len(self.weekend) < 7
 
+    @property
+    def first_day(self) -> date:
+        """Of its years."""
+        return days.FIRST + timedelta(max((self.years & -self.years).bit_length() - 1, 0))
+
     def inverse(self) -> "Calendar":
         return self._replace(
             name=f"not-{self.name}",
@@ -37,8 +42,8 @@ class Calendar(NamedTuple):
 
 
 class Calendars:
-    def __init__(self, defined: dict[str, Element], document: Document) -> None:
-        self._read = {name: _read(name, element) for name, element in defined.items()}
+    def __init__(self, defined: dict[str, Element], document: Document, today: date) -> None:
+        self._read = {name: _read(name, element, today) for name, element in defined.items()}
         self._written, self._names = document.calendars, Names()
         self._made: dict[Calendar, str] = {}
 
@@ -77,7 +82,7 @@ def _keys(calendar: Calendar) -> Keys:
     return keys
 
 
-def _read(name: str, element: Element) -> Calendar:
+def _read(name: str, element: Element, today: date) -> Calendar:
     if element.word("TYPE") not in ("", "REGULAR"):
         return _stand_in(name, f"is {element['TYPE']:.20}, and only a regular one is read")
     listed, years = list[date](), 0
@@ -93,7 +98,15 @@ def _read(name: str, element: Element) -> Calendar:
     bits = days.of_dates(listed)
     uses = Counter(day.weekday() for day in days.dates_in(bits))
     weekend = frozenset(n for n in range(7) if uses[n] * 14 < years.bit_count())
-    return Calendar(name, bits | _week(weekend) & ~years, years, weekend)
+    found = Calendar(name, bits | _week(weekend) & ~years, years, weekend)
+    if place := element["DIFFERS_AT"]:
+        return found._replace(fault=f"has other days at {place}")
+    known = {day.year for day in days.dates_in(years)}
+    needed = range(max(min(known), today.year), max(*known, today.year) + 1)
+    # Control-M orders nothing in a year that a calendar lacks, where Rota keeps to its weekdays.
+    if found.has_a_week and (lacking := [year for year in needed if year not in known]):
+        return found._replace(fault=f"lacks the year {lacking[0]}")
+    return found
 
 
 def _from_flags(year: int, element: Element) -> Iterator[date]:

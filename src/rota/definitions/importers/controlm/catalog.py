@@ -51,6 +51,10 @@ class Item:
         return self.parent.top if self.parent else self.stands_for or self
 
     @property
+    def server(self) -> str:
+        return self.top.element["DATACENTER"]
+
+    @property
     def scopes(self) -> list["Item"]:
         """Itself, and then each folder that passes its settings on to it."""
         is_smart = self.parent is not None and self.parent.element.tag != "FOLDER"
@@ -111,10 +115,9 @@ class Catalog:
         elif element.tag in ("CALENDAR", "RULE_BASED_CALENDAR"):
             is_rule = element.tag != "CALENDAR" or element.word("TYPE").startswith("RULE")
             kept = self.rules if is_rule else self.calendars
-            if (first := kept.setdefault(element["NAME"], element)) is not element:
-                place = self._source.where(first.line)
-                text = f"the calendar {element['NAME']} is a duplicate of {place}, which is kept"
-                self._document.note(element.line, text)
+            first = kept.setdefault(element["NAME"], element)
+            if _content(first) != _content(element):
+                first.attributes["DIFFERS_AT"] = self._source.where(element.line)
         elif element.tag == "POOL":
             self.pools[element["NAME"]] = element["SIZE"]
         else:
@@ -159,3 +162,10 @@ class Catalog:
             job.name = self.names.take(wanted[job])
             if job.name not in (job.old_name, wanted[job]):
                 job.keys.note(job.element.line, f"{job.old_name} is now named {job.name}")
+
+
+def _content(calendar: Element) -> object:
+    """All but where it is kept."""
+    places = ("DATACENTER", "DESCRIPTION", "DIFFERS_AT")
+    attributes = {key: value for key, value in calendar.attributes.items() if key not in places}
+    return attributes, [_content(child) for child in calendar.children]

@@ -41,7 +41,7 @@ def import_controlm(
     site = read_site(new_day, week_start, pools, zones, today or date.today())
     document = Document(timezone)
     catalog = Catalog(source, document)
-    calendars, recipients = Calendars(catalog.calendars, document), Recipients(document)
+    calendars, recipients = Calendars(catalog.calendars, document, site.today), Recipients(document)
     starts = Starts(catalog, calendars, site)
     _add_bodies(catalog, calendars, source)
     jobs = [*catalog.jobs, *add_markers(catalog)]

@@ -15,7 +15,9 @@ from rota.definitions.importers.controlm.day_rules import Ordering, Rule
 from rota.definitions.importers.days import EVERY_DAY
 from rota.definitions.importers.document import Reason
 
-_LISTED = "These dates were worked out from other calendars. Import again when those change."
+_LISTED = (
+    "The dates come from other calendars, and end when those do. Import again when they change."
+)
 
 
 class Plan(NamedTuple):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from rota.definitions.importers import days
@@ -44,6 +45,18 @@ def _own(element: Element) -> tuple[tuple[str, str], ...]:
     return tuple((key, element[key]) for key in DAY_KEYS if element[key])
 
 
+@lru_cache(maxsize=1024)
+def _is_daily(rule: Rule) -> bool:
+    ordering = Ordering(lambda _: 0, week_start=0)
+    return ordering.days_of(rule) == EVERY_DAY and not (ordering.calendars or ordering.doubts)
+
+
+def _goes_by_a_calendar_of(rule: Rule, folder: Rule) -> bool:
+    """Then the folder is ordered on each of its days."""
+    is_plain = not (folder.excluded or folder.own or rule.selects or "CONFCAL" in dict(rule.own))
+    return is_plain and set(rule.included) <= set(folder.included)
+
+
 class Rules:
     """Finds each item's rule, with the rule-based calendars that it names."""
 
@@ -70,7 +83,12 @@ class Rules:
         # A SMART folder goes by its calendars. An export gives it DAYS="ALL" beside them.
         own = () if element.tag == "SMART_FOLDER" and included else _own(element)
         needs_both = element.word("RULE_BASED_CALENDAR_RELATIONSHIP").startswith("A")
+        # What cannot change its days is left out, with the calendars and the doubts that it has.
+        if any(map(_is_daily, included)):
+            included = (_ALL,)
         rule = Rule(own, included, excluded, needs_both, within)
+        if within and _goes_by_a_calendar_of(rule, within):
+            rule = rule._replace(within=within.within)
         return rule._replace(included=(_ALL,)) if item.is_folder and rule.says_nothing else rule
 
     def _named(self, name: str, item: Item) -> Rule:
@@ -79,6 +97,8 @@ class Rules:
         places = (self._defined[scope] for scope in (*item.scopes, None))
         if (element := next((each[name] for each in places if name in each), None)) is None:
             return Rule((), fault=f"the rule-based calendar {name} is not in the files")
+        if place := element["DIFFERS_AT"]:
+            return Rule(_own(element), fault=f"the calendar {name} has other days at {place}")
         odd = ("ACTIVE_FROM", "ACTIVE_TILL", "When.")
         if element.children or any(key.startswith(odd) for key in element.attributes):
             fault = f"only the days of the rule-based calendar {name} are translated"

@@ -98,9 +98,13 @@ class Events:
         job.doubt(Reason.ABSENT, text, missing[0])
 
     def _senders_of(self, job: Item, wanted: Element) -> list[Sender]:
-        """Each server has its own conditions, but some are passed between servers."""
-        senders, server = self._senders[wanted["NAME"]], job.top.element["DATACENTER"]
-        return [each for each in senders if each.job.top.element["DATACENTER"] == server] or senders
+        """Each server has its own conditions, and no export says which are passed between them."""
+        senders = self._senders[wanted["NAME"]]
+        own = [each for each in senders if each.job.server in (job.server, "") or not job.server]
+        if not own:
+            text = f"only another server adds {wanted['NAME']}, so it is taken to be global"
+            job.doubt(Reason.CONDITION, text, wanted)
+        return own or senders
 
     def _need(self, job: Item, wanted: Element, sender: Sender) -> Need:
         other, dates = sender.job, (date_of(wanted), sender.date)

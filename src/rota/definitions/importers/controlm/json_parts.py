@@ -171,6 +171,7 @@ def _add_if(element: Element, given: Object, detail: str) -> None:
             on.add("DOSHOUT", line, DEST=action.text("Destination"))
         elif kind == "Run":
             force = on.add("DOFORCEJOB", line, FOLDER_NAME=action.text("Folder"))
+            force.attributes["DATACENTER"] = action.text("ControlmServer")
             force.attributes.update(NAME=action.text("Job"), ODATE=_event(action)["ODATE"])
             if action.get("Variables"):
                 force.add("VARIABLE", line)

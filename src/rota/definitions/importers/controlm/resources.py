@@ -12,7 +12,7 @@ from rota.definitions.importers.naming import Names
 
 _MOST = MAX_OF["locks"] - 1  # One may be needed for its cycles.
 _SIZE = re.compile("0*[1-9][0-9]{0,5}")
-_Resource = tuple[str, str]  # its kind and its name
+_Resource = tuple[str, str, str]  # its server, its kind and its name
 
 
 def add_locks(jobs: Sequence[Item], pools: Mapping[str, str], locks: dict[str, int]) -> None:
@@ -22,9 +22,9 @@ def add_locks(jobs: Sequence[Item], pools: Mapping[str, str], locks: dict[str, i
         if len(wanted) > _MOST:
             job.doubt(Reason.RESOURCE, f"only its first {_MOST} resources are kept")
         for each in wanted[:_MOST]:
-            takers[each.tag, each["NAME"]].append((job, each))
+            takers[job.server, each.tag, each["NAME"]].append((job, each))
     names = Names()
-    for (kind, old_name), wanted_by in takers.items():
+    for (_, kind, old_name), wanted_by in takers.items():
         name = names.take(old_name)
         if kind == "CONTROL":
             # There is room for all that share it, with a second date of each.

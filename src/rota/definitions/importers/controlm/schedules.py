@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from rota.definitions.importers.controlm.calendars import Calendars
 from rota.definitions.importers.controlm.catalog import Item
 from rota.definitions.importers.controlm.day_plans import Plan
+from rota.definitions.importers.controlm.site import Site
 from rota.definitions.importers.controlm.windows import Window
 from rota.definitions.importers.days import FIRST, between, union
 from rota.definitions.importers.document import Reason
@@ -20,13 +21,14 @@ _GRACE = 15  # minutes by which the last cycle may be later than its window
 _EARLIEST, _LATEST = date(1971, 1, 1), date(2199, 1, 1)
 
 
-def add_schedules(
-    item: Item, plan: Plan, window: Window, new_day: int, calendars: Calendars
-) -> None:
+def add_schedules(item: Item, plan: Plan, window: Window, site: Site, calendars: Calendars) -> None:
     """What starts after midnight belongs to the day before, so it has a schedule of its own."""
     plan = plan.for_many_times() if len(window.starts) > _FEW else plan
     _check_closing(item, window)
-    shared = _bounds(active_period(item), new_day) | _policy(item, window, plan)
+    active, new_day = active_period(item), site.new_day
+    if plan.calendar and plan.calendar.weekend and plan.calendar.first_day > site.today:
+        active = active._replace(first=min(max(active.first, plan.calendar.first_day), active.last))
+    shared = _bounds(active, new_day) | _policy(item, window, plan)
     for days_on in (0, 1):
         walls = (new_day + start for start in window.starts)
         if not (minutes := [wall % DAY for wall in walls if wall // DAY == days_on]):
@@ -61,6 +63,9 @@ def _check_closing(item: Item, window: Window) -> None:
     """These are the jobs that `too_late` does not keep from starting after their window."""
     if window.closes is None:
         return
+    if item.element.all("INCOND") and not (item.element["TIMETO"] or item.cycles):
+        text = "its folder's window now limits its start too, and not only that of the folder"
+        item.doubt(Reason.UNCONFIRMED, text)
     if item.cycles:
         is_unbounded = window.starts[-1] + (window.lasts or 0) > window.closes + _GRACE
     else:

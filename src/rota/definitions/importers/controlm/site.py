@@ -17,6 +17,7 @@ class Site(NamedTuple):
     week_start: int  # Monday is 0
     pools: Mapping[str, str]
     zones: Mapping[str, str]
+    today: date
     days_to_come: int
 
 
@@ -34,5 +35,6 @@ def read_site(
         week_start=DAY_NAMES.index(week_start),
         pools=pools,
         zones={name.upper(): zone(value).key for name, value in named.items() if name},
+        today=today,
         days_to_come=between(today + timedelta(1), LAST),
     )

@@ -60,7 +60,7 @@ class Starts:
                 self._report_days(job, is_forced=job in forced)
             if job.is_automatic and not signals:
                 plan = self._plans.of(self._rules.of(job.stands_for or job)).plan
-                add_schedules(job, plan, window, self._site.new_day, self._calendars)
+                add_schedules(job, plan, window, self._site, self._calendars)
             elif job.is_with_its_folder and job.top.gate and not signals:
                 signals.append(f"{job.top.gate.name}:succeeded")
             is_forced = job in forced or (job.is_with_its_folder and job.top.gate in forced)
@@ -78,6 +78,8 @@ class Starts:
             return
         for text, reason in self._plans.of(rule).doubts.items():
             job.doubt(reason, text)
+        if remark := self._plans.of(rule).plan.remark:
+            job.keys.note(job.element.line, f"its calendar lists its days one by one. {remark}")
         if job.is_automatic and not method and job.parent:
             text = "its folder has no order method, which may mean that it was ordered by hand"
             job.doubt(Reason.UNCONFIRMED, text, job.top.element)
@@ -102,15 +104,16 @@ class Starts:
 
     def _forced(self, effects: Mapping[Item, list[Effect]]) -> dict[Item, list[str]]:
         """For each job that others force, the signals that stand for that."""
-        named: dict[tuple[str, str], Item] = {}
+        named: dict[tuple[str, str, str], Item] = {}
         for job in self._catalog.jobs:
-            named.setdefault((job.top.old_name, job.old_name), job)
+            named.setdefault((job.server, job.top.old_name, job.old_name), job)
             if job.is_with_its_folder:
-                named[job.top.old_name, ""] = job.top.gate or job
+                named[job.server, job.top.old_name, ""] = job.top.gate or job
         found: dict[Item, list[str]] = defaultdict(list)
         for job, listed in effects.items():
             for action, status in (each for each in listed if each.action.tag == "DOFORCEJOB"):
-                target = named.get((action["FOLDER_NAME"], action["NAME"].strip("*")))
+                server = action["DATACENTER"] or job.server
+                target = named.get((server, action["FOLDER_NAME"], action["NAME"].strip("*")))
                 is_plain = action.word("ODATE") in ("", "ODAT") and not action.children
                 if target and target is not job and status and is_plain:
                     found[target].append(f"{job.name}:{status}")
@@ -120,6 +123,9 @@ class Starts:
 
     def _add_zone(self, job: Item) -> None:
         name = job.inherited("TIMEZONE")
+        timed = (each for each in job.scopes if each.element["TIMEFROM"] or each.element["TIMETO"])
+        if any(each.inherited("TIMEZONE") != name for each in timed):
+            job.doubt(Reason.TIMES, "its folder's window is now read in the job's own time zone")
         if found := self._site.zones.get(name.upper()):
             job.keys["timezone"] = found
         elif name:

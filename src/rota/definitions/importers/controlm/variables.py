@@ -47,10 +47,15 @@ def template(value: Value) -> str:
 
 def variables_of(item: Item, inherited: dict[str, str]) -> dict[str, str]:
     """The narrowest scope wins."""
-    found = dict(inherited)
+    found, read = dict(inherited), set[str]()
     for each in item.element.all("VARIABLE"):
         name = each["NAME"].removeprefix("%%")
-        found[name] = each.attributes.get("VALUE", "")
+        value = each.attributes.get("VALUE", "")
+        if name in read and found.get(name, value) != value:
+            text = f"%%{name} is set anew after it was read, and now has only its last value"
+            item.doubt(Reason.VARIABLE, text, each)
+        found[name] = value
+        read.update(reference["name"] for reference in _REFERENCE.finditer(value))
         if "\\" in name or name == "LIBMEMSYM":
             text = f"%%{name} is shared with other jobs or read from a file, and is left out"
             item.doubt(Reason.VARIABLE, text, each)
@@ -149,6 +154,8 @@ class Variables:
             return [FromShell("${ROTA_RUN_ID}")]
         if blanks := re.fullmatch("BLANK([0-9]{0,3})", name):
             return [" " * int(blanks[1] or 1)]
+        if bare in ("CALCDATE", "WCALC", "SUBSTR"):
+            raise InvalidError(f"%%{name} is translated only as the whole value of a variable")
         raise InvalidError(f"%%{name} is not set in the files, and Rota has nothing like it")
 
     def _call(self, function: str, subject: str, first: str, second: str | None) -> Value:

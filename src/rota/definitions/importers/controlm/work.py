@@ -14,6 +14,7 @@ from rota.definitions.importers.commands import (
     awaiting_background,
     check_program,
     literal,
+    shell_for,
 )
 from rota.definitions.importers.controlm.calendars import Calendars
 from rota.definitions.importers.controlm.catalog import Item
@@ -134,12 +135,14 @@ class Work:
     def _add_line(self, command: str) -> None:
         text, dates = self._for_shell(command)
         text = awaiting_background(text, "sh", self._keys, self._item.element.line)
-        self._set_run(["sh"], text, dates, [])
+        self._set_run([shell_for(text)], text, dates, [])
 
     def _add_script(self, script: str, arguments: list[str]) -> None:
         first = script.partition("\n")[0]
         shell = first[2:].split() if first.startswith("#!") else []
-        shell = (shell[1:] if shell[:1] and basename(shell[0]) == "env" else shell) or ["sh"]
+        shell = (shell[1:] if shell[:1] and basename(shell[0]) == "env" else shell) or [
+            shell_for(script)
+        ]
         ending = self._item.element["MEMNAME"].lower().rpartition(".")[2]
         if not first.startswith("#!") and ending in _NOT_SHELL:
             reason = Reason.WINDOWS if ending in ("bat", "cmd", "ps1", "vbs") else Reason.TYPE

@@ -15,6 +15,7 @@ from rota.definitions.importers.commands import (
     exit_codes,
     literal,
     run_key,
+    shell_for,
 )
 from rota.definitions.importers.destinations import add_machine
 from rota.definitions.importers.document import Keys, Reason
@@ -34,7 +35,8 @@ _OWN_COMMANDS = re.compile(r"\b(?:sendevent|autorep|autostatus|autosyslog|job_de
 
 
 def add_command(job: Job, command: Attribute, globals_: Mapping[str, str]) -> None:
-    keys, shell = job.keys, found.value if (found := job.take("shell")) else "sh"
+    keys, found = job.keys, job.take("shell")
+    shell = found.value if found else shell_for(command.value)
     env = {"AUTO_JOB_NAME": literal(job.old_name)} | _variables(job)
     passed: dict[str, None] = {}
 
