@@ -148,6 +148,9 @@ def test_a_password_in_a_variable_is_left_to_the_node(crontab, jil, controlm):
 def test_a_password_is_found_wherever_the_import_has_moved_it(jil, controlm):
     pasted = job("a", variable("P", "pw1"), CMDLINE="isql -P %%P", CONFIRM=1)
     assert "pw1" not in controlm(export(folder(pasted))).yaml
+    assert (
+        "pw1" not in jil("insert_global: G  value: pw1\ninsert_job: a  command: isql -P $$G").yaml
+    )
     options = job("a", variable("OPTIONS", "-U etl -P pw1"), CMDLINE="isql %%OPTIONS")
     assert controlm(export(folder(options))).jobs["a"]["run"] == 'isql -U etl -P "${SECRET}"'
     found = jil("""

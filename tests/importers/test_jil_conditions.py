@@ -167,9 +167,21 @@ NIGHT = timed("box", "22:00", "mo-fr", BOX)
             "leaves it out",
         ),
         (WEEKDAYS + timed("q", "09:00,15:00") + follower("j", "s(p) & s(q)"), "a later one"),
-        (WEEKDAYS + timed("j", "23:00", "su", "condition: s(p,72)"), "another run"),
+        (WEEKDAYS + timed("j", "23:00", "su", "condition: s(p,30)"), "another run"),
+        (
+            NIGHT
+            + member("j", "box", "date_conditions: 1  start_times: 1:00  days_of_week: mo-fr"),
+            "midnight",
+        ),
+        (
+            NIGHT
+            + member("a", "box", "date_conditions: 1  start_times: 1:00")
+            + insert("later", f"{BOX}  condition: s(box)")
+            + member("j", "later", "date_conditions: 1  days_of_week: fr"),
+            "midnight",
+        ),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_where_no_one_date_is_right_it_is_paused(jil, text, words):
     found = jil(text)
@@ -181,3 +193,23 @@ def test_a_box_is_opened_within_another_that_is_opened(jil):
     text += member("inner", "outer", f"{BOX}  date_conditions: 1  days_of_week: tu")
     found = jil(text + member("a", "inner") + follower("j", "s(a)"))
     assert runs_of("j", found, "06 21:00") == ["05 20:00 05"]
+
+
+def test_a_job_that_its_box_leaves_out_is_not_done(jil):
+    box = timed("box", "20:00", more=BOX) + member(
+        "a", "box", "date_conditions: 1  days_of_week: tu"
+    )
+    assert runs_of("j", jil(box + follower("j", "d(a)")), "06 21:00", ["a"]) == ["05 20:00 05"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "after"),
+    [
+        ("s(p,72)", {"job": "p", "date": "previous"}),
+        ("f(p) | t(p)", {"job": "p", "status": "failed", "date": "previous"}),
+    ],
+)
+def test_conditions_that_one_entry_says_exactly(jil, condition, after):
+    first = timed("p", "21:00", "mo-fr", "term_run_time: 5")
+    found = jil(first + timed("j", "20:00", "mo-fr", f"condition: {condition}"))
+    assert (found.jobs["j"]["after"], found.doubts) == ([after], "")

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from rota.model.after import After, job_of
-from rota.model.estate import Estate, shifted
+from rota.model.estate import Due, Estate, Level, shifted
 from rota.model.memo import Memo
 from rota.model.statuses import Wanted
 from rota.timing.clock_changes import place
@@ -52,6 +52,16 @@ class Conditions:
         needs = (need for entry in open_entries for need in self.needs(entry) if not need.met_by)
         return list(dict.fromkeys(needs))
 
+    def ruled_out(self, entries: Sequence[After]) -> Due | None:
+        """If an entry needs the failure of an earlier date, which has passed without one."""
+        for entry in (each for each in entries if each.date and each.status == "failed"):
+            job = job_of(entry.job)
+            for _, day, _, met_by in self.needs(entry):
+                went_well = self._estate.result(entry.job, day) == "succeeded"
+                if not met_by and (went_well or self._predates(job, day)):
+                    return Due(Level.NOT_BY_RESULT, f"{entry.job} did not fail on {day}", job)
+        return None
+
     def needs(self, entry: After) -> Iterator[Need]:
         if entry.any:
             for each in entry.any:
@@ -92,7 +102,8 @@ class Conditions:
             return "waiver"
         if entry.if_due and not self._estate.due(entry.job, day).yes:
             return "not due"
-        if day != self._day and self._predates(job_of(entry.job), day):
+        is_earlier = day != self._day and entry.status != "failed"
+        if is_earlier and self._predates(job_of(entry.job), day):
             return "before its time"
         return None
 

@@ -66,6 +66,21 @@ def test_previous_passes_over_the_weekend_and_the_first_night_starts_by_itself(s
     assert play(site) == ["a@08", "a@11", "a@12"]
 
 
+def test_work_for_last_nights_failure_is_skipped_without_one_on_the_first_morning_too(site):
+    site.define("""
+        jobs:
+          a: {schedule: 0 22 * * *, run: x}
+          undo: {schedule: 0 9 * * *, after: {job: a, date: previous, status: failed}, run: x}
+    """)
+    assert play_until(site, f"{MON} 09:00") == []
+    assert play_until(site, f"{MON} 22:00") == ["a@04"]
+    assert play_until(site, "2027-01-05 09:00") == []
+    assert play_until(site, "2027-01-05 22:00", "a") == ["a@05"]
+    assert play_until(site, f"{WED} 09:00") == ["undo@06"]
+    states = [site.state(run.id) for run in site.runs("undo")]
+    assert states == ["skipped/unmet", "skipped/unmet", "succeeded"]
+
+
 def test_a_follower_that_needs_its_own_previous_date_goes_on_when_that_is_mended(site):
     site.define("""
         jobs:

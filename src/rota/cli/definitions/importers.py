@@ -185,6 +185,8 @@ def _summary(found: "Imported") -> Iterator[str]:
     if found.variables:
         yield "Set these variables on the nodes:"
         yield from (f"  {name}: {what}" for name, what in found.variables.items())
+    if summary.added:
+        yield f"Jobs that were added for the start or end of a folder or box: {summary.added:,}."
     if summary.held:
         yield "Why jobs will not run, commonest first:"
     for reason, own, others in summary.held:

@@ -55,6 +55,7 @@ class JobKeys(Keys):
     def __init__(self, **keys: Any) -> None:
         super().__init__(**keys)
         self.group = ""  # its folder or outermost box, which names its file
+        self.is_added = False  # to stand for the start or end of a folder or box
         self.schedules: list[dict[str, Any]] = []
 
     @property

@@ -11,6 +11,8 @@ from rota.definitions.importers.passwords import MASK, apart, is_password, maski
 from rota.definitions.importers.quoting import with_expansions
 
 _WORDS = re.compile(r"""[^\s"'`=;|&()<>,%]+""")
+_REFERENCE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
+_STAND_IN = "value0of0"
 _SHORTEST = 6  # A shorter password would be found in other words by chance.
 
 
@@ -40,11 +42,14 @@ class Secrets:
         known = (word.span() for word in words if self._is_known(word[0]))
         return apart([*places_in(text), *known])
 
-    def _is_pasted(self, job: JobKeys, value: str) -> bool:
-        """Whether a variable's value is a password that was found elsewhere."""
-        if value not in self._known or self._is_known(value):
-            return value in self._known
-        return any(text[a:b] == value for text in _texts_of(job) for a, b in places_in(text))
+    def _given_as_passwords(self, job: JobKeys) -> set[str]:
+        """The values that its command has, or reads from `env`, in the place of a password."""
+        env, found = job.get("env", {}), set[str]()
+        for text in _texts_of(job):
+            named = _REFERENCE.sub(lambda each: _STAND_IN + (each[1] or each[2]), text)
+            for word in (named[start:end] for start, end in places_in(named)):
+                found.add(env.get(word.removeprefix(_STAND_IN), "") if _STAND_IN in word else word)
+        return {value for value in found if is_password("password", value)}
 
     def _is_known(self, word: str) -> bool:
         return len(word) >= _SHORTEST and word in self._known
@@ -57,8 +62,9 @@ class Secrets:
         job.setdefault("secrets", {})[name] = {"env": self._variables[name, value]}
 
     def _from_env(self, name: str, job: JobKeys) -> None:
+        given = self._given_as_passwords(job) if job.get("env") else set()
         for variable, value in list(job.get("env", {}).items()):
-            if is_password(variable, value) or self._is_pasted(job, value):
+            if is_password(variable, value) or self._is_known(value) or value in given:
                 del job["env"][variable]
                 wanted = self._document.prefix + variable
                 self._secret(job, variable, value, wanted, f"the value of {variable} in {name}")

@@ -19,6 +19,7 @@ class Count(NamedTuple):
 
 class Summary(NamedTuple):
     jobs: int
+    added: int  # of those, to stand for the start or end of a folder or box
     by_hand: int  # they need no review, and only a person starts them, as before
     held: list[Count]  # commonest first
 
@@ -58,7 +59,8 @@ def pause_and_count(jobs: Mapping[str, JobKeys]) -> Summary:
     own = Counter(reasons.values())
     ranked = Counter(held.values()).most_common()
     counts = [Count(reason, own[reason], total - own[reason]) for reason, total in ranked]
-    return Summary(len(jobs), len(_spread(unscheduled, needs).keys() - held.keys()), counts)
+    added = sum(job.is_added for job in jobs.values())
+    return Summary(len(jobs), added, len(_spread(unscheduled, needs).keys() - held.keys()), counts)
 
 
 def _pause(job: JobKeys) -> None:

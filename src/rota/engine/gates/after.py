@@ -70,9 +70,12 @@ class AfterGate(Gate):
         if not (entries := entries_of(change, run)):
             return None
         forget(change, [run])
-        if not (unmet := _conditions(change, run).unmet(entries)):
+        conditions = _conditions(change, run)
+        if not (unmet := conditions.unmet(entries)):
             return _left_by_cascade(change, run)
-        due = change.dates.allowed_by(entries, run.date, waived_for(change, run))
+        due = conditions.ruled_out(entries) or change.dates.allowed_by(
+            entries, run.date, waived_for(change, run)
+        )
         if due.excuse and (ending := _ending(change, run, due)):
             return ending
         job_dates.add_waits(change.tx, waits_for(unmet, run.job, run.date, run.id))

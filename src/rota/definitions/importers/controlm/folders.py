@@ -43,6 +43,7 @@ def _marker(folder: Item, which: str, tags: tuple[str, ...], catalog: Catalog) -
     marker.days, marker.is_automatic = folder.days, folder.is_automatic
     marker.is_with_its_folder = folder.is_with_its_folder
     marker.keys.update(description=f"The {which} of the folder {folder.old_name}", run="true")
+    marker.keys.is_added = True
     return marker
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rota.definitions.importers.days import shifted
+from rota.definitions.importers.days import EVERY_DAY, same, shifted
 from rota.definitions.importers.document import Reason
 from rota.definitions.importers.jil.catalog import Job
-from rota.definitions.importers.jil.clocks import Clock, clock_of
+from rota.definitions.importers.jil.clocks import Clock, minutes_east
 from rota.definitions.importers.jil.conditions import Condition, Test, parse, spell, tests_in
 from rota.definitions.importers.jil.dependencies import Dependencies
 from rota.definitions.importers.jil.endings import drop_idle_rules
@@ -58,6 +58,9 @@ class Boxes:
         clock, days_on = self._outside.clocks.get(job.top), 0
         if times and times.minutes:
             clock, days_on = self._add_time(job, times, clock)
+        if times and times.days != EVERY_DAY and self._days_are_in_doubt(job, times, days_on):
+            text = "it starts after midnight, and it is not sure which date its days are meant for"
+            job.keys.doubt(Reason.TIMES, times.line, text)
         if times and len(times.weekdays) < 7:
             numbers = sorted((n - days_on) % 7 + 1 for n in times.weekdays)
             start.checks.append(f"weekday(date) in {numbers}")
@@ -72,6 +75,17 @@ class Boxes:
         if clock and any(self._follows_a_sibling(each) for each in job.lineage[1:]):
             clock = clock._replace(is_exact=False)
         return clock
+
+    def _days_are_in_doubt(self, job: Job, times: Times, days_on: int) -> bool:
+        if times.minutes:
+            # With just its box's days, it was probably meant to run in each of the box's nights.
+            outer = self._times.get(job.top)
+            return bool(days_on and outer and same(outer.days, times.days))
+        gates = [
+            each for each in self._starts[job].needs if each.kind == "box" and "run" in each.keys
+        ]
+        is_in_a_late_box = any(map(self._outside.is_next_morning, [*job.lineage[1:-1], *gates]))
+        return is_in_a_late_box or job.top in self._outside.after_midnight
 
     def _follows_a_sibling(self, job: Job) -> bool:
         start = self._starts[job]
@@ -93,7 +107,7 @@ class Boxes:
         if box is None:
             self._not_before[job] = clock_time(times.minutes[0])
             return None, 0
-        east = times.minutes[0] - clock_of(times).first
+        east = minutes_east(times.timezone)
         begins = box.first + east
         own = begins + min((minute - begins) % DAY for minute in times.minutes)
         self._not_before[job] = clock_time(own)

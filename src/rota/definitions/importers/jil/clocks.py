@@ -28,9 +28,14 @@ class Clock(NamedTuple):
     is_exact: bool = True  # or else it starts at some time after this
 
 
+def minutes_east(timezone: str) -> int:
+    """Of UTC, on one fixed day. The hour of summer time seldom changes which run is meant."""
+    offset = zone(timezone).utcoffset(datetime(2030, 1, 15))
+    return int(offset.total_seconds()) // 60 if offset else 0
+
+
 def clock_of(times: Times) -> Clock:
-    offset = zone(times.timezone).utcoffset(datetime(2030, 1, 15))
-    east = int(offset.total_seconds()) // 60 if offset else 0
+    east = minutes_east(times.timezone)
     first, last = times.minutes[0] - east, times.minutes[-1] - east
     return Clock(times.days, first, last, len(times.minutes))
 
@@ -70,18 +75,23 @@ def link(test: Test, own: Clock, theirs: Clock) -> Link | None:
         is_known = theirs.first <= own.first and covers(theirs.days, own.days)
         return Link.STATUS if is_known and not (back == 0 and own.starts > 1) else None
     if gap < 0 and not _waits_for_tonight(back, own, gap):
-        is_fresh = back is None or covers(shifted(theirs.days, 1), own.days)
+        is_fresh = back is None or covers(_reach(theirs.days, back - gap, since=1), own.days)
         is_new = back == 0 and covers(theirs.days, own.days)
         return Link.PREVIOUS_DATE if is_fresh or is_new else None
     if (back and back < own.last - theirs.last) or (back == 0 and own.starts > 1):
         return None
     if covers(theirs.days, own.days):
         return Link.SAME_DATE
-    if back is None:
+    if back is None or (back and covers(_reach(theirs.days, back - gap, since=0), own.days)):
         return Link.LATEST_DATE
     # On the days that the other job lacks, its last run is too old, and this one does not start.
     is_too_old = back < DAY + gap if back else covers(own.days, theirs.days)
     return Link.SAME_DATE if is_too_old and own.days & theirs.days else None
+
+
+def _reach(days: int, minutes: int, since: int) -> int:
+    """The days on which one of these days is at most that long ago, and at least `since` days."""
+    return union(shifted(days, ago) for ago in range(since, max(minutes // DAY, since) + 1))
 
 
 def _waits_for_tonight(back: int | None, own: Clock, gap: int) -> bool:

@@ -17,12 +17,13 @@ from rota.definitions.importers.jil.clocks import (
     either,
     last_of_the_night,
     link,
+    minutes_east,
 )
 from rota.definitions.importers.jil.conditions import Condition, Test, clauses, spell, tests_in
 from rota.definitions.importers.jil.nesting import STEP
 from rota.definitions.importers.jil.starting import ENDINGS, Starting
 from rota.definitions.importers.jil.times import Times
-from rota.definitions.importers.rules import one_or_more
+from rota.definitions.importers.rules import DAY, one_or_more
 from rota.model.triggers import MAX_LENGTH
 from rota.timing.durations import format_duration
 
@@ -46,6 +47,8 @@ class Dependencies:
             if not job.box and job not in self.clocks
         }
         timed = list(self.clocks)
+        self._overnight = {job.top for job in times if self.is_next_morning(job)}
+        self.after_midnight: set[Job] = set()  # the followers of those, which may start a day on
         # For a follower, the timed job from which all that it needs follows, if there is just one.
         self._origins = {job: {job} for job in timed}
         for job in in_order(above):
@@ -53,6 +56,13 @@ class Dependencies:
                 self._follow(starts[job], above[job])
         for job in timed:
             self._schedule(starts[job], times[job])
+
+    def is_next_morning(self, job: Job) -> bool:
+        """Whether its own time comes on the day after its outermost box has started."""
+        own, outer = self._times.get(job), self._times.get(job.top)
+        if not (own and own.minutes and outer and outer.minutes):
+            return False
+        return own.minutes[-1] < outer.minutes[0]
 
     def _schedule(self, start: Starting, times: Times) -> None:
         schedule: dict[str, Any] = {"when": one_or_more(times.rules)}
@@ -80,6 +90,9 @@ class Dependencies:
         if has_no_start and not job.keys.reason:
             self._by_hand.add(job)
         self._origins[job] = {each for top in above for each in self._origins.get(top, ())}
+        if not self._overnight.isdisjoint(above):
+            self._overnight.add(job)
+            self.after_midnight.add(job)
         if len(self._origins[job]) > 1:
             self._origins[job] = set()
         if not start.parts:
@@ -181,19 +194,16 @@ class Dependencies:
                 text = "it has no start time and follows no daily job, so its days are lost"
                 job.keys.doubt(Reason.TIMES, times.line, text)
             return
-        others = filter(None, map(start.subject, start.tests))
         lacking = any(not weekday(number) & clock.days for number in times.weekdays)
-        if lacking or any(map(self._is_timed_in_a_box, others)):
+        if lacking or job in self.after_midnight:
             text = (
                 "its days now apply to the date of what it follows, even if that ends a day later"
             )
             job.keys.doubt(Reason.TIMES, times.line, text)
-        # The run is made as its day begins, and then waits.
-        self._add_schedule(job, {"when": one_or_more(times._replace(minutes=(0,)).rules)})
+        # The run is made when the work that it follows begins, and then waits.
+        minute = min(max(clock.first + minutes_east(times.timezone), 0), DAY - 1)
+        self._add_schedule(job, {"when": one_or_more(times._replace(minutes=(minute,)).rules)})
         self.clocks[job] = clock._replace(days=clock.days & times.days)
-
-    def _is_timed_in_a_box(self, job: Job) -> bool:
-        return any(each in self._times and self._times[each].minutes for each in job.lineage[1:])
 
     def _has_fewer_days(self, job: Job, own: Clock) -> bool:
         """Whether its box starts without it on some of those days."""
@@ -240,10 +250,13 @@ class Dependencies:
             return None
         if Link.STATUS in links or Link.LATEST_DATE in links:
             start.doubt("the jobs that are joined by | are now all judged on the same date")
-        entries = [
-            after_entry(path_of(other), status, back=int(each is Link.PREVIOUS_DATE))
+        wanted = dict.fromkeys(
+            (path_of(other), ending, int(each is Link.PREVIOUS_DATE))
             for other, status, each in zip(others, statuses, links, strict=True)
-        ]
+            # A call that is passed over meets `done`, but in AutoSys it has not run.
+            for ending in (("succeeded", "failed") if status == "done" and other.box else [status])
+        )
+        entries = [after_entry(*each) for each in wanted]
         start.after.append(entries[0] if len(entries) == 1 else {"any": entries})
         if Link.PREVIOUS_DATE in links:
             return None
@@ -271,9 +284,11 @@ class Dependencies:
             if found and not (found is Link.STATUS and other.box):
                 return found
             start.doubt(
-                f"`{test.written}` now needs the result for the same date, but the days, times "
+                f"`{test.written}` now needs the result for one date, but the days, times "
                 "or look-back of the two may mean another run"
             )
+            if own.last < theirs.first:
+                return Link.PREVIOUS_DATE
         elif own and other.top in self._by_hand:
             start.doubt(
                 f"`{test.written}` now needs a run for the same date, and only a person starts "

@@ -56,6 +56,7 @@ def _open(box: Job, catalog: Catalog, starts: dict[Job, Starting], times: dict[J
         keys = JobKeys(description=f"The start of the box {box.old_name}", run="true")
         name = catalog.names.take(f"{box.old_name}.start")
         gate = Job(name, box.line, keys, name=name, kind="box", box=outer)
+        keys.is_added = True
         outer.members.append(gate)
         starts[gate], starts[box] = starts[box], Starting(box, catalog.jobs)
         starts[gate].job = gate

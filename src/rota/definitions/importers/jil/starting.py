@@ -1,6 +1,7 @@
 """What one job waits for."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from rota.definitions.importers.document import Reason
@@ -46,7 +47,7 @@ class Starting:
                 return part._replace(kind="success", operator="", operand="")
         return part
 
-    @property
+    @cached_property
     def tests(self) -> list[Test]:
         return [test for part in self.parts for test in tests_in(part)]
 
@@ -83,6 +84,8 @@ class Starting:
 
     def ending(self, test: Test, other: Job) -> str:
         """The status that stands for a test outside a box."""
-        if test.kind == "terminated" or (test.kind == "failure" and other.can_time_out):
+        is_narrower = test.kind == "terminated" or (test.kind == "failure" and other.can_time_out)
+        kinds = (each.kind for each in self.tests if each.subject == test.subject)
+        if is_narrower and not {"failure", "terminated"}.issubset(kinds):
             self.doubt(f"`{test.written}` is now met by a failure and by a timeout alike")
         return ENDINGS[test.kind]

@@ -36,7 +36,9 @@ _OWN_COMMANDS = re.compile(r"\b(?:sendevent|autorep|autostatus|autosyslog|job_de
 
 def add_command(job: Job, command: Attribute, globals_: Mapping[str, str]) -> None:
     keys, found = job.keys, job.take("shell")
-    shell = found.value if found else shell_for(command.value)
+    # A profile cannot be looked into, and sh would pass over what it does not know in it.
+    usual = "bash" if "profile" in job.attributes else shell_for(command.value)
+    shell = found.value if found else usual
     env = {"AUTO_JOB_NAME": literal(job.old_name)} | _variables(job)
     passed: dict[str, None] = {}
 
