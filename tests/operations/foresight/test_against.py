@@ -132,6 +132,53 @@ def test_a_member_that_was_rerun_takes_its_box_on(against):
     assert (listed(found), found.agreed) == ([], 4)
 
 
+def night(hour):
+    """A good run of NIGHT and its report within an hour such as `@06 22`."""
+    return [
+        f"GET,{hour}:00,{hour}:10,SU",
+        f"LOAD,{hour}:10,{hour}:20,SU",
+        f"REPORT,{hour}:21,{hour}:22,SU",
+    ]
+
+
+@pytest.mark.parametrize("hour", ["09", "11", "20"])
+@pytest.mark.parametrize(("first", "last"), [(6, 6), (6, 7), (7, 7)])
+def test_a_repair_on_the_next_day_keeps_the_date_that_failed(against, hour, first, last):
+    rows = ["GET,@06 22:00,@06 22:10,FA", *night(f"@07 {hour}"), *night("@07 22")]
+    found = against(NIGHT, *rows, header=FULL, days=(f"2020-01-0{first}", f"2020-01-0{last}"))
+    assert (listed(found), found.agreed) == ([], 3 * (last - first + 1))
+
+
+def test_a_friday_can_be_repaired_on_sunday(against):
+    found = against(
+        NIGHT, "GET,@10 22:00,@10 22:10,FA", *night("@12 11"), header=FULL, days=("2020-01-10",) * 2
+    )
+    assert (listed(found), found.agreed) == ([], 3)
+
+
+def test_a_run_that_did_not_wait_for_a_repair_after_the_period_is_out_of_order(against):
+    rows = ["GET,@06 22:00,@06 22:10,FA", *night("@07 11")[:2], "REPORT,@07 10:30,@07 10:40,SU"]
+    found = against(NIGHT, *rows, header=FULL, days=MONDAY)
+    assert listed(found) == [("out_of_order", "REPORT", 6)]
+
+
+@pytest.mark.parametrize("hour", ["21", "22", "23"])
+def test_the_night_after_an_unrepaired_failure_has_its_own_date(against, hour):
+    rows = ["GET,@06 22:00,@06 22:10,FA", *night(f"@07 {hour}")]
+    found = against(NIGHT, *rows, header=FULL, days=("2020-01-06", "2020-01-07"))
+    assert (listed(found), found.agreed) == ([], 4)
+
+
+@pytest.mark.parametrize(("number", "expected"), [(7, [("extra", "pay", 7)]), (8, [])])
+def test_a_run_number_tells_a_repair_from_the_next_run(against, number, expected):
+    rows = [
+        "pay 01/06/2020 06:00:00 01/06/2020 06:05:00 FA 7/1",
+        f"pay 01/07/2020 05:00:00 01/07/2020 05:05:00 SU {number}/2",
+    ]
+    header, days = "Job Name Last Start Last End ST Run/Ntry", ("2020-01-06", "2020-01-07")
+    assert listed(against(PAY, *rows, header=header, days=days)) == expected
+
+
 def test_what_a_failure_starts_runs_although_a_rerun_follows(against):
     jobs = PAY + "alarm: {after: [{job: pay, status: failed}], run: x}"
     rows = ["pay,@06 06:00,@06 06:05,failed", "alarm,@06 06:05,@06 06:06,ok"]
@@ -209,6 +256,14 @@ def test_a_wait_that_has_been_lost_is_out_of_order_but_one_late_day_is_not(again
         *daily("slips,{0} 06:30,{0} 06:40,ok", range(7, 11)),
     ]
     assert against(jobs, *pay, *slips, header=FULL).ok
+
+
+def test_a_run_that_started_long_after_another_ended_has_lost_no_wait(against):
+    jobs = PAY + "slips: {schedule: every business day at 06:30, run: x}"
+    rows = "pay,@06 06:00,@06 08:00,ok", "slips,@06 15:00,@06 15:10,ok"
+    found = against(jobs, *rows, header=FULL, days=MONDAY)
+    assert listed(found) == []
+    assert found.notes == ["These start over half an hour from their old time: slips."]
 
 
 def test_another_turn_at_a_lock_is_only_noted(against):

@@ -78,7 +78,7 @@ def read_autorep(path: Path, text: str, date_format: str | None) -> Rows:
         date_format = "%m/%d/%y" if is_short else "%m/%d/%Y"
         notes.append("Dates have the month first, as autorep prints them by default.")
     times = Times(path, cells, date_format)
-    return Rows([_row(job, each, times) for (job, _, _), each in latest.items()], notes)
+    return Rows([_row(job, n, each, times) for (job, n, _), each in latest.items()], notes)
 
 
 def _runs(path: Path, text: str) -> tuple[list[_Run], list[int]]:
@@ -129,11 +129,11 @@ def _add_event(tries: list[_Try], line: int, status: str, time: str) -> None:
         tries[-1] = tries[-1]._replace(finished=time, state=state)
 
 
-def _row(job: str, found: _Try, times: Times) -> Row:
+def _row(job: str, number: str, found: _Try, times: Times) -> Row:
     started = times.moment(found.line, found.started)
     # Otherwise Last End is that of an earlier run, or when the job was put on ice.
     has_end = found.finished and found.state in ("succeeded", "failed")
     finished = times.moment(found.line, found.finished) if has_end else None
     if finished and finished < started:
         finished = None
-    return Row(found.line, job, started, finished, found.state)
+    return Row(found.line, job, started, finished, found.state, number=number)

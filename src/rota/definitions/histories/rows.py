@@ -39,6 +39,7 @@ class Row(NamedTuple):
     date: dt.date | None = None
     folder: str = ""
     is_folder: bool = False  # if its type says so
+    number: str = ""  # of the run, which all of its tries share
 
 
 class Rows(NamedTuple):

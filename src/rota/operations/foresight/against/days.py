@@ -15,7 +15,7 @@ from rota.timing.clock_changes import DAY
 from rota.timing.rules import last_until
 from rota.timing.zones import zone
 
-_EARLY = 3 * 3600.0  # an old run may always have started this much before Rota's
+EARLY = 3 * 3600.0  # an old run may always have started this much before Rota's
 
 
 def day_around(first: float, last: float, timezone: str) -> tuple[float, float]:
@@ -26,7 +26,7 @@ def day_around(first: float, last: float, timezone: str) -> tuple[float, float]:
     """
     half_gap = max(0.0, DAY - (last - first)) / 2
     begin = first - _since_midnight(datetime.fromtimestamp(first, zone(timezone)))
-    begin = min(max(begin, first - half_gap), first - min(_EARLY, half_gap))
+    begin = min(max(begin, first - half_gap), first - min(EARLY, half_gap))
     return begin, max(begin + DAY, last + 60)
 
 

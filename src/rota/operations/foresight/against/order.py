@@ -1,7 +1,7 @@
 """Finds runs that the two schedulers put in different orders.
 
 Either Rota makes a run wait for one that the old scheduler did not wait for, or Rota starts a run
-ahead of one that it has always followed.
+ahead of one that it has always followed, and that had only just ended.
 """
 
 from bisect import bisect_left, bisect_right
@@ -55,8 +55,11 @@ class Order:
                 continue
             if self._follows_a_release(new, old):
                 self.other_turns.add(new.run.job)
-            else:
-                job, then = ahead.run.job, _told(self._old_of[ahead.run.id].tries[0], timezone)
+                continue
+            # After a longer gap, the old run was waiting for something else, such as its time.
+            row = self._old_of[ahead.run.id].tries[0]
+            if old.start - _end(row) <= _MARGIN:
+                job, then = ahead.run.job, _told(row, timezone)
                 yield new, f"nothing makes it wait for {job}, which always came first and {then}"
 
     def _follows_a_release(self, new: New, old: Old) -> bool:

@@ -76,13 +76,25 @@ class Outline:
 
     def leader(self, name: str) -> str | None:
         """A job that comes before it on its business date: its chain, or one that it follows."""
-        if name in self._caller or name not in self.jobs:
-            return self._caller.get(name)
-        needed = [each.top_job for each in leaves(self.jobs[name].after) if each.is_required]
+        return next(iter(self.leaders(name)), None)
+
+    def leaders(self, name: str) -> list[str]:
+        """Its chain, and the jobs that it follows on the same business date."""
+        if name not in self.jobs:
+            return []
+        needed = [self._caller[name]] if name in self._caller else []
+        after = leaves(self.jobs[name].after)
+        needed += [each.top_job for each in after if each.is_required]
         for schedule in self._schedules_of.get(name, ()):
             signals = sorted(schedule.condition.required) if schedule.condition else []
             needed += [each.partition(":")[0] for each in signals if ":" in each]
-        return next(iter(needed), None)
+        return needed
+
+    def with_callers(self, name: str) -> list[str]:
+        found = [name]
+        while (above := self._caller.get(found[-1])) and above not in found:
+            found.append(above)
+        return found
 
 
 def _does_nothing(job: Job) -> bool:

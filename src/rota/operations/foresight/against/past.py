@@ -24,7 +24,8 @@ class OldRun:
     start: float
     end: float | None
     state: State
-    date: dt.date | None  # if the history gives it
+    date: dt.date | None  # if the history gives it, or `Repairs` has told it
+    number: str = ""
 
 
 class Past:
@@ -36,6 +37,7 @@ class Past:
         self.zones: dict[str, str] = {}
         self.unknown: dict[str, str] = {}  # jobs that the definitions lack, with their old names
         self.assumed: list[str] = []
+        self.repaired: set[tuple[str, dt.date]] = set()  # job dates whose rows `Repairs` has dated
         usual = outline.usual_zone()
         if not given and is_autorep(history.history):
             given = usual  # A report is in the zone of whoever asked for it, whatever a job's is.
@@ -89,7 +91,8 @@ class Past:
             start = _instant(row.started, local)
             if (start, row.date) in found:  # The hour before clocks go back comes twice.
                 start = _instant(row.started.replace(fold=1), local)
-            run = OldRun(row.line, start, self._end(row, start, local), row.state, row.date)
+            end = self._end(row, start, local)
+            run = OldRun(row.line, start, end, row.state, row.date, row.number)
             alike = found.setdefault((start, row.date), [])
             if alike and not (alike[-1].state == "failed" and run.state == "succeeded"):
                 # Exports that overlap have a run twice, and the later may know its end.

@@ -7,10 +7,12 @@ from statistics import median
 
 from rota.engine.gates.admit import admit
 from rota.engine.runs.rerun import new_rerun
+from rota.engine.site_view import SiteView
 from rota.model.attempts import Attempt
 from rota.model.statuses import UNSUCCESSFUL
 from rota.operations.foresight.against.days import day_around
 from rota.operations.foresight.against.past import OldRun, Past
+from rota.operations.foresight.against.repairs import Repairs
 from rota.operations.foresight.rehearsal.script import Script
 from rota.operations.foresight.rehearsal.stage import Stage, Take
 from rota.operations.session import Session
@@ -27,9 +29,6 @@ class Playback:
         self._owners: dict[str, tuple[str, float]] = {}  # of a body: whose rows, and less what
         self._dated: dict[tuple[str, str], list[OldRun]] = defaultdict(list)
         self._undated: dict[str, list[OldRun]] = defaultdict(list)
-        for job, its in past.runs.items():
-            for run in its:
-                (self._dated[job, str(run.date)] if run.date else self._undated[job]).append(run)
         self._last: dict[tuple[str, str], int] = {}  # the place of each job date's latest row
         self._taken: set[OldRun] = set()
         self._ordered: set[OldRun] = set()
@@ -37,6 +36,11 @@ class Playback:
 
     def join(self, session: Session, stage: Stage, script: Script) -> None:
         self._session, self._stage, self._script = session, stage, script
+        with session.read() as tx:
+            Repairs(SiteView(tx, session.cache), self._past).date_rows()
+        for job, its in self._past.runs.items():
+            for run in its:
+                (self._dated[job, str(run.date)] if run.date else self._undated[job]).append(run)
         for name in filter(self._past.outline.is_marker, script.parts):
             script.parts[name].seconds, script.parts[name].source = 0.0, "marker"
         # A job's own rows come last, so they win over those of a chain that calls it.

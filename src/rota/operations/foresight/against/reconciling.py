@@ -49,7 +49,9 @@ class _Both:
             dates = Days(SiteView(tx, session.cache), past.outline, days[0])
             for job, rows in past.runs.items():
                 starts = [row.start for row in rows]
-                told = dates.of(job, past.zones[job], by_job[job], starts)
+                # A run that waited for a repair says nothing of when the job's dates begin.
+                usual = (run for run in by_job[job] if (job, run.date) not in past.repaired)
+                told = dates.of(job, past.zones[job], usual, starts)
                 dated = [(row, row.date or day) for row, day in zip(rows, told, strict=True)]
                 self._olds[job] = match(dated, self.news[job], *days)
         self._reasons = Reasons(session, past, self._runs)
