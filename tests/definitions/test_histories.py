@@ -62,7 +62,7 @@ def read(text, date_format=None):
 
 def test_an_export_of_control_m():
     rows, notes = read(CONTROL_M)
-    assert rows[0] == (4, "PAY", START, END, "succeeded", date(2020, 1, 13), "HR", False)
+    assert rows[0] == (4, "PAY", START, END, "succeeded", date(2020, 1, 13), "HR", False, "")
     assert [(row.job, row.state) for row in rows[1:]] == [("SLIPS", "failed"), ("PAY", "going")]
     assert notes == ["The rows at these lines show no run, and are passed over: 7."]
 

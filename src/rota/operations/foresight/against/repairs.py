@@ -7,9 +7,9 @@ These rows are dated before the rehearsal, since it has to repeat the repair.
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from rota.engine.site_view import SiteView
@@ -33,7 +33,6 @@ class Repairs:
             for leader in self._outline.leaders(job):
                 self._followers[leader].append(job)
         self._timetables = cache(self._own_timetables)
-        self._clocks = cache(self._timed_leaders)
 
     def date_rows(self) -> None:
         failures = sorted(
@@ -59,7 +58,7 @@ class Repairs:
         self._give(job, rows[place : last + 1], day)
         mended = rows[last].end or rows[last].start
         since = min(failure.start, self._next_firing(job, day - timedelta(1)))
-        for each in _reached(self._outline.with_callers(job), self._followers.__getitem__):
+        for each in _reached(self._outline.with_callers(job), self._followers):
             if its := self._past.runs.get(each):
                 # Shortly before the next firing, a row goes with that or the repair, by nearness.
                 firing = self._next_firing(each, day)
@@ -76,7 +75,7 @@ class Repairs:
     def _date_of(self, job: str, start: float) -> date | None:
         """The last date for which all that it follows had fired, if the start fits that date."""
         dates = []
-        for clock in self._clocks(job):
+        for clock in self._clocks[job]:
             firing = max(self._firings_before(clock, start), default=None)
             if firing is None:
                 return None
@@ -100,16 +99,22 @@ class Repairs:
         return max(
             (
                 min(each.next_after(each.span_of(day, day)[1]) or math.inf for each in timetables)
-                for timetables in map(self._timetables, self._clocks(job))
+                for timetables in map(self._timetables, self._clocks[job])
             ),
             default=math.inf,
         )
 
-    def _timed_leaders(self, job: str) -> list[str]:
-        return [each for each in _reached([job], self._outline.leaders) if self._timetables(each)]
+    @cached_property
+    def _clocks(self) -> dict[str, list[str]]:
+        """For each job, those with a time rule among itself and all that it follows."""
+        clocks: dict[str, list[str]] = defaultdict(list)
+        for timed in filter(self._timetables, self._outline.jobs):
+            for job in _reached([timed], self._followers):
+                clocks[job].append(timed)
+        return clocks
 
     def _own_timetables(self, job: str) -> list[Timetable]:
-        schedules = self._site.dates.schedules(job) if job in self._outline.jobs else ()
+        schedules = self._site.dates.schedules(job)
         return [each.timetable for each in schedules if each.schedule.when]
 
 
@@ -126,10 +131,10 @@ def _is_another_try(rows: list[OldRun], place: int, next_firing: float) -> bool:
     )
 
 
-def _reached(jobs: list[str], neighbours: Callable[[str], Iterable[str]]) -> list[str]:
+def _reached(jobs: list[str], followers: Mapping[str, list[str]]) -> list[str]:
     found, seen = list(jobs), set(jobs)
     for job in found:
-        fresh = sorted(set(neighbours(job)) - seen)
+        fresh = sorted(set(followers.get(job, ())) - seen)
         seen.update(fresh)
         found.extend(fresh)
     return found
