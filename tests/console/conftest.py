@@ -1,4 +1,5 @@
 import pytest
+from playwright.sync_api import Locator
 
 from support.browser import PATIENCE, chromium
 from support.console import signed_in
@@ -29,7 +30,20 @@ def errors():
 
 
 @pytest.fixture
-def tab(browser, errors):
+def clicks_wait_for_scripts(monkeypatch):
+    """A button that is pressed before its page's scripts have run opens a page, not a dialog."""
+    at_once = Locator.click
+
+    def click(locator, **options):
+        locator.wait_for(state="attached")
+        locator.page.wait_for_load_state("domcontentloaded")
+        at_once(locator, **options)
+
+    monkeypatch.setattr(Locator, "click", click)
+
+
+@pytest.fixture
+def tab(browser, errors, clicks_wait_for_scripts):
     with browser.new_context(timezone_id="UTC") as context:
         page = context.new_page()
         page.set_default_timeout(PATIENCE)
