@@ -90,10 +90,11 @@ def _runs(path: Path, text: str) -> tuple[list[_Run], list[int]]:
         if number > MAX_LINES:
             raise InvalidError(f"{path} has more than {MAX_LINES:,} lines")
         line = " ".join(written.split())
-        has_begun = has_begun or bool(_HEADER.search(line))
+        is_header = bool(_HEADER.search(line))
+        has_begun = has_begun or is_header
         if len(line) > _MAX_LINE:
             raise refusal(path, number, "the line is too long to be one of autorep's")
-        if _HEADER.search(line) or _FURNITURE.fullmatch(line):
+        if is_header or _FURNITURE.fullmatch(line):
             continue
         # A name that is too long for its column can have a line to itself.
         wrapped = _JOB.fullmatch(f"{name_above} {line}") if name_above else None

@@ -1,4 +1,4 @@
-"""Finds what waits for itself, by way of others or directly."""
+"""Walks a graph of what waits for what, which may have circles."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
@@ -42,3 +42,16 @@ def in_order(graph: Mapping[Node, Iterable[Node]]) -> list[Node]:
     """Each node after those that it leads to, as far as circles allow."""
     seen: set[Node] = set()
     return [node for start in graph for node in _walk(graph, start, seen)]
+
+
+def reached(graph: Mapping[Node, Iterable[Node]], starts: Iterable[Node]) -> Iterator[Node]:
+    """The starts and all that they lead to, the nearest first."""
+    found = list(starts)
+    seen = set(found)
+    yield from found
+    for node in found:
+        for other in graph.get(node, ()):
+            if other not in seen:
+                seen.add(other)
+                found.append(other)
+                yield other

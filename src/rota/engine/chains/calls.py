@@ -25,8 +25,6 @@ from rota.model.structs import to_plain
 from rota.store import chains
 from rota.store.chains import CallRow
 
-_IN_TROUBLE = {*UNSUCCESSFUL, "unknown"}
-
 
 def arrange(chain: Chain, rows: Sequence[CallRow]) -> None:
     """Work out afresh which of a pass's unstarted calls are ready."""
@@ -182,7 +180,7 @@ def _may_be_repaired(chain: Chain, call: CallState) -> bool:
     step = chain.step
     positions = [step.positions[name] for name in step.calls[call.position].needs]
     needed = chains.calls_at(chain.change.tx, chain.run.id, call.pass_number, positions)
-    return any(row.status in _IN_TROUBLE or row.reason == "unmet" for row in needed)
+    return any(row.status in UNSUCCESSFUL or row.reason == "unmet" for row in needed)
 
 
 def _note_late_repair(chain: Chain, call: CallState) -> None:

@@ -11,6 +11,7 @@ from rota.definitions.importers.controlm.windows import clock, minutes_in, numbe
 from rota.definitions.importers.destinations import Recipients
 from rota.definitions.importers.document import Keys, Reason
 from rota.definitions.importers.rules import clock_time
+from rota.model.output_patterns import MAX_OUTPUT_PATTERNS, MAX_PATTERN_LENGTH
 from rota.timing.durations import format_duration
 
 _COMPARISONS = {
@@ -53,7 +54,9 @@ def _test(on: Element) -> Test:
         return Test(ending=_ENDINGS[code])
     if not (found := _CODES.fullmatch(code)):
         pattern = (on["OUTPUT"] or on["CODE"]).strip("*").replace("$", "?")
-        is_plain = pattern.strip("*? ") and pattern.isprintable() and len(pattern) <= 200
+        is_plain = (
+            pattern.strip("*? ") and pattern.isprintable() and len(pattern) <= MAX_PATTERN_LENGTH
+        )
         return (
             Test(pattern=pattern) if is_plain and not re.search(r"%%|\?\{\{", pattern) else Test()
         )
@@ -104,11 +107,11 @@ class Actions:
             self._item.doubt(Reason.ACTION, "no exit code is a success, so only 0 now is")
         self._keys.update(exit_codes(EXIT_CODES if self._is_forgiven else self._ok or [0]))
         if self._patterns and not self._is_forgiven:
-            self._keys["fail_on_output"] = list(dict.fromkeys(self._patterns))[:100]
-            if len(set(self._patterns)) > 100:
-                self._item.doubt(
-                    Reason.ACTION, "only its first 100 patterns in the output are kept"
-                )
+            patterns = list(dict.fromkeys(self._patterns))
+            self._keys["fail_on_output"] = patterns[:MAX_OUTPUT_PATTERNS]
+            if len(patterns) > MAX_OUTPUT_PATTERNS:
+                text = f"only its first {MAX_OUTPUT_PATTERNS} patterns in the output are kept"
+                self._item.doubt(Reason.ACTION, text)
 
     def _status(self, test: Test) -> str | None:
         """The status of the run, if the test holds just when the run has that."""

@@ -1,10 +1,11 @@
 """Writes what the jobs need as `after`, and reports where the whole graph makes that inexact."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
-from rota.definitions.importers.circles import components, in_order
+from rota.definitions.importers.circles import components, in_order, reached
 from rota.definitions.importers.commands import after_entry
 from rota.definitions.importers.controlm.catalog import Item
 from rota.definitions.importers.controlm.events import Events, Need, by_hand, date_of
@@ -63,19 +64,8 @@ def _check_deletes(events: Events, graph: _Graph) -> None:
             deleters = events.deleters.get(wanted["NAME"], [])[: _LOOK_AHEAD + 1]
             is_earlier = date_of(wanted) == "PREV"
             left = {each.job for each in deleters if is_earlier or each.date != "PREV"} - {job}
-            if left and (left := left.difference(_downstream(job, followers))):
+            later = islice(reached(followers, [job]), _LOOK_AHEAD)
+            if left and (left := left.difference(later)):
                 name = min(each.name for each in left)
                 text = f"{name} deletes {wanted['NAME']}, but in Rota a result stays"
                 job.doubt(Reason.CONDITION, text, wanted)
-
-
-def _downstream(job: Item, followers: _Graph) -> Iterator[Item]:
-    found, seen = [job], {job}
-    for each in found:
-        for other in followers.get(each, []):
-            if len(found) >= _LOOK_AHEAD:
-                return
-            if other not in seen:
-                seen.add(other)
-                found.append(other)
-                yield other

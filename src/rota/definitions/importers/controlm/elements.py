@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from rota.definitions.importers.source import Source
+
 MAX_DEPTH = 60
 MAX_ELEMENTS = 2_000_000
 MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
@@ -33,3 +35,12 @@ class Element:
     def add(self, tag: str, line: int, **attributes: str) -> "Element":
         self.children.append(child := Element(tag, line, attributes))
         return child
+
+
+def check_size(source: Source, line: int, depth: int, count: int) -> None:
+    """For the element that begins on this line, with how many there have been."""
+    if depth > MAX_DEPTH:
+        raise source.refusal(line, f"an export can nest at most {MAX_DEPTH} deep")
+    if count > MAX_ELEMENTS:
+        text = f"an export can have at most {MAX_ELEMENTS:,} elements; split it"
+        raise source.refusal(line, text)

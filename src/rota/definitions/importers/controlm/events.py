@@ -42,8 +42,7 @@ class Events:
             outputs = [Effect(each, "succeeded") for each in job.element.all("OUTCOND")]
             for action, status in (*outputs, *effects.get(job, ())):
                 if action.tag != "DOFORCEJOB":
-                    deletes = action.word("SIGN") in ("-", "DEL")
-                    kept = self.deleters if deletes else self._senders
+                    kept = self.deleters if _is_delete(action) else self._senders
                     kept[action["NAME"]].append(Sender(job, date_of(action), status))
         for job in jobs:
             try:
@@ -142,9 +141,7 @@ class Events:
 
     def _deletes(self, job: Item, wanted: Element) -> bool:
         outputs = job.element.all("OUTCOND")
-        return any(
-            each["NAME"] == wanted["NAME"] and each.word("SIGN") in ("-", "DEL") for each in outputs
-        )
+        return any(each["NAME"] == wanted["NAME"] and _is_delete(each) for each in outputs)
 
     def _each_time(self, job: Item, need: Need) -> None:
         """A cyclic job that uses its condition up runs once for each time that it is added."""
@@ -161,6 +158,10 @@ class Events:
 
 def date_of(condition: Element) -> str:
     return condition.word("ODATE").replace("ODATE", "ODAT")[:10] or "ODAT"
+
+
+def _is_delete(action: Element) -> bool:
+    return action.word("SIGN") in ("-", "DEL")
 
 
 def _is_known_by_date(job: Item, need: Need) -> bool:

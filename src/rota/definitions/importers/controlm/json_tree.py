@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from rota.definitions.importers.controlm.elements import MAX_DEPTH, MAX_ELEMENTS
+from rota.definitions.importers.controlm.elements import check_size
 from rota.definitions.importers.source import File, Source
 
 _TO_A_BRACKET = re.compile(r'(?:[^"{}\[\]]++|"(?:[^"\\]++|\\.)*+")*+([{}\[\]])', re.DOTALL)
@@ -74,11 +74,8 @@ def _lines_of_objects(source: Source, file: File, text: str) -> Iterator[int]:
         at = found.end()
         if found[1] in "{[":
             opened.append(line)
-            if len(opened) > MAX_DEPTH:
-                raise source.refusal(line, f"an export can nest at most {MAX_DEPTH} deep")
-            if (count := count + 1) > MAX_ELEMENTS:
-                cause = f"an export can have at most {MAX_ELEMENTS:,} elements; split it"
-                raise source.refusal(line, cause)
+            count += 1
+            check_size(source, line, len(opened), count)
         elif not opened:
             return
         elif (began := opened.pop()) and found[1] == "}":

@@ -7,7 +7,7 @@ from xml.parsers.expat import ErrorString
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from rota.definitions.importers.controlm.elements import MAX_DEPTH, MAX_ELEMENTS, Element
+from rota.definitions.importers.controlm.elements import Element, check_size
 from rota.definitions.importers.source import File, Source
 from rota.errors import DefinitionError
 
@@ -81,11 +81,8 @@ class _Builder:
 
     def start(self, tag: str, given: dict[str, str]) -> None:
         self._count += 1
-        if len(self.open) > MAX_DEPTH:
-            raise self._source.refusal(self.line, f"an export can nest at most {MAX_DEPTH} deep")
-        if self._count > MAX_ELEMENTS:
-            text = f"an export can have at most {MAX_ELEMENTS:,} elements; split it"
-            raise self._source.refusal(self.line, text)
+        line = self.line
+        check_size(self._source, line, len(self.open), self._count)
         attributes = {
             _ATTRIBUTES.get(upper := key.upper(), upper): value
             for key, value in given.items()
@@ -94,7 +91,7 @@ class _Builder:
         if "EXP" in attributes:
             attributes["NAME"], _, attributes["VALUE"] = attributes.pop("EXP").partition("=")
         tag = tag.rpartition("}")[2].upper()
-        element = Element(_TAGS.get(tag, tag), self.line, attributes)
+        element = Element(_TAGS.get(tag, tag), line, attributes)
         self.open[-1].children.append(element)
         self.open.append(element)
 

@@ -7,11 +7,12 @@ These rows are dated before the rehearsal, since it has to repeat the repair.
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import date, timedelta
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from rota.definitions.importers.circles import reached
 from rota.engine.site_view import SiteView
 from rota.model.timetable import Timetable
 from rota.operations.foresight.against.days import EARLY, day_around
@@ -58,7 +59,7 @@ class Repairs:
         self._give(job, rows[place : last + 1], day)
         mended = rows[last].end or rows[last].start
         since = min(failure.start, self._next_firing(job, day - timedelta(1)))
-        for each in _reached(self._outline.with_callers(job), self._followers):
+        for each in reached(self._followers, self._outline.with_callers(job)):
             if its := self._past.runs.get(each):
                 # Shortly before the next firing, a row goes with that or the repair, by nearness.
                 firing = self._next_firing(each, day)
@@ -109,7 +110,7 @@ class Repairs:
         """For each job, those with a time rule among itself and all that it follows."""
         clocks: dict[str, list[str]] = defaultdict(list)
         for timed in filter(self._timetables, self._outline.jobs):
-            for job in _reached([timed], self._followers):
+            for job in reached(self._followers, [timed]):
                 clocks[job].append(timed)
         return clocks
 
@@ -129,12 +130,3 @@ def _is_another_try(rows: list[OldRun], place: int, next_firing: float) -> bool:
     return lead > EARLY or any(
         abs(later.start - next_firing) < lead for later in rows[place + 1 : place + 2]
     )
-
-
-def _reached(jobs: list[str], followers: Mapping[str, list[str]]) -> list[str]:
-    found, seen = list(jobs), set(jobs)
-    for job in found:
-        fresh = sorted(set(followers.get(job, ())) - seen)
-        seen.update(fresh)
-        found.extend(fresh)
-    return found
